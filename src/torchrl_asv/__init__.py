@@ -1,0 +1,1 @@
+"""Tooling that lets asv build, measure and compare any version of TorchRL."""

@@ -1,0 +1,9 @@
+"""Errors that are shown as one message, without a traceback."""
+
+
+class UserError(Exception):
+    """The command can't go on. The message names the cause and the remedy."""
+
+
+class BuildError(Exception):
+    """One version of TorchRL can't be built. Other versions may be fine."""

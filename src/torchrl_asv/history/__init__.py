@@ -1,0 +1,1 @@
+"""Where versions of TorchRL come from, and which tensordict each one runs with."""

@@ -1,0 +1,138 @@
+"""Read-only questions to a git repository."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from torchrl_asv.errors import UserError
+
+OLDEST_SUPPORTED = "0.2.0"
+_BARE_VERSION = re.compile(r"(?:^|(?<=\.\.)|(?<=^\^))(?=\d+\.\d+\.\d+(?:$|[~^]|\.\.))")
+_RELEASE_TAG = re.compile(r"v\d+\.\d+\.\d+")
+
+
+class GitError(UserError):
+    pass
+
+
+def run_git(*args: str | Path, stdin: bytes = b"") -> bytes:
+    # A hook or an alias may have pointed git at some other repository.
+    env = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
+    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+    try:
+        done = subprocess.run(["git", *args], input=stdin, capture_output=True, env=env)
+    except FileNotFoundError:
+        raise UserError("git is not installed. Install it and try again.") from None
+    if done.returncode:
+        raise GitError(done.stderr.decode(errors="replace").strip())
+    return done.stdout
+
+
+def is_too_old(version: str) -> bool:
+    try:
+        return Version(Version(version).base_version) < Version(OLDEST_SUPPORTED)
+    except InvalidVersion:
+        return False
+
+
+def too_old_message(name: str, version: str) -> str:
+    return (
+        f"{name} is TorchRL {version}, which is too old: versions before {OLDEST_SUPPORTED} "
+        f"don't run on the pinned stack. Choose v{OLDEST_SUPPORTED} or later."
+    )
+
+
+class Repository:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def raw(self, *args: str | Path, stdin: bytes = b"") -> bytes:
+        return run_git("-C", self.path, *args, stdin=stdin)
+
+    def text(self, *args: str | Path) -> str:
+        return self.raw(*args).decode(errors="replace").strip()
+
+    def find(self, name: str) -> str | None:
+        """The id of the object called `name`, if there is one."""
+        try:
+            return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        except GitError:
+            return None
+
+    def resolve(self, name: str) -> str:
+        """The commit called `name`. As in git, a tag wins over a branch of the same name."""
+        for spelling in (name, _BARE_VERSION.sub("v", name), f"origin/{name}"):
+            if commit := self.find(f"{spelling}^{{commit}}"):
+                return commit
+        raise self._unknown(name)
+
+    def commits(self, range_spec: str) -> list[str]:
+        """The first-parent commits in a range, newest first."""
+        try:
+            words = shlex.split(range_spec)
+        except ValueError:
+            raise self._unknown(range_spec) from None
+        for spelling in (words, [_BARE_VERSION.sub("v", word) for word in words]):
+            try:
+                return self.text("rev-list", "--first-parent", *spelling, "--").split()
+            except GitError:
+                continue
+        raise self._unknown(range_spec)
+
+    @cached_property
+    def tags(self) -> dict[str, str]:
+        """Tag name to commit, oldest first."""
+        fields = "%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
+        listing = self.text("for-each-ref", "--sort=creatordate", f"--format={fields}", "refs/tags")
+        rows = map(str.split, listing.splitlines())
+        return {row[0]: row[-1] for row in rows if row[-2] == "commit"}
+
+    @property
+    def release_tags(self) -> list[str]:
+        """The supported releases, oldest first."""
+        tags = [tag for tag in self.tags if _RELEASE_TAG.fullmatch(tag) and not is_too_old(tag)]
+        return sorted(tags, key=Version)
+
+    def label(self, commit: str) -> str:
+        """A commit's tag, else its short hash."""
+        return next((tag for tag, target in self.tags.items() if target == commit), commit[:8])
+
+    def versions(self, commits: Sequence[str]) -> dict[str, str]:
+        """What version.txt says in each of the commits that have one."""
+        request = "".join(f"{commit}:version.txt\n" for commit in commits)
+        stream = self.raw("cat-file", "--batch", stdin=request.encode())
+        versions, position = {}, 0
+        for commit in commits:
+            end = stream.index(b"\n", position)
+            header, position = stream[position:end].split(), end + 1
+            if header[-1] != b"missing":
+                content = stream[position : position + int(header[-1])]
+                versions[commit] = content.decode("utf-8-sig", errors="replace").strip()
+                position += len(content) + 1
+        return versions
+
+    def supported(self, commits: Sequence[str]) -> list[str]:
+        versions = self.versions(commits)
+        return [commit for commit in commits if not is_too_old(versions.get(commit, ""))]
+
+    def require_supported(self, commit: str) -> str:
+        version = self.versions([commit]).get(commit, "")
+        if is_too_old(version):
+            raise UserError(too_old_message(self.label(commit), version))
+        return commit
+
+    def _unknown(self, name: str) -> UserError:
+        for version in re.findall(r"(?<!\d)\d+\.\d+\.\d+", name):
+            if is_too_old(version):
+                return UserError(too_old_message(f"v{version}", version))
+        example = f", such as {self.release_tags[-1]}" if self.release_tags else ""
+        return UserError(
+            f"Unknown revision {name!r}. Name a commit, a branch or a tag{example}. "
+            f"To list them: git -C {shlex.quote(str(self.path))} log --oneline --decorate --all"
+        )

@@ -1,0 +1,134 @@
+"""History from a git URL or a local clone."""
+
+import shutil
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from torchrl_asv.errors import BuildError, UserError
+from torchrl_asv.history.base import History
+from torchrl_asv.history.git import GitError, Repository, is_too_old, run_git, too_old_message
+from torchrl_asv.history.revision import GitRevision
+from torchrl_asv.history.source import SOURCE_REMEDY, Source, without_credentials
+
+
+class GitHistory(History):
+    def __init__(
+        self,
+        source: Source,
+        mirrors: Path,
+        branches: list[str],
+        pull: bool,
+        say: Callable[[str], None],
+    ) -> None:
+        self._source = source
+        self._configured_branches = branches
+        if source.kind == "clone":
+            self.repository = _open_clone(Path(source.location))
+        else:
+            self.repository = Repository(mirrors / source.slug)
+            if not self.repository.path.exists():
+                say(f"Cloning {source}")
+                self._clone()
+            elif pull:
+                say(f"Fetching {source}")
+                self._fetch("--prune", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+        if not self.repository.find(f"{self.branches[0]}:torchrl"):
+            raise UserError(
+                f"{source} is not a TorchRL repository: {self.branches[0]} has no torchrl/ folder. "
+                + SOURCE_REMEDY
+            )
+
+    @cached_property
+    def branches(self) -> list[str]:
+        found = []
+        for name in self._configured_branches:
+            # A tag may share the branch's name, and git would prefer the tag.
+            spellings = (f"heads/{name}" if name in self.repository.tags else name, f"origin/{name}")
+            found += [spelling for spelling in spellings if self.repository.find(spelling)][:1]
+        # Without this, `asv run HEAD^!` on a feature branch would be missing from the site.
+        if self.repository.find("HEAD"):
+            checked_out = self.repository.text("rev-parse", "--abbrev-ref", "HEAD")
+            if checked_out not in found and (checked_out != "HEAD" or not found):
+                found.append(checked_out)
+        return found or self._configured_branches
+
+    def revision(self, commit: str) -> GitRevision:
+        label = self.repository.label(commit)
+        version = self.repository.versions([commit]).get(commit)
+        tree = self.repository.find(f"{commit}:torchrl")
+        if version is None or tree is None:
+            raise BuildError(f"{label} has no torchrl/ folder or no version.txt")
+        if is_too_old(version):
+            raise BuildError(too_old_message(label, version))
+        date = int(self.repository.text("rev-list", "-1", "--timestamp", commit).split()[0])
+        return GitRevision(label, version, tree, date, commit, self.repository)
+
+    def fork_point(self, commit: str) -> str | None:
+        if commit in self._main_line:
+            return None
+        try:
+            start = self.repository.text("merge-base", self.branches[0], commit)
+        except GitError:
+            return None
+        # A branch that has been merged is its own merge base, so follow it back to the main line.
+        return next((c for c in self.repository.commits(start) if c in self._main_line), None)
+
+    def pull_request(self, number: int) -> str:
+        ref = f"refs/pull/{number}/head"
+        if self._source.kind == "url":
+            try:
+                self._fetch(f"+{ref}:{ref}")
+            except UserError as error:
+                raise UserError(f"Can't fetch pull request {number}. {error}") from None
+        if commit := self.repository.find(ref):
+            return commit
+        raise UserError(
+            f"The clone {self._source} doesn't hold pull request {number}, and is never modified. "
+            f"Run this in it first: git fetch origin {ref}:{ref}"
+        )
+
+    @cached_property
+    def _main_line(self) -> set[str]:
+        return set(self.repository.commits(self.branches[0]))
+
+    def _clone(self) -> None:
+        mirror = self.repository.path
+        draft = mirror.with_suffix(".partial")
+        with self._lock():
+            if not mirror.exists():
+                shutil.rmtree(draft, ignore_errors=True)
+                # Not --mirror, which would fetch the ref of every pull request ever opened.
+                self._reach("clone", "--bare", "--", self._source.location, draft)
+                Repository(draft).raw("remote", "remove", "origin")
+                draft.rename(mirror)
+
+    def _fetch(self, *args: str) -> None:
+        with self._lock():
+            self._reach("-C", self.repository.path, "fetch", self._source.location, *args)
+
+    def _lock(self) -> FileLock:
+        self.repository.path.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.repository.path.with_suffix(".lock"))
+
+    def _reach(self, *args: str | Path) -> None:
+        try:
+            run_git(*args)
+        except GitError as error:
+            lines = without_credentials(str(error)).splitlines() or ["git failed"]
+            cause = next((line for line in lines if line.startswith("fatal:")), lines[-1])
+            raise UserError(f"Can't read {self._source} ({cause}). {SOURCE_REMEDY}") from None
+
+
+def _open_clone(folder: Path) -> Repository:
+    repository = Repository(folder)
+    # Otherwise git would answer for whichever repository the folder happens to lie in.
+    if not ((folder / ".git").exists() or (folder / "objects").is_dir()):
+        raise UserError(f"{folder} is not the root of a git repository. {SOURCE_REMEDY}")
+    try:
+        repository.raw("rev-parse", "--git-dir")
+    except GitError as error:
+        raise UserError(f"git can't read {folder} ({error}). {SOURCE_REMEDY}") from None
+    return repository

@@ -1,0 +1,105 @@
+"""The published wheels, as a generated git repository whose hashes never change.
+
+A hash depends on a commit's ancestors, so the wheels are chained in the order of an append-only
+list, and not in whatever order the index has today.
+"""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from packaging.version import Version
+
+from torchrl_asv.errors import UserError
+from torchrl_asv.history.base import History
+from torchrl_asv.history.git import Repository, is_too_old, run_git
+from torchrl_asv.history.index import Index, Wheel
+from torchrl_asv.history.revision import WheelRevision
+from torchrl_asv.storage import folder_lock, read_records, write_records
+
+KNOWN_WHEELS = Path(__file__).with_name("wheels.jsonl")
+BRANCHES = {"torchrl": "main", "torchrl-nightly": "nightly"}
+
+
+class WheelHistory(History):
+    def __init__(self, index: Index, results: Path, mirrors: Path, pull: bool) -> None:
+        published = [w for project in BRANCHES for w in index.wheels(project)] if pull else []
+        self._list = results / KNOWN_WHEELS.name
+        self.wheels = extended(read_wheels(self._list), [*read_wheels(KNOWN_WHEELS), *published])
+        self.repository = generate(self.wheels, mirrors)
+
+    def keep_list(self) -> None:
+        """Store the list with the results, whose commit hashes depend on it."""
+        with folder_lock(self._list.parent):
+            stored = read_wheels(self._list)
+            if len(wheels := extended(stored, self.wheels)) > len(stored):
+                write_records(self._list, (wheel.record() for wheel in wheels))
+
+    @property
+    def branches(self) -> list[str]:
+        return list(BRANCHES.values())
+
+    def revision(self, commit: str) -> WheelRevision:
+        wheel = Wheel(**json.loads(self.repository.text("cat-file", "blob", f"{commit}:wheel.json")))
+        return WheelRevision(tag(wheel), wheel.version, wheel.sha256, wheel.uploaded, commit, wheel)
+
+    def fork_point(self, commit: str) -> None:
+        return None
+
+    def pull_request(self, number: int) -> str:
+        raise UserError(
+            f"The published wheels have no pull request {number}. "
+            "Unset TORCHRL_SOURCE, or set it to a git URL or a clone."
+        )
+
+
+def read_wheels(path: Path) -> list[Wheel]:
+    return [Wheel(**record) for record in read_records(path)]
+
+
+def tag(wheel: Wheel) -> str:
+    return f"nightly-{wheel.version}" if wheel.is_nightly else f"v{wheel.version}"
+
+
+def extended(known: Sequence[Wheel], found: Iterable[Wheel]) -> list[Wheel]:
+    """The known wheels, untouched, followed by the supported versions that they lack."""
+    wheels = {tag(wheel): wheel for wheel in known}
+    for wheel in found:
+        if not is_too_old(wheel.version):
+            wheels.setdefault(tag(wheel), wheel)
+    return list(wheels.values())
+
+
+def generate(wheels: Sequence[Wheel], mirrors: Path) -> Repository:
+    stream = "".join(_fast_import_commands(wheels)).encode()
+    path = mirrors / f"pypi-{hashlib.sha256(stream).hexdigest()[:12]}"
+    with folder_lock(mirrors):
+        if not path.exists():
+            draft = path.with_suffix(".partial")
+            shutil.rmtree(draft, ignore_errors=True)
+            run_git("init", "--bare", "--template=", "--object-format=sha1", "-b", "main", draft)
+            Repository(draft).raw("fast-import", "--quiet", stdin=stream)
+            draft.rename(path)
+    return Repository(path)
+
+
+def _fast_import_commands(wheels: Sequence[Wheel]) -> Iterator[str]:
+    """Any change to this text changes every hash, and orphans all stored results."""
+    lines: dict[str, list[tuple[Version, int]]] = {project: [] for project in BRANCHES}
+    for mark, wheel in enumerate(wheels, start=1):
+        version, line = Version(wheel.version), lines[wheel.project]
+        earlier = [known_mark for known, known_mark in line if known < version]
+        subject, content = f"{wheel.project} {wheel.version}\n", json.dumps(wheel.record()) + "\n"
+        yield f"commit refs/tags/{tag(wheel)}\nmark :{mark}\n"
+        yield f"committer torchrl-asv <> {wheel.uploaded} +0000\ndata {len(subject)}\n{subject}"
+        if earlier:
+            yield f"from :{earlier[-1]}\n"
+        yield f"M 100644 inline wheel.json\ndata {len(content)}\n{content}\n"
+        # A late patch to an old series stays off the branch, as its tag would in git.
+        if len(earlier) == len(line):
+            line.append((version, mark))
+    for project, line in lines.items():
+        if line:
+            yield f"reset refs/heads/{BRANCHES[project]}\nfrom :{line[-1][1]}\n\n"
