@@ -1,0 +1,108 @@
+"""Folders keyed by content, with a size limit, that several runs can use at once."""
+
+import fcntl
+import os
+import re
+import shutil
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from torchrl_asv.errors import UserError
+
+DEFAULT_LIMIT = "5GB"
+_SIZE_FILE = ".size"
+
+
+def parse_limit(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([MGT])(i?)B?", text.strip(), re.IGNORECASE)
+    if match is None:
+        raise UserError(f"TORCHRL_ASV_CACHE_SIZE={text!r} is not a size. Write it as 500MB or 5GB.")
+    amount, prefix, binary = match.groups()
+    return int(float(amount) * (1024 if binary else 1000) ** (2 + "MGT".index(prefix.upper())))
+
+
+class Entry:
+    """A cached folder. No run evicts it for as long as this object lives."""
+
+    def __init__(self, path: Path, lease: Path) -> None:
+        self.path = path
+        # filelock has no plain shared lock.
+        descriptor = os.open(lease, os.O_RDWR | os.O_CREAT, 0o666)
+        weakref.finalize(self, os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+
+
+class Cache:
+    def __init__(self, root: Path, limit: int) -> None:
+        self._entries = root / "entries"
+        self._locks = root / "locks"
+        self._limit = limit
+
+    def get(self, name: str, fill: Callable[[Path], None]) -> Entry:
+        """The entry called `name`. If it is missing or damaged, `fill` makes it first."""
+        for folder in (self._entries, self._locks):
+            folder.mkdir(parents=True, exist_ok=True)
+        entry = Entry(self._entries / name, self._locks / f"{name}.lease")
+        with FileLock(self._locks / f"{name}.fill"):
+            is_new = _recorded_size(entry.path) != _measured_size(entry.path)
+            if is_new:
+                _publish(entry.path, fill)
+            (entry.path / _SIZE_FILE).touch()
+        if is_new:
+            self._trim()
+        return entry
+
+    def recent(self, prefix: str) -> list[Path]:
+        """Entries by last use, newest first. They are not leased, and may vanish."""
+        return sorted(self._entries.glob(f"{prefix}*"), key=_last_use, reverse=True)
+
+    def _trim(self) -> None:
+        total = 0
+        for path in self.recent(""):
+            size = _recorded_size(path)
+            total += size or 0
+            if size is None or total > self._limit:
+                self._evict(path)
+
+    def _evict(self, path: Path) -> None:
+        with (self._locks / f"{path.name.removesuffix('.partial')}.lease").open("a") as lease:
+            try:
+                fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _publish(path: Path, fill: Callable[[Path], None]) -> None:
+    draft = path.with_name(f"{path.name}.partial")
+    for stale in (path, draft):
+        shutil.rmtree(stale, ignore_errors=True)
+    draft.mkdir()
+    try:
+        fill(draft)
+        (draft / _SIZE_FILE).write_text(str(_measured_size(draft)))
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _measured_size(path: Path) -> int:
+    files = (f for f in path.rglob("*") if f.is_file() and f.name != _SIZE_FILE)
+    return sum(file.stat().st_size for file in files)
+
+
+def _recorded_size(path: Path) -> int | None:
+    try:
+        return int((path / _SIZE_FILE).read_text())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _last_use(path: Path) -> float:
+    try:
+        return (path / _SIZE_FILE).stat().st_mtime
+    except FileNotFoundError:
+        return 0

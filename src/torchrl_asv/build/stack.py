@@ -1,0 +1,61 @@
+"""The pinned stack: one virtualenv in which only torchrl and tensordict change."""
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import distributions
+from pathlib import Path
+
+from torchrl_asv.errors import UserError
+from torchrl_asv.processes.host import Host, JobError
+
+# These would put other code on the path, or change how the interpreter runs it.
+_INHERITED_PYTHON_SETTINGS = ("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX")
+
+
+@dataclass(frozen=True)
+class Stack:
+    prefix: Path
+    suite: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def python(self) -> Path:
+        return self.prefix / "bin" / "python"
+
+    @cached_property
+    def packages(self) -> dict[str, str]:
+        folders = [str(path) for path in self.prefix.glob("lib/python*/site-packages")]
+        return dict(sorted((d.name, d.version) for d in distributions(path=folders)))
+
+    def install(self, requirements: Mapping[str, str], timeout: float) -> None:
+        pins = [f"{name}=={version}" if version else name for name, version in requirements.items()]
+        try:
+            with Host(env=self._environment()) as host:
+                host.execute([sys.executable, "-m", "virtualenv", self.prefix], timeout)
+                # In one call, so that no package can pull in a second torch.
+                host.execute([self.python, "-m", "pip", "install", "--no-input", *pins], timeout)
+        except JobError as error:
+            tail = "\n".join(error.output.splitlines()[-8:])
+            raise UserError(
+                f"Can't install the pinned stack ({error}). Check the network, pip's index-url, "
+                f"the free disk space and the matrix in asv.conf.json. pip said:\n{tail}"
+            ) from None
+
+    def job(self, name: str) -> str:
+        """The target of one of the suite's jobs."""
+        return f"{self.suite.name}.support.jobs:{name}"
+
+    def host(self, build: Path | None = None, warm: bool = True, hash_seed: int = 0) -> Host:
+        """A fresh interpreter that sees one build. A warm one imports it before any job."""
+        env = self._environment()
+        env["PYTHONPATH"] = os.pathsep.join(str(p) for p in (build, self.suite.parent) if p)
+        env["PYTHONHASHSEED"] = str(hash_seed)
+        return Host(self.python, env, self.job("preload") if build and warm else "")
+
+    def _environment(self) -> dict[str, str]:
+        env = {k: v for k, v in os.environ.items() if k not in _INHERITED_PYTHON_SETTINGS}
+        path = os.pathsep.join([str(self.python.parent), *os.get_exec_path()])
+        return {**env, **self.variables, "PATH": path, "PIP_USER": "false"}

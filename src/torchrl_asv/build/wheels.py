@@ -1,0 +1,42 @@
+"""Published wheels, downloaded once and unpacked without their stray top-level folders."""
+
+import email
+import zipfile
+from functools import partial
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from torchrl_asv.build.cache import Cache
+from torchrl_asv.errors import BuildError
+from torchrl_asv.history.index import Index, Wheel, WithdrawnError
+
+
+class Wheels:
+    def __init__(self, index: Index, cache: Cache) -> None:
+        self._index = index
+        self._cache = cache
+
+    def unpack(self, wheel: Wheel, build: Path) -> None:
+        package = wheel.project.removesuffix("-nightly")
+        with self._open(wheel) as archive:
+            for name in archive.namelist():
+                top = name.partition("/")[0]
+                if top in (package, f"{package}.libs") or top.endswith(".dist-info"):
+                    archive.extract(name, build)
+
+    def tensordict_bound(self, wheel: Wheel) -> SpecifierSet:
+        with self._open(wheel) as archive:
+            name = next(n for n in archive.namelist() if n.endswith(".dist-info/METADATA"))
+            metadata = email.message_from_bytes(archive.read(name))
+        requirements = map(Requirement, metadata.get_all("Requires-Dist", []))
+        return next((r.specifier for r in requirements if r.name == "tensordict"), SpecifierSet())
+
+    def _open(self, wheel: Wheel) -> zipfile.ZipFile:
+        download = partial(self._index.download, wheel.project, wheel.filename, wheel.sha256)
+        try:
+            entry = self._cache.get(f"wheel-{wheel.sha256[:20]}", download)
+        except WithdrawnError as error:
+            raise BuildError(str(error)) from None
+        return zipfile.ZipFile(entry.path / wheel.filename)

@@ -1,0 +1,235 @@
+"""The owner's side of a host process and its jobs. See host_main for the other side."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+HOST_SCRIPT = Path(__file__).with_name("host_main.py")
+START_TIMEOUT_SECONDS = 600
+EXIT_TIMEOUT_SECONDS = 10
+LIVENESS_CHECK_SECONDS = 0.5
+
+
+class JobError(Exception):
+    """A job failed, died or hung. The message is one line, and `output` has the rest."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
+
+
+class JobTimeoutError(JobError):
+    pass
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
+def describe_exit(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "the process was killed (SIGKILL), perhaps for lack of memory"
+    if status < 0:
+        return f"the process was ended by a signal ({signal.strsignal(-status)})"
+    return f"the process exited with status {status}"
+
+
+class Job:
+    """One process group under a host, with a channel of JSON messages to its leader."""
+
+    def __init__(self, host: "Host", pid: int, channel: Connection, log: Path) -> None:
+        self._host = host
+        self._process = psutil.Process(pid)
+        self._channel = channel
+        self._log = log
+        self._status: int | None = None
+        self._output = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def ask(self, message: object, timeout: float) -> Any:
+        # A job that has died is reported by `receive`, with its exit status.
+        with contextlib.suppress(ConnectionError):
+            self._channel.send_bytes(json.dumps(message).encode())
+        return self.receive(timeout)
+
+    def receive(self, timeout: float) -> Any:
+        deadline = time.monotonic() + timeout
+        with contextlib.suppress(EOFError, ConnectionError):
+            # Workers may hold the channel open after the leader has died.
+            while self._is_alive() and not self._channel.poll(LIVENESS_CHECK_SECONDS):
+                self._enforce(deadline, timeout)
+            if self._channel.poll():
+                reply = json.loads(self._channel.recv_bytes())
+                if "error" in reply:
+                    self.stop()
+                    raise JobError(reply["error"], self.output)
+                return reply
+        raise JobError(describe_exit(self.wait(EXIT_TIMEOUT_SECONDS)), self.output)
+
+    def wait(self, timeout: float) -> int:
+        deadline = time.monotonic() + timeout
+        while self._is_alive():
+            self._enforce(deadline, timeout)
+            time.sleep(0.02)
+        return self.stop()
+
+    def pause(self) -> None:
+        self.signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.signal(signal.SIGCONT)
+
+    def signal(self, number: int) -> None:
+        # is_running is false for a reused id, and true until the host has reaped the leader.
+        if self._process.is_running():
+            os.killpg(self._process.pid, number)
+
+    def stop(self) -> int:
+        """End the job with all its workers, and return its exit status."""
+        if self._status is None:
+            self._status = self._host.stop_job(self._process.pid)
+            self._output = self.output
+            self._log.unlink(missing_ok=True)
+            self._channel.close()
+        return self._status
+
+    @property
+    def output(self) -> str:
+        if self._log.exists():
+            return self._log.read_text(encoding="utf-8", errors="replace")
+        return self._output
+
+    def _is_alive(self) -> bool:
+        try:
+            return bool(self._process.status() != psutil.STATUS_ZOMBIE)
+        except psutil.NoSuchProcess:
+            return False
+
+    def _enforce(self, deadline: float, timeout: float) -> None:
+        if time.monotonic() > deadline:
+            self.stop()
+            raise JobTimeoutError(f"timed out after {timeout:g} s", self.output)
+
+
+class Host:
+    """An interpreter that imports once and then forks a job for each piece of work.
+
+    `preload` and the jobs' targets are `module:function` names. The constructor returns at once,
+    so that several hosts can import side by side.
+    """
+
+    def __init__(
+        self, python: Path | None = None, env: Mapping[str, str] | None = None, preload: str = ""
+    ) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="trlasv-"))
+        self._log = self.scratch / "host.log"
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._control.settimeout(START_TIMEOUT_SECONDS)
+        self._ready = False
+        self._failure: JobError | None = None
+        arguments = [str(theirs.fileno()), str(self.scratch), preload]
+        with theirs, self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [python or sys.executable, "-P", "-u", HOST_SCRIPT, *arguments],
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def is_usable(self) -> bool:
+        return self._failure is None and self._process.poll() is None
+
+    def wait_until_ready(self) -> None:
+        if not self._ready:
+            if preload_traceback := self._receive():
+                self._failure = JobError(last_line(preload_traceback), preload_traceback)
+                raise self._failure
+            self._ready = True
+
+    def start(self, target: str, **args: object) -> Job:
+        """Fork a job that calls `target(channel_fd, **args)`."""
+        return self._start({"call": target, "args": args})
+
+    def run(self, target: str, timeout: float, **args: object) -> Any:
+        with self.start(target, **args) as job:
+            return job.receive(timeout)
+
+    def execute(self, argv: Sequence[str | Path], timeout: float) -> str:
+        """Run a program to its end, and return what it printed."""
+        with self._start({"argv": list(map(str, argv)), "cwd": str(Path.cwd())}) as job:
+            if status := job.wait(timeout):
+                raise JobError(describe_exit(status), job.output)
+            return job.output
+
+    def stop_job(self, pid: int) -> int:
+        try:
+            with contextlib.suppress(ConnectionError):
+                self._control.send(json.dumps({"stop": pid}).encode())
+            return int(self._receive())
+        except JobError:
+            # The host has died and taken the leader with it. Its workers are ours to end.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGKILL)
+            return -signal.SIGKILL
+
+    def close(self) -> None:
+        self._control.close()
+        if not self._ready:
+            self._process.terminate()
+        try:
+            self._process.wait(EXIT_TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _start(self, request: dict[str, object]) -> Job:
+        self.wait_until_ready()
+        descriptor, log = tempfile.mkstemp(suffix=".log", dir=self.scratch)
+        os.close(descriptor)
+        ours, theirs = Pipe()
+        with theirs, contextlib.suppress(ConnectionError):
+            message = json.dumps({**request, "log": log}).encode()
+            socket.send_fds(self._control, [message], [theirs.fileno()])
+        return Job(self, self._receive(), ours, Path(log))
+
+    def _receive(self) -> Any:
+        if self._failure is None:
+            try:
+                if reply := self._control.recv(1 << 16):
+                    return json.loads(reply)
+            except TimeoutError:
+                self._process.kill()
+            except ConnectionError:
+                pass
+            self._failure = JobError(describe_exit(self._process.wait()))
+        raise self._failure

@@ -1,0 +1,154 @@
+"""A host: the process that forks jobs, and removes every trace of them when they end.
+
+It runs as a script under the measured interpreter, so it uses the standard library only. It has
+a session of its own and outlives its owner just long enough to clean up, even after `kill -9`.
+"""
+
+import contextlib
+import ctypes
+import importlib
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+MAX_MESSAGE_BYTES = 1 << 16
+SHARED_MEMORY = Path("/dev/shm")
+
+
+def prctl(option: int, value: int) -> None:
+    ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
+def call(target: str, *args: object, **kwargs: object) -> None:
+    module, function = target.split(":")
+    getattr(importlib.import_module(module), function)(*args, **kwargs)
+
+
+def use_scratch(folder: Path, shared_memory_prefix: str) -> None:
+    folder.mkdir(exist_ok=True)
+    os.chdir(folder)
+    os.environ.update(TMPDIR=str(folder), TORCHRL_ASV_SHM_PREFIX=shared_memory_prefix)
+    tempfile.tempdir = None
+
+
+def remove_shared_memory(*patterns: str) -> None:
+    for pattern in patterns:
+        for path in SHARED_MEMORY.glob(pattern):
+            path.unlink(missing_ok=True)
+
+
+class Host:
+    def __init__(self, control: socket.socket, scratch: Path) -> None:
+        self.control = control
+        self.scratch = scratch
+        self.jobs: set[int] = set()
+
+    def serve(self) -> None:
+        while True:
+            message, channels, _, _ = socket.recv_fds(self.control, MAX_MESSAGE_BYTES, 1)
+            if not message:
+                return
+            request = json.loads(message)
+            if "stop" in request:
+                reply = self.stop(request["stop"])
+            else:
+                reply = self.start(request, channels[0])
+            self.control.send(json.dumps(reply).encode())
+
+    def start(self, request: dict[str, Any], channel: int) -> int:
+        sys.stdout.flush()
+        pid = os.fork()
+        if pid == 0:
+            self.become_job(request, channel)
+        self.jobs.add(pid)
+        # Both sides set the group, so that it exists whichever runs first.
+        with contextlib.suppress(PermissionError):
+            os.setpgid(pid, pid)
+        os.close(channel)
+        return pid
+
+    def become_job(self, request: dict[str, Any], channel: int) -> NoReturn:
+        status = 1
+        try:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.setpgid(0, 0)
+            prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+            self.control.close()
+            log = os.open(request["log"], os.O_WRONLY | os.O_APPEND)
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            pid = os.getpid()
+            use_scratch(self.scratch / str(pid), f"{self.scratch.name}-{pid}")
+            if "argv" in request:
+                os.chdir(request["cwd"])
+                os.execvp(request["argv"][0], request["argv"])
+            call(request["call"], channel, **request["args"])
+            status = 0
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(status)
+
+    def stop(self, pid: int) -> int:
+        """Kill a job's whole process group, and return the job's exit status."""
+        # The job is not reaped before this, so its id can't belong to anyone else.
+        os.killpg(pid, signal.SIGKILL)
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        members = [pid]
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                members.append(os.waitpid(-pid, 0)[0])
+        self.jobs.remove(pid)
+        remove_shared_memory(f"sem.{self.scratch.name}-{pid}-*", *(f"torch_{m}_*" for m in members))
+        shutil.rmtree(self.scratch / str(pid), ignore_errors=True)
+        return status
+
+    def clean_up(self) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for pid in list(self.jobs):
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                self.stop(pid)
+        # Descendants that left their job's group have been handed to this subreaper.
+        adopted = Path(f"/proc/self/task/{os.getpid()}/children")
+        while adopted.exists() and (strays := adopted.read_text().split()):
+            for stray in map(int, strays):
+                os.kill(stray, signal.SIGKILL)
+                os.waitpid(stray, 0)
+        remove_shared_memory(f"sem.{self.scratch.name}-*")
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def main(control_fd: str, scratch: str, preload: str = "") -> NoReturn:
+    host = Host(socket.socket(fileno=int(control_fd)), Path(scratch))
+    try:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+        prctl(PR_SET_CHILD_SUBREAPER, 1)
+        use_scratch(host.scratch, host.scratch.name)
+        if preload:
+            try:
+                call(preload)
+            except Exception:
+                host.control.send(json.dumps(traceback.format_exc()[-8000:]).encode())
+                raise
+        host.control.send(b"null")
+        host.serve()
+    finally:
+        try:
+            host.clean_up()
+        finally:
+            # Unloading torch takes most of a second and releases nothing that matters.
+            os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
