@@ -1,0 +1,168 @@
+"""Rollouts with a random policy on each kind of TorchRL env."""
+
+from functools import partial
+from typing import Any
+
+from . import baselines
+from .support import compat
+from .support.process import SEED
+from .support.simulators import (
+    CARTPOLE,
+    PENDULUM,
+    PONG,
+    POOLED_CHEETAH,
+    SIMULATORS,
+    WORKER_COUNTS,
+    envpool_options,
+    make_env,
+    make_pixel_env,
+    verify_frames,
+    verify_resets,
+)
+from .support.skips import require_device, require_workers
+from .support.workload import DEVICES, Workload, baseline, expect, per
+
+# Fewer steps than the shortest CartPole episode, and enough resets to time.
+STEPS_WITHOUT_RESET = 7
+RESETS = 3
+
+
+class _Rollout(Workload):
+    def use(self, name: str, env: Any, seed: bool = True) -> None:
+        self.name, self.env, self.steps = name, env, SIMULATORS[name].steps
+        self.defer(env.close)
+        if seed:
+            env.set_seed(SEED)
+
+    def rollout(self) -> Any:
+        return self.env.rollout(self.steps, break_when_any_done=False)
+
+    def verify(self, frames: Any) -> int:
+        count = verify_frames(self.name, frames, (*self.env.batch_size, self.steps))
+        verify_resets(self.name, frames)
+        return count
+
+
+class Single(_Rollout):
+    """One GymEnv. Its cost per step is under everything else that TorchRL does."""
+
+    version = "1"
+    params = [[CARTPOLE, PENDULUM, PONG], DEVICES]
+    param_names = ["env", "device"]
+
+    def setup(self, name: str, device: str) -> None:
+        require_device(device)
+        self.use(name, make_env(name, device))
+        self.prepare_steps()
+
+    @baseline(baselines.Gymnasium)
+    def time_rollout(self, *params: object) -> Any:
+        return self.rollout()
+
+    def time_step(self, *params: object) -> list[Any]:
+        return [self.env.step(action) for action in self.actions]
+
+    def verify_step(self, steps: list[Any]) -> int:
+        frames = sum(verify_frames(self.name, step, ()) for step in steps)
+        expect("steps", frames, STEPS_WITHOUT_RESET)
+        self.prepare_steps()
+        return frames
+
+    def prepare_steps(self) -> None:
+        """Untimed, so that `time_step` holds no reset and no sampling of actions."""
+        start = self.env.reset()
+        self.actions = [self.env.rand_action(start.clone()) for _ in range(STEPS_WITHOUT_RESET)]
+
+    @per("reset")
+    def time_reset(self, *params: object) -> list[Any]:
+        return [self.env.reset() for _ in range(RESETS)]
+
+    def verify_reset(self, starts: list[Any]) -> int:
+        expect("new episodes", sum(not start["done"].any() for start in starts), RESETS)
+        return RESETS
+
+
+class Transformed(_Rollout):
+    """A GymEnv under the transforms that nearly every training script adds."""
+
+    version = "1"
+    params = [[CARTPOLE, PONG]]
+    param_names = ["env"]
+
+    def setup(self, name: str) -> None:
+        from torchrl.envs import Compose, RewardSum, StepCounter, TransformedEnv
+
+        if name == PONG:
+            self.use(name, make_pixel_env())
+        else:
+            self.use(name, TransformedEnv(make_env(name), Compose(StepCounter(), RewardSum())))
+
+    @baseline(baselines.Gymnasium)
+    def time_rollout(self, *params: object) -> Any:
+        return self.rollout()
+
+    def verify(self, frames: Any) -> int:
+        if self.name == PONG:
+            expect("stacked frames", frames["next", "pixels"].shape, (self.steps, 4, 210, 160))
+            return self.steps
+        # CartPole pays 1 a step, so the two transforms must agree.
+        following = frames["next"]
+        agree = (following["episode_reward"] == following["step_count"]).all()
+        expect("the reward sum equals the step count", bool(agree), True)
+        return super().verify(frames)
+
+
+class Serial(_Rollout):
+    """SerialEnv: the cost of batching, with no other process involved."""
+
+    version = "1"
+    params = [[CARTPOLE, PONG], WORKER_COUNTS, DEVICES]
+    param_names = ["env", "workers", "device"]
+
+    def setup(self, name: str, workers: int, device: str) -> None:
+        from torchrl.envs import SerialEnv
+
+        require_device(device)
+        self.use(name, SerialEnv(workers, partial(make_env, name, device)))
+
+    @baseline(baselines.SyncVector)
+    def time_rollout(self, *params: object) -> Any:
+        return self.rollout()
+
+
+class Parallel(_Rollout):
+    """ParallelEnv: one process an env, in step through shared memory."""
+
+    version = "1"
+    params = [[CARTPOLE, PONG], WORKER_COUNTS, DEVICES]
+    param_names = ["env", "workers", "device"]
+    in_process = False
+
+    def setup(self, name: str, workers: int, device: str) -> None:
+        from torchrl.envs import ParallelEnv
+
+        require_device(device)
+        require_workers(workers)
+        self.use(name, ParallelEnv(workers, partial(make_env, name, device), num_threads=1))
+
+    @baseline(baselines.AsyncVector)
+    def time_rollout(self, *params: object) -> Any:
+        return self.rollout()
+
+
+class MultiThreaded(_Rollout):
+    """MultiThreadedEnv: EnvPool's C++ threads behind TorchRL's interface."""
+
+    version = "1"
+    params = [[CARTPOLE, PONG, POOLED_CHEETAH], WORKER_COUNTS, DEVICES]
+    param_names = ["env", "workers", "device"]
+
+    def setup(self, name: str, workers: int, device: str) -> None:
+        require_device(device)
+        pool = compat.find("MultiThreadedEnv")
+        env = pool(workers, name, create_env_kwargs=envpool_options(name), device=device)
+        self.use(name, env, seed=False)
+
+    @baseline(baselines.EnvPool)
+    def time_rollout(self, *params: object) -> Any:
+        return self.rollout()

@@ -1,0 +1,92 @@
+"""One method of a workload with one choice of parameters, set up once and run in bursts."""
+
+import gc
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from . import process
+from .workload import Workload, WorkNotDoneError
+
+
+@contextmanager
+def garbage_collector_off() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class Case:
+    def __init__(self, workload: Workload, method: str, params: Sequence[object]) -> None:
+        self.workload = workload
+        self.params = tuple(params)
+        self.method = getattr(workload, method)
+        self.is_timing = method.startswith("time_")
+        self._verifier = method.replace("time_", "verify_", 1)
+
+    def open(self) -> None:
+        process.prepare(self.workload.single_thread)
+        process.seed()
+        try:
+            getattr(self.workload, "setup", lambda *_: None)(*self.params)
+            # A fixed number, never a fixed time, so that seeded work repeats exactly.
+            for _ in range(self.workload.warmup_bursts if self.is_timing else 0):
+                self.verify(self.work())
+                self._limit_threads()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.workload.teardown(*self.params)
+
+    def work(self) -> Any:
+        output = self.method(*self.params)
+        if "cuda" in self.params:
+            import torch
+
+            torch.cuda.synchronize()
+        return output
+
+    def verify(self, output: object) -> int:
+        """How many units of work a burst did."""
+        verifier: Any = getattr(self.workload, self._verifier, None) or self.workload.verify  # type: ignore[attr-defined]
+        units = verifier(output)
+        if not isinstance(units, int) or units < 1:
+            raise WorkNotDoneError(f"verify must return how much work was done, not {units!r}")
+        return units
+
+    def drain(self) -> None:
+        """Use up whatever the workers have produced since the last burst."""
+        if self.workload.runs_ahead:
+            self.verify(self.work())
+
+    def sample(self, bursts: int = 1) -> float:
+        """Seconds per unit of work."""
+        seconds, units = 0.0, 0
+        for _ in range(bursts):
+            with garbage_collector_off():
+                start = time.perf_counter()
+                output = self.work()
+                seconds += time.perf_counter() - start
+            units += self.verify(output)
+            del output
+        return seconds / units
+
+    def bursts_lasting(self, seconds: float) -> int:
+        """How many bursts take at least this long. It runs that many to find out."""
+        deadline, bursts = time.perf_counter() + seconds, 0
+        while bursts == 0 or time.perf_counter() < deadline:
+            self.sample()
+            bursts += 1
+        return bursts
+
+    def _limit_threads(self) -> None:
+        # Parallel envs and collectors raise torch's thread count when their workers start.
+        if self.workload.single_thread:
+            import torch
+
+            torch.set_num_threads(1)

@@ -1,0 +1,146 @@
+"""What the tooling asks of a measured interpreter. Each job talks JSON over one channel."""
+
+import functools
+import gc
+import importlib
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
+from asv_runner.run import _run
+
+from . import compat, counting, process, simulators, workers
+from .asv_types import WorkloadBenchmark
+from .skips import Skip
+
+SUITE = str(Path(__file__).parent.parent)
+PRELOADED = (
+    *("torchrl", "torchrl.envs", "torchrl.collectors", "torchrl.data"),
+    *("gymnasium", "ale_py", "envpool", "dm_control.suite"),
+)
+
+
+class Channel(Connection):
+    def tell(self, **message: object) -> None:
+        self.send_bytes(json.dumps(message).encode())
+
+    def listen(self) -> Any:
+        return json.loads(self.recv_bytes())
+
+
+def job(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def report_errors(descriptor: int, **args: object) -> None:
+        channel = Channel(descriptor)
+        try:
+            function(channel, **args)
+        except Exception as error:
+            traceback.print_exc()
+            channel.tell(error=" ".join(f"{type(error).__name__}: {error}".split())[:400])
+
+    return report_errors
+
+
+def preload() -> None:
+    gc.disable()
+    process.prepare()
+    for module in PRELOADED:
+        importlib.import_module(module)
+    # Collections in the forked jobs then leave these objects, and their pages, alone.
+    gc.freeze()
+    gc.enable()
+
+
+@job
+def discover(channel: Channel) -> None:
+    with Path("benchmarks.json").open("w+") as listing:
+        list_benchmarks(SUITE, listing)
+        listing.seek(0)
+        channel.tell(benchmarks=json.load(listing))
+
+
+@job
+def check(channel: Channel) -> None:
+    """Do this torchrl and this tensordict work together at all?"""
+    process.prepare()
+    env = simulators.make_env("CartPole-v1")
+    env.rollout(3, break_when_any_done=False)
+    env.close()
+    channel.tell()
+
+
+@job
+def run(channel: Channel, case_id: str, settings: str, profile: str, cwd: str) -> None:
+    """Run one case for asv."""
+    args = {"case_id": case_id, "settings": settings, "profile": profile, "cwd": cwd}
+    benchmark = get_benchmark_from_name(SUITE, case_id)
+    _choose_process(benchmark, channel, "run", args)
+    result = Path("result.json").resolve()
+    os.chdir(cwd)
+    _run([SUITE, case_id, settings, profile, str(result)])
+    channel.tell(result=result.read_text(), skipped=WorkloadBenchmark.last_skip_reason)
+
+
+@job
+def serve(channel: Channel, case_id: str) -> None:
+    """Set one case up, then measure it whenever asked."""
+    benchmark = get_benchmark_from_name(SUITE, case_id)
+    if not isinstance(benchmark, WorkloadBenchmark):
+        channel.tell(skipped="it is not a Workload, so it can't run in bursts")
+        return
+    _choose_process(benchmark, channel, "serve", {"case_id": case_id})
+    case = benchmark.case()
+    try:
+        case.open()
+    except Skip as skip:
+        channel.tell(skipped=str(skip))
+        return
+    try:
+        channel.tell(skipped=None)
+        while (request := channel.listen())["do"] != "close":
+            if request["do"] == "count":
+                try:
+                    channel.tell(functions=counting.count_calls_by_function(case))
+                except Skip:
+                    channel.tell(functions=None)
+            else:
+                case.drain()
+                channel.tell(value=case.sample(request["bursts"]))
+    finally:
+        case.close()
+    channel.tell()
+
+
+def _choose_process(benchmark: Any, channel: Channel, name: str, args: dict[str, str]) -> None:
+    """Stay in this fork of a warm host, or start over as an interpreter of its own."""
+    if __name__ == "__main__":
+        return
+    if "torch" in sys.modules and not _needs_cold_start(benchmark):
+        if isinstance(benchmark, WorkloadBenchmark) and not benchmark.in_process:
+            workers.start_fork_server()
+        return
+    os.set_inheritable(channel.fileno(), True)
+    arguments = [name, str(channel.fileno()), json.dumps(args)]
+    os.execv(sys.executable, [sys.executable, "-P", "-u", "-m", __name__, *arguments])
+
+
+def _needs_cold_start(benchmark: Any) -> bool:
+    if not isinstance(benchmark, WorkloadBenchmark):
+        return True
+    import torch
+
+    case = benchmark.case()
+    return case.workload.cold or ("cuda" in case.params and torch.cuda.is_available())
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](int(sys.argv[2]), **json.loads(sys.argv[3]))
+elif __name__ == "__mp_main__":
+    # A spawned worker imports its parent's main module first, and TorchRL straight after.
+    compat.apply_shims()

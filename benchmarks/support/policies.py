@@ -1,0 +1,48 @@
+"""The policies that collectors run. Import this inside `setup`: it imports torch."""
+
+from math import prod
+from typing import Any
+
+import torch
+from tensordict.nn import TensorDictModule
+
+from . import compat
+from .simulators import SIMULATORS
+
+HIDDEN_UNITS = 64
+# The policy sees every eighth row and column of an image, so that it stays small.
+PIXEL_STRIDE = 8
+
+
+class SmallMlp(torch.nn.Module):
+    def __init__(self, inputs: int, actions: int, one_hot: bool) -> None:
+        super().__init__()
+        self.one_hot = one_hot
+        self.layers = torch.nn.Sequential(
+            torch.nn.Linear(inputs, HIDDEN_UNITS),
+            torch.nn.Tanh(),
+            torch.nn.Linear(HIDDEN_UNITS, actions),
+        )
+
+    def forward(self, *observations: Any) -> Any:
+        output = self.layers(torch.cat([features(part) for part in observations], dim=-1))
+        if self.one_hot:
+            return torch.nn.functional.one_hot(output.argmax(-1), output.shape[-1])
+        return output.tanh()
+
+
+def features(observation: Any) -> Any:
+    if observation.dtype == torch.uint8:
+        return observation[..., ::PIXEL_STRIDE, ::PIXEL_STRIDE, :].flatten(-3) / 255
+    return observation.float()
+
+
+def make_policy(kind: str, name: str, env: Any, device: str = "cpu") -> Any:
+    spec = env.action_spec
+    if kind == "random":
+        return compat.find("RandomPolicy")(spec.to(device))
+    example = env.observation_spec.zero()
+    keys = ["pixels"] if "pixels" in set(example.keys()) else list(SIMULATORS[name].observations)
+    inputs = sum(prod(features(example[key]).shape) for key in keys)
+    mlp = SmallMlp(inputs, spec.shape[-1], one_hot=not spec.dtype.is_floating_point)
+    return TensorDictModule(mlp, in_keys=keys, out_keys=["action"]).to(device)

@@ -1,0 +1,37 @@
+"""The settings of a measured process."""
+
+import multiprocessing
+import os
+import random
+
+from . import compat
+
+SEED = 0
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+def prepare(single_thread: bool = True) -> None:
+    """Call before torch is imported. Workers inherit all of it."""
+    for name in _THREAD_VARIABLES:
+        if single_thread:
+            os.environ[name] = "1"
+        else:
+            os.environ.pop(name, None)
+    os.environ["MUJOCO_GL"] = "disable"
+    # Otherwise asking for a GPU initialises CUDA, which a forked process can't use again.
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    # A worker that is resumed after a pause must not count it as idle time and give up.
+    os.environ["MAX_IDLE_COUNT"] = str(2**62)
+    # So that the host can tell this job's semaphores from everyone else's, and remove them.
+    if prefix := os.environ.get("TORCHRL_ASV_SHM_PREFIX"):
+        multiprocessing.current_process()._config["semprefix"] = f"/{prefix}"  # type: ignore[attr-defined]
+    compat.apply_shims()
+
+
+def seed() -> None:
+    import numpy as np
+    import torch
+
+    random.seed(SEED)
+    np.random.seed(SEED)
+    torch.manual_seed(SEED)

@@ -1,0 +1,114 @@
+"""The simulators, set up to produce the same frames in TorchRL, Gymnasium and EnvPool."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import compat
+from .process import SEED
+from .workload import expect
+
+CARTPOLE, PENDULUM, PONG = "CartPole-v1", "Pendulum-v1", "ALE/Pong-v5"
+CHEETAH, POOLED_CHEETAH = "cheetah-run", "CheetahRun-v1"
+CHEETAH_STEP_LIMIT = 50
+WORKER_COUNTS = [1, 2, 4, 8, 16]
+
+
+@dataclass(frozen=True)
+class Simulator:
+    # The length of one rollout.
+    steps: int
+    # The shape of each observation in a frame.
+    observations: dict[str, tuple[int, ...]]
+    envpool_options: dict[str, object] = field(default_factory=dict)
+
+
+_CHEETAH = Simulator(50, {"position": (8,), "velocity": (9,)})
+SIMULATORS = {
+    CARTPOLE: Simulator(100, {"observation": (4,)}),
+    # An episode is cut off after 200 steps.
+    PENDULUM: Simulator(210, {"observation": (3,)}),
+    PONG: Simulator(
+        25,
+        {"observation": (210, 160, 3)},
+        # EnvPool's default is a stack of four small grey frames, after up to 30 idle ones.
+        envpool_options={
+            "img_height": 210,
+            "img_width": 160,
+            "gray_scale": False,
+            "stack_num": 1,
+            "noop_max": 1,
+            "use_fire_reset": False,
+            "repeat_action_probability": 0.25,
+        },
+    ),
+    CHEETAH: _CHEETAH,
+    POOLED_CHEETAH: _CHEETAH,
+}
+
+
+def make_env(name: str, device: str = "cpu", **gym_options: object) -> Any:
+    """A TorchRL env. Workers call this too, so it imports all that it needs."""
+    if name == CHEETAH:
+        from torchrl.envs import StepCounter, TransformedEnv
+
+        env = compat.find("DMControlEnv")("cheetah", "run", device=device)
+        return TransformedEnv(env, StepCounter(CHEETAH_STEP_LIMIT))
+    _register_atari(name)
+    # Legacy gym is installed too, for EnvPool.
+    with compat.find("set_gym_backend")("gymnasium"):
+        return compat.find("GymEnv")(name, device=device, **gym_options)
+
+
+def make_pixel_env() -> Any:
+    """Pong under the usual Atari chain, less Resize, which needs torchvision."""
+    from torchrl import envs
+
+    chain = envs.Compose(
+        envs.ToTensorImage(in_keys=["pixels"]),
+        envs.GrayScale(in_keys=["pixels"]),
+        envs.CatFrames(N=4, dim=-3, in_keys=["pixels"]),
+        envs.RewardClipping(-1, 1),
+        envs.StepCounter(),
+    )
+    return envs.TransformedEnv(make_env(PONG, from_pixels=True), chain)
+
+
+def make_gymnasium_env(name: str) -> Any:
+    import gymnasium
+
+    _register_atari(name)
+    return gymnasium.make(name)
+
+
+def envpool_options(name: str) -> dict[str, object]:
+    # A pool takes its seed only when it is made.
+    return {"seed": SEED, **SIMULATORS[name].envpool_options}
+
+
+def verify_frames(name: str, frames: Any, batch_size: tuple[int, ...]) -> int:
+    """Check a tensordict of transitions, and return how many it holds."""
+    expect("batch size", tuple(frames.batch_size), batch_size)
+    following = frames["next"]
+    expect("rewards", following["reward"].numel(), frames.numel())
+    for key, shape in SIMULATORS[name].observations.items():
+        observation = following.get(key, None)
+        if observation is None:
+            observation = following["pixels"]
+        # Sorted, because EnvPool puts the colour channels first.
+        expect(f"shape of {key}", sorted(observation.shape[frames.ndim :]), sorted(shape))
+    return int(frames.numel())
+
+
+def verify_resets(name: str, frames: Any) -> None:
+    """Check that a rollout went on from a new episode wherever one ended."""
+    ended = frames["next", "done"].reshape(frames.batch_size)[..., :-1]
+    if name == PENDULUM:
+        expect("episodes ended", bool(ended.any()), True)
+    if name == CARTPOLE:
+        starts = frames["observation"][..., 1:, :][ended]
+        expect("the pole is upright after a reset", bool((starts.abs() <= 0.0501).all()), True)
+
+
+def _register_atari(name: str) -> None:
+    if name == PONG:
+        import ale_py  # noqa: F401

@@ -1,0 +1,157 @@
+"""Wraps asv's commands: applies the source first, and refuses bad input before any work."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from asv import environment, util
+from asv.benchmarks import Benchmarks
+from asv.commands import Command, find, run
+from asv.console import log
+
+from torchrl_asv.asv_bridge.configuration import adopt, say_in_log
+from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
+from torchrl_asv.asv_bridge.publish import publish
+from torchrl_asv.asv_bridge.results import RecordedResults, SearchResults
+from torchrl_asv.errors import UserError
+from torchrl_asv.history.git import OLDEST_SUPPORTED, Repository
+from torchrl_asv.suite import check_patterns
+
+Stock = Callable[[Any, Namespace], Any]
+
+# The others only read what is stored, and work offline.
+_PULLING = ("Run", "Continuous", "Find", "Profile", "Publish")
+_STOCK_RANGES = (None, "ALL", "EXISTING", "NEW")
+
+
+def install() -> None:
+    run.Results, find.Results = RecordedResults, SearchResults
+    for command in util.iter_subclasses(Command):
+        command.run_from_conf_args = staticmethod(_wrap(command))
+
+    stock_environments = environment.get_environments
+    stock_discover = Benchmarks._disc_benchmarks
+
+    def get_environments(*args: Any, **kwargs: Any) -> Iterable[Any]:
+        # asv lists the environments once more to match names, so the last one listed is in use.
+        for found in stock_environments(*args, **kwargs):
+            if isinstance(found, TorchRLEnvironment):
+                RecordedResults.environments[found.name] = found
+            yield found
+
+    def discover(conf: Any, repo: Any, environments: list[Any], commits: Any, check: bool) -> Any:
+        return stock_discover(conf, repo, list(map(_Unbuilt, environments)), commits, check)
+
+    environment.get_environments = get_environments
+    Benchmarks._disc_benchmarks = staticmethod(discover)
+
+
+class _Unbuilt:
+    """An environment for listing the suite, which imports no TorchRL and so needs no build."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._env, name)
+
+    def install_project(self, *_: object) -> None:
+        pass
+
+
+def _wrap(command: Any) -> Stock:
+    name, stock = command.__name__, command.run_from_conf_args
+
+    def run_command(conf: Any, args: Namespace) -> Any:
+        try:
+            _check_common_arguments(args)
+            project = adopt(conf, name in _PULLING and not vars(args).get("no_pull"), say_in_log)
+            return _COMMANDS.get(name, _as_is)(stock, conf, args, project.history.repository)
+        except UserError as error:
+            # Only now, because asv would catch its own kind on the way and try another commit.
+            raise util.UserError(str(error)) from None
+        except KeyboardInterrupt:
+            raise util.UserError("Interrupted.") from None
+        except OSError as error:
+            raise util.UserError(f"{error}. Check the free space and permissions.") from None
+
+    return run_command
+
+
+def _check_common_arguments(args: Namespace) -> None:
+    patterns = vars(args).get("bench") or vars(args).get("benchmark") or []
+    check_patterns([patterns] if isinstance(patterns, str) else patterns)
+    # asv builds in parallel across environments only, in processes that would keep the builds.
+    if "parallel" in args:
+        args.parallel = 1
+
+
+def _as_is(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    return stock(conf, args)
+
+
+def _run(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    if args.range == "TAGS":
+        # asv would store these under the tags' names, where nothing finds them.
+        args.range = _supported(repository, list(dict.fromkeys(reversed(repository.tags.values()))))
+    elif args.range == "HEAD":
+        args.range = [repository.require_supported(repository.resolve("HEAD"))]
+    elif args.range not in _STOCK_RANGES and not args.range.startswith("HASHFILE:"):
+        args.range = _supported(repository, _commits(repository, args.range))
+    return stock(conf, args)
+
+
+def _continuous(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    for name in (args.branch, args.base or f"{args.branch}^"):
+        repository.require_supported(repository.resolve(name))
+    return stock(conf, args)
+
+
+def _find(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    repository.require_supported(_commits(repository, args.range)[-1])
+    return stock(conf, args)
+
+
+def _profile(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    repository.require_supported(repository.resolve(args.revision or conf.branches[0]))
+    try:
+        return stock(conf, args)
+    except KeyError:
+        raise UserError("There is no profile: the benchmark was skipped or failed.") from None
+
+
+def _compare(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    # A bare hash may name results whose commit has since been rebased away.
+    for name in (args.revision1, args.revision2):
+        if set(name) - set("0123456789abcdef"):
+            repository.resolve(name)
+    return stock(conf, args)
+
+
+def _publish(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    return publish(stock, conf, args)
+
+
+def _commits(repository: Repository, range_spec: str) -> list[str]:
+    if commits := repository.commits(range_spec):
+        return commits
+    raise UserError(f"The range {range_spec!r} holds no commits. Write it as OLDER..NEWER.")
+
+
+def _supported(repository: Repository, commits: list[str]) -> list[str]:
+    supported = repository.supported(commits)
+    if commits and not supported:
+        repository.require_supported(commits[0])
+    if left_out := len(commits) - len(supported):
+        log.warning(f"Leaving out {left_out} commits from before TorchRL {OLDEST_SUPPORTED}")
+    return supported
+
+
+_COMMANDS = {
+    "Run": _run,
+    "Continuous": _continuous,
+    "Find": _find,
+    "Profile": _profile,
+    "Compare": _compare,
+    "Publish": _publish,
+}

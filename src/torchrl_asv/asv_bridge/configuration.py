@@ -1,0 +1,71 @@
+"""Applies TORCHRL_SOURCE to asv's configuration."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from asv import environment, util
+from asv.config import Config
+from asv.console import log
+
+from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
+from torchrl_asv.asv_bridge.repo import TorchRLRepo
+from torchrl_asv.errors import UserError
+from torchrl_asv.history.source import Source
+from torchrl_asv.project import Project, require_supported_machine
+
+CONFIGURATION = "asv.conf.json"
+
+
+def say_in_log(message: str) -> None:
+    # asv silences its log while it installs and builds, which is when there is most to wait for.
+    with log.set_level(logging.INFO):
+        log.info(message)
+
+
+def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None = None) -> Project:
+    """Point a configuration at the selected source, and at that source's results and site."""
+    root = root or Path.cwd()
+    require_supported_machine(conf.pythons)
+    source = Source.from_environment(conf.repo)
+    branches = [branch or "main" for branch in conf.branches]
+    project = Project(root, source, branches, root / conf.results_dir, root / conf.html_dir, pull, say)
+    project.check_settings()
+
+    conf.torchrl_project = project
+    conf.dvcs, conf.repo = TorchRLRepo.dvcs, str(project.history.repository.path)
+    conf.branches = project.history.branches
+    conf.results_dir, conf.html_dir = str(project.results), str(project.html)
+    conf.env_dir, conf.benchmark_dir = str(root / conf.env_dir), str(root / conf.benchmark_dir)
+    if source.kind == "pypi":
+        # These commits exist nowhere else.
+        conf.show_commit_url = "#"
+    return project
+
+
+def find_root(start: Path) -> Path:
+    for folder in (start, *start.parents):
+        if (folder / CONFIGURATION).is_file():
+            return folder
+    raise UserError(
+        f"There is no {CONFIGURATION} in or above {start}. Run this in a clone of torchrl-asv, "
+        "or lay out a new folder with `torchrl-asv quickstart DIR`."
+    )
+
+
+def load_configuration(root: Path) -> Any:
+    try:
+        return Config.load(os.fspath(root / CONFIGURATION))
+    except (util.UserError, ValueError) as error:
+        raise UserError(f"Can't read {root / CONFIGURATION}: {error}") from None
+
+
+def create_environment(conf: Any) -> TorchRLEnvironment:
+    """The first environment of the matrix, installed."""
+    found = next(environment.get_environments(conf, None), None)
+    if not isinstance(found, TorchRLEnvironment):
+        raise UserError(f'Set "environment_type" to "torchrl" in {CONFIGURATION}.')
+    found.create()
+    return found

@@ -1,0 +1,49 @@
+"""Describes the machine without asking questions."""
+
+import os
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+import psutil
+from asv import util
+from asv.machine import Machine, MachineCollection
+
+
+def describe_hardware() -> dict[str, str]:
+    """Named for what it is, so that times from different hardware never share a series."""
+    cpu = util.get_cpu_info()
+    cores = len(os.sched_getaffinity(0))
+    ram = f"{round(psutil.virtual_memory().total / 2**30)}GB"
+    name = "-".join([re.sub(r"\((R|TM)\)", "", cpu), f"{cores}cpu", ram, *_gpu_models()])
+    return {
+        "machine": re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-"),
+        "os": platform.system(),
+        "arch": platform.machine(),
+        "cpu": cpu,
+        "num_cpu": str(cores),
+        "ram": ram,
+    }
+
+
+def _gpu_models() -> list[str]:
+    descriptions = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    return [m for path in descriptions[:1] for m in re.findall(r"Model:\s*(.+)", path.read_text())]
+
+
+def load_machine(machine_name: str | None = None, **_: Any) -> Machine:
+    """What `asv machine` stored for this host, if anything, else the hardware."""
+    try:
+        description = MachineCollection.load(machine_name or Machine.get_unique_machine_name())
+    except util.UserError:
+        description = describe_hardware()
+        if machine_name:
+            description["machine"] = machine_name
+    machine = Machine()
+    vars(machine).update(description)
+    return machine
+
+
+def install() -> None:
+    Machine.load = staticmethod(load_machine)

@@ -1,0 +1,39 @@
+"""asv's view of the selected history."""
+
+from pathlib import Path
+
+from asv import util
+from asv.plugins.git import Git
+from asv.repo import NoSuchNameError
+
+from torchrl_asv.errors import UserError
+from torchrl_asv.history.git import Repository
+
+
+class TorchRLRepo(Git):
+    """asv's git support, on a repository that is already open and up to date."""
+
+    dvcs = "torchrl"
+
+    def __init__(self, url: str, mirror_path: str) -> None:
+        self._git = util.which("git")
+        self._path = url
+        self._pulled = True
+        self._default_branch = "HEAD"
+        self._repository = Repository(Path(url))
+
+    def get_hash_from_name(self, name: str | None) -> str:
+        try:
+            return self._repository.resolve(self.get_branch_name(name))
+        except UserError:
+            raise NoSuchNameError(name) from None
+
+    def get_hashes_from_range(self, range_spec: str) -> list[str]:
+        return self._repository.commits(range_spec)
+
+    def get_branch_commits(self, branch: str | None) -> list[str]:
+        return self._repository.supported(super().get_branch_commits(branch))
+
+    def get_tags(self) -> dict[str, str]:
+        # asv starts one git for each tag, and does so again for each result that is off a branch.
+        return dict(self._repository.tags)

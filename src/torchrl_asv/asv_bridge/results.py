@@ -1,0 +1,96 @@
+"""asv's results, written after every benchmark and with their notes."""
+
+import platform
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from asv import util
+from asv.results import Results
+
+from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
+from torchrl_asv.notes import Notes
+from torchrl_asv.storage import folder_lock
+from torchrl_asv.suite import cases_of
+
+
+class RecordedResults(Results):
+    """The file is the truth: each change reloads it under a lock, so two runs lose nothing."""
+
+    # asv tells a Results only the name of its environment.
+    environments: ClassVar[dict[str, TorchRLEnvironment]] = {}
+
+    def __init__(self, params: dict[str, str], requirements: dict[str, str], *rest: Any) -> None:
+        super().__init__(params, requirements, *rest)
+        self._environment = self.environments.get(self.env_name)
+        self._folder: Path | None = None
+        if self._environment:
+            # The site makes a folder level and a selector of each of these.
+            shown = {k: v for k, v in params.items() if k == "torch" or k not in requirements}
+            self._params = {**shown, "stack": self._environment.stack_id}
+
+    def load_data(self, result_dir: str) -> None:
+        """asv calls this first, and only on results that it is going to save."""
+        self._folder = Path(result_dir)
+        super().load_data(result_dir)
+
+    def add_result(self, benchmark: Any, result: Any, **options: Any) -> None:
+        if self._folder is None:
+            super().add_result(benchmark, result, **options)
+            return
+        with folder_lock(self._folder):
+            build_seconds = self.duration.get("<build>")
+            super().load_data(self._folder)
+            if build_seconds is not None:
+                self.set_build_duration(build_seconds)
+            selected = options.get("selected_idx")
+            super().add_result(benchmark, _only(selected, result), **options)
+            self._write_notes(self._folder / self._filename, benchmark, selected)
+            super().save(self._folder)
+
+    def save(self, result_dir: str) -> None:
+        """`add_result` has saved everything already."""
+
+    def _write_notes(self, file: Path, benchmark: Any, selected: Sequence[int] | None) -> None:
+        if not (self._environment and (installation := self._environment.installation)):
+            return
+        self._environment.project.keep_history()
+        notes = Notes.beside(file)
+        notes.kernel, notes.packages = platform.release(), self._environment.stack.packages
+        if installation.build:
+            notes.tensordict = installation.build.tensordict.version
+        for case in cases_of(benchmark):
+            if selected is None or case.index in selected:
+                notes.skipped.pop(str(case), None)
+                notes.failed.pop(str(case), None)
+                if reason := installation.error or installation.failed.get(case.id):
+                    notes.failed[str(case)] = reason
+                elif reason := installation.skipped.get(case.id):
+                    notes.skipped[str(case)] = reason
+        notes.save_beside(file)
+
+
+class SearchResults(RecordedResults):
+    """For `asv find`, which takes any NaN or old value for a measurement that it can bisect on."""
+
+    _selected: Sequence[int] | None = None
+
+    def add_result(self, benchmark: Any, result: Any, **options: Any) -> None:
+        self._selected = None
+        super().add_result(benchmark, result, **options)
+        self._selected = options.get("selected_idx")
+
+    def get_result_value(self, key: str, params: Any) -> list[float | None]:
+        values: list[float | None] = super().get_result_value(key, params)
+        selected = self._selected
+        if selected is None:
+            return values
+        return [None if i not in selected or util.is_na(v) else v for i, v in enumerate(values)]
+
+
+def _only(selected: Sequence[int] | None, result: Any) -> Any:
+    """When a build fails, asv marks even the cases that were not asked for as failed."""
+    if selected is None:
+        return result
+    values = [v if i in selected else float("nan") for i, v in enumerate(result.result)]
+    return result._replace(result=values)

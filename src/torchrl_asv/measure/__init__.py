@@ -1,0 +1,1 @@
+"""Paired runs of two builds, and their statistics."""

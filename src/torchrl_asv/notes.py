@@ -1,0 +1,30 @@
+"""What asv's result format has no place for. It is stored in a file beside each result file."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from torchrl_asv.storage import read_records, write_records
+
+
+@dataclass
+class Notes:
+    tensordict: str | None = None
+    kernel: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+    # Why a case has no number, by the name that `-b` matches: `envs.Single.time_step('…', 'cuda')`.
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def beside(cls, result_file: Path) -> Self:
+        records = read_records(_path(result_file))
+        return cls(**records[0]) if records else cls()
+
+    def save_beside(self, result_file: Path) -> None:
+        write_records(_path(result_file), [asdict(self)])
+
+
+def _path(result_file: Path) -> Path:
+    # Not .json, which asv would try to read as a result.
+    return result_file.with_suffix(".notes.jsonl")

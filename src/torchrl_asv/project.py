@@ -1,0 +1,117 @@
+"""One benchmark folder with one source of history: where everything lives, and its parts."""
+
+import os
+import platform
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from torchrl_asv.build.builder import Builder
+from torchrl_asv.build.cache import DEFAULT_LIMIT, Cache, parse_limit
+from torchrl_asv.build.stack import Stack
+from torchrl_asv.errors import UserError
+from torchrl_asv.history.base import History
+from torchrl_asv.history.git_history import GitHistory
+from torchrl_asv.history.index import Index
+from torchrl_asv.history.pairing import Pairings, find_override, parse_override
+from torchrl_asv.history.source import Source
+from torchrl_asv.history.wheel_history import WheelHistory
+
+SUPPORTED_PYTHON = "3.11"
+
+
+def setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def require_supported_machine(pythons: list[str]) -> None:
+    running = "{}.{}".format(*sys.version_info)
+    for python in (running, *pythons):
+        if python != SUPPORTED_PYTHON:
+            raise UserError(
+                f"Python {python} is not supported: the stack and TorchRL's wheels are pinned to "
+                f"{SUPPORTED_PYTHON}. Use Python {SUPPORTED_PYTHON}, in asv.conf.json too."
+            )
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise UserError("The pinned stack exists for Linux on x86-64 only. Use such a machine.")
+    per_core = setting("TORCHRL_ASV_WORKERS_PER_CORE")
+    if per_core and not per_core.replace(".", "", 1).isdecimal():
+        raise UserError(f"TORCHRL_ASV_WORKERS_PER_CORE={per_core!r} must be a number, such as 4.")
+
+
+@dataclass
+class Project:
+    root: Path
+    source: Source
+    branches: list[str]
+    results_root: Path
+    html_root: Path
+    # Whether to ask the source for new commits.
+    pull: bool
+    say: Callable[[str], None]
+
+    @property
+    def results(self) -> Path:
+        return self.results_root / self._series
+
+    @property
+    def html(self) -> Path:
+        return self.html_root / self._series
+
+    @cached_property
+    def index(self) -> Index:
+        return Index()
+
+    @cached_property
+    def cache(self) -> Cache:
+        limit = parse_limit(setting("TORCHRL_ASV_CACHE_SIZE") or DEFAULT_LIMIT)
+        return Cache(self._cache_root, limit)
+
+    @cached_property
+    def history(self) -> History:
+        mirrors = self._cache_root / "history"
+        if self.source.kind == "pypi":
+            return WheelHistory(self.index, self.results, mirrors, self.pull)
+        return GitHistory(self.source, mirrors, self.branches, self.pull, self.say)
+
+    @property
+    def pairings(self) -> Pairings:
+        return Pairings(self.results)
+
+    @property
+    def tensordict_override(self) -> str | None:
+        text = setting("TENSORDICT_VERSION")
+        return parse_override(text) if text else None
+
+    def check_settings(self) -> None:
+        """Refuse a bad setting now, and not after minutes of installing."""
+        _ = self.cache
+        if self.tensordict_override and self.pull:
+            find_override(self.tensordict_override, self.index)
+
+    def keep_history(self) -> None:
+        """Call before storing anything under a commit's hash."""
+        if isinstance(self.history, WheelHistory):
+            self.history.keep_list()
+
+    def builder(self, stack: Stack) -> Builder:
+        return Builder(
+            self.history,
+            self.index,
+            self.cache,
+            stack,
+            self.pairings,
+            self.tensordict_override,
+            self.say,
+        )
+
+    @property
+    def _series(self) -> str:
+        override = self.tensordict_override
+        return f"{self.source.slug}-tensordict-{override}" if override else self.source.slug
+
+    @property
+    def _cache_root(self) -> Path:
+        return self.root / Path(setting("TORCHRL_ASV_CACHE") or ".asv/cache").expanduser()

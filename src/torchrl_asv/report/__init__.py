@@ -1,0 +1,1 @@
+"""Presents plain result objects. Starts nothing."""
