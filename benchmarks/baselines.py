@@ -39,7 +39,7 @@ class _Raw(Workload):
     def verify(self, observations: list[Any]) -> int:
         expect("steps", len(observations), self.simulator.steps)
         for key, shape in self.simulator.observations.items():
-            last = getattr(observations[-1], key, observations[-1])
+            last = observations[-1][key] if isinstance(observations[-1], dict) else observations[-1]
             expect(f"shape of {key}", sorted(last.shape), sorted(self.batch + shape))
         return len(observations) * max(self.batch, default=1)
 

@@ -159,8 +159,8 @@ class MultiThreaded(_Rollout):
 
     def setup(self, name: str, workers: int, device: str) -> None:
         require_device(device)
-        pool = compat.find("MultiThreadedEnv")
-        env = pool(workers, name, create_env_kwargs=envpool_options(name), device=device)
+        options = envpool_options(name)
+        env = compat.multithreaded_env(workers, name, create_env_kwargs=options, device=device)
         self.use(name, env, seed=False)
 
     @baseline(baselines.EnvPool)

@@ -1,7 +1,14 @@
-"""Every difference between versions of TorchRL. Features are detected, versions never compared."""
+"""Every difference between versions of TorchRL that the suite has to know about."""
 
-import importlib
+import importlib.metadata
+import importlib.util
+import sys
+from importlib.machinery import ModuleSpec
+from multiprocessing.reduction import ForkingPickler
+from pathlib import Path
 from typing import Any
+
+from packaging.version import Version
 
 from .skips import Skip
 
@@ -23,12 +30,22 @@ _LOCATIONS = {
 
 
 def apply_shims() -> None:
-    """TorchRL 0.3 to 0.5 import ForkingPickler from a module of torch that no longer has it."""
-    from multiprocessing.reduction import ForkingPickler
+    """Call before TorchRL is imported, in workers too. docs/versions.md explains each shim."""
+    _restore_forking_pickler()
+    if missing_extension() and _older_than("0.2.1"):
+        _stand_in_for_extension()
 
-    from torch.multiprocessing import reductions
 
-    vars(reductions).setdefault("ForkingPickler", ForkingPickler)
+def missing_extension() -> str | None:
+    """Why this build has no C++ extension, if it has none."""
+    spec = importlib.util.find_spec("torchrl")
+    note = Path(spec.origin).with_name("_torchrl.missing") if spec and spec.origin else None
+    return note.read_text() if note and note.exists() else None
+
+
+def require_extension() -> None:
+    if reason := missing_extension():
+        raise Skip(f"it needs TorchRL's C++ extension, and {reason}")
 
 
 def find(name: str) -> Any:
@@ -45,3 +62,52 @@ def find(name: str) -> Any:
             if found is not None:
                 return found
     raise Skip(f"this TorchRL has no {name}")
+
+
+def multithreaded_env(workers: int, name: str, **options: object) -> Any:
+    pool = find("MultiThreadedEnv")
+    if _older_than("0.8") and _cannot_roll_across_resets(pool):
+        stock_reset = pool._transform_reset_output
+        pool._transform_reset_output = lambda *args: stock_reset(*args).exclude("reward")
+    return pool(workers, name, **options)
+
+
+def _cannot_roll_across_resets(pool: Any) -> bool:
+    """In 0.4 to 0.6 a partial reset returns the last step's reward, and the steps won't stack."""
+    env = pool(2, "CartPole-v1")
+    try:
+        env.rollout(100, break_when_any_done=False)
+    except RuntimeError as error:
+        return "exclusive" in str(error)
+    finally:
+        env.close()
+    return False
+
+
+def _restore_forking_pickler() -> None:
+    """0.3 to 0.5 import it from a module of torch that no longer has it."""
+    from torch.multiprocessing import reductions
+
+    vars(reductions).setdefault("ForkingPickler", ForkingPickler)
+
+
+def _stand_in_for_extension() -> None:
+    """0.2.0 imports the segment trees whether or not they are used. These can only skip."""
+
+    def skip(*args: object) -> None:
+        require_extension()
+
+    name = "torchrl._torchrl"
+    module = importlib.util.module_from_spec(ModuleSpec(name, None))
+    for tree in ("MinSegmentTree", "SumSegmentTree"):
+        vars(module).update({f"{tree}Fp32": skip, f"{tree}Fp64": skip})
+    sys.modules.setdefault(name, module)
+
+
+def _older_than(version: str) -> bool:
+    """Shims are bounded by version, so that none can hide the same bug when it comes back."""
+    try:
+        return Version(importlib.metadata.version("torchrl")) < Version(version)
+    except importlib.metadata.PackageNotFoundError:
+        # A nightly, which goes by another name.
+        return False

@@ -10,6 +10,7 @@ from .workload import expect
 CARTPOLE, PENDULUM, PONG = "CartPole-v1", "Pendulum-v1", "ALE/Pong-v5"
 CHEETAH, POOLED_CHEETAH = "cheetah-run", "CheetahRun-v1"
 CHEETAH_STEP_LIMIT = 50
+CARTPOLE_START_BOUND = 0.0501
 WORKER_COUNTS = [1, 2, 4, 8, 16]
 
 
@@ -28,7 +29,7 @@ SIMULATORS = {
     # An episode is cut off after 200 steps.
     PENDULUM: Simulator(210, {"observation": (3,)}),
     PONG: Simulator(
-        25,
+        50,
         {"observation": (210, 160, 3)},
         # EnvPool's default is a stack of four small grey frames, after up to 30 idle ones.
         envpool_options={
@@ -105,8 +106,12 @@ def verify_resets(name: str, frames: Any) -> None:
     if name == PENDULUM:
         expect("episodes ended", bool(ended.any()), True)
     if name == CARTPOLE:
-        starts = frames["observation"][..., 1:, :][ended]
-        expect("the pole is upright after a reset", bool((starts.abs() <= 0.0501).all()), True)
+        # Newer versions of MultiThreadedEnv leave the reset to EnvPool, which spends a step on it.
+        now, later = (
+            (frames[key][..., 1:, :][ended].abs() <= CARTPOLE_START_BOUND).all(-1)
+            for key in ("observation", ("next", "observation"))
+        )
+        expect("the pole is upright after a reset", bool((now | later).all()), True)
 
 
 def _register_atari(name: str) -> None:
