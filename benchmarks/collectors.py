@@ -77,6 +77,7 @@ class MultiSync(_Collecting):
     params = [ENVS, WORKER_COUNTS, POLICIES, DEVICES]
     param_names = ["env", "workers", "policy", "device"]
     in_process = False
+    twin = Single
 
     def setup(self, name: str, workers: int, policy: str, device: str) -> None:
         self.start_on("MultiSyncCollector", name, workers, policy, device)
@@ -92,6 +93,7 @@ class MultiAsync(_Collecting):
     params = [ENVS, WORKER_COUNTS, POLICIES, DEVICES]
     param_names = ["env", "workers", "policy", "device"]
     in_process = False
+    twin = Single
     runs_ahead = True
 
     def setup(self, name: str, workers: int, policy: str, device: str) -> None:

@@ -137,6 +137,7 @@ class Parallel(_Rollout):
     params = [[CARTPOLE, PONG], WORKER_COUNTS, DEVICES]
     param_names = ["env", "workers", "device"]
     in_process = False
+    twin = Serial
 
     def setup(self, name: str, workers: int, device: str) -> None:
         from torchrl.envs import ParallelEnv
@@ -156,6 +157,8 @@ class MultiThreaded(_Rollout):
     version = "1"
     params = [[CARTPOLE, PONG, POOLED_CHEETAH], WORKER_COUNTS, DEVICES]
     param_names = ["env", "workers", "device"]
+    # Its calls repeat exactly, but its time depends on the scheduler as a process pool's does.
+    threshold = 0.1
 
     def setup(self, name: str, workers: int, device: str) -> None:
         require_device(device)

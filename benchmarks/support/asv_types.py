@@ -41,6 +41,9 @@ class WorkloadBenchmark(TrackBenchmark):
         # These are stored in benchmarks.json, for the tooling.
         self.in_process = self._workload.in_process
         self.uses_torchrl = self._workload.uses_torchrl
+        self.threshold = self._workload.threshold or (0.03 if self.in_process else 0.1)
+        if twin := self._workload.twin:
+            self.twin = f"{twin.asv_name()}.{name.rpartition('.')[2]}"
 
     def case(self) -> Case:
         method = getattr(self, "timing", self.name.rpartition(".")[2])

@@ -52,6 +52,10 @@ class Workload:
 
     # False if other processes or threads do part of the work. Such a workload has no exact counts.
     in_process: ClassVar[bool] = True
+    # A workload that runs the same code in one process. Its counts explain this one's changes.
+    twin: "ClassVar[type[Workload] | None]" = None
+    # The change that `torchrl-asv compare` cares about. By default 3%, or 10% if not `in_process`.
+    threshold: ClassVar[float | None] = None
     # False if the workload runs no TorchRL code, so that there is nothing to count.
     uses_torchrl: ClassVar[bool] = True
     # True if workers carry on between bursts. One untimed burst then drains them after a break.
@@ -69,6 +73,10 @@ class Workload:
             if name.startswith("time_"):
                 _add_series(cls, name, method)
 
+    @classmethod
+    def asv_name(cls) -> str:
+        return f"{cls.__module__.partition('.')[2]}.{cls.__name__}"
+
     def defer(self, close: Callable[[], object]) -> None:
         """Have `teardown` call this, even if `setup` fails later on."""
         self._cleanup.callback(close)
@@ -80,7 +88,7 @@ class Workload:
 def _add_series(cls: type[Workload], timing: str, method: Callable[..., Any]) -> None:
     unit = vars(method).setdefault("per", "frame")
     operation = timing.removeprefix("time_")
-    title = f"{cls.__module__.partition('.')[2]}.{cls.__name__}.{operation}"
+    title = f"{cls.asv_name()}.{operation}"
     _annotate(method, pretty_name=f"{title}: time per {unit}")
 
     series = {}

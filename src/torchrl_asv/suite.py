@@ -1,12 +1,17 @@
 """The benchmarks of the suite, as the tooling sees them."""
 
+import ast
 import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError
+from torchrl_asv.processes.host import JobError
+
+DISCOVERY_TIMEOUT_SECONDS = 120
 
 # One case of each kind of env and collector.
 ONE_OF_EACH_KIND = r"time_(rollout|collect)\(.CartPole-v1.(, 2)?(, .random.)?(, .cpu.)?\)"
@@ -19,11 +24,25 @@ class Case:
     name: str
     params: tuple[str, ...]
     index: int
-    in_process: bool = True
+    param_names: tuple[str, ...] = ()
+    # The rest is what the suite's Workload class says of it.
+    per: str = "frame"
+    threshold: float = 0.1
+    in_process: bool = False
+    uses_torchrl: bool = True
+    twin: "Case | None" = None
 
     @property
     def id(self) -> str:
         return f"{self.name}-{self.index}" if self.params else self.name
+
+    @property
+    def values(self) -> list[Any]:
+        return list(map(ast.literal_eval, self.params))
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        return dict(zip(self.param_names, self.params, strict=True))
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(self.params)})" if self.params else self.name
@@ -31,10 +50,35 @@ class Case:
 
 def cases_of(benchmark: Mapping[str, Any]) -> list[Case]:
     """The cases of an entry in asv's benchmarks.json, in the order of its results."""
+    keys = ("per", "threshold", "in_process", "uses_torchrl")
+    traits = {key: benchmark[key] for key in keys if key in benchmark}
     return [
-        Case(benchmark["name"], params, index, benchmark.get("in_process", True))
+        Case(benchmark["name"], params, index, tuple(benchmark["param_names"]), **traits)
         for index, params in enumerate(itertools.product(*benchmark["params"]))
     ]
+
+
+def discover(stack: Stack) -> list[dict[str, Any]]:
+    """The entries of asv's benchmarks.json, from the suite as it is now."""
+    try:
+        with stack.host() as host:
+            return list(host.run(stack.job("discover"), DISCOVERY_TIMEOUT_SECONDS)["benchmarks"])
+    except JobError as error:
+        raise UserError(
+            f"The suite in {stack.suite} can't be imported ({error}). `asv check` shows where."
+        ) from None
+
+
+def timed_cases(benchmarks: Sequence[Mapping[str, Any]]) -> list[Case]:
+    """The cases that can be compared in bursts, each with its in-process twin if it has one."""
+    timings = {b["name"]: b for b in benchmarks if b["type"] == "time" and "in_process" in b}
+    cases = []
+    for benchmark in timings.values():
+        twins = cases_of(timings[benchmark["twin"]]) if benchmark.get("twin") in timings else []
+        for case in cases_of(benchmark):
+            matching = (t for t in twins if t.arguments.items() <= case.arguments.items())
+            cases.append(replace(case, twin=next(matching, None)))
+    return cases
 
 
 def check_patterns(patterns: Iterable[str]) -> None:
@@ -49,8 +93,9 @@ def check_patterns(patterns: Iterable[str]) -> None:
 
 
 def select(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
-    """The cases that any pattern matches, as in asv. With no pattern, all of them."""
-    check_patterns(patterns)
+    """The cases that any pattern matches, as in asv. With no pattern, all that run TorchRL."""
+    if not patterns:
+        return [case for case in cases if case.uses_torchrl]
     for pattern in patterns:
         if not any(re.search(pattern, str(case)) for case in cases):
             names = ", ".join(dict.fromkeys(case.name.rpartition(".")[0] for case in cases))
@@ -58,4 +103,4 @@ def select(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
                 f"No timed benchmark matches {pattern!r}. A pattern is searched for in names like "
                 f"{cases[0]}. The classes are: {names}."
             )
-    return [c for c in cases if not patterns or any(re.search(p, str(c)) for p in patterns)]
+    return [c for c in cases if any(re.search(p, str(c)) for p in patterns)]

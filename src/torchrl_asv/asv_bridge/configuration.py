@@ -1,5 +1,6 @@
 """Applies TORCHRL_SOURCE to asv's configuration."""
 
+import contextlib
 import logging
 import os
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from asv import environment, util
+from asv.commands import make_argparser
 from asv.config import Config
 from asv.console import log
 
@@ -31,7 +33,9 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
     require_supported_machine(conf.pythons)
     source = Source.from_environment(conf.repo)
     branches = [branch or "main" for branch in conf.branches]
-    project = Project(root, source, branches, root / conf.results_dir, root / conf.html_dir, pull, say)
+    project = Project(
+        root, source, branches, root / conf.results_dir, root / conf.html_dir, pull, say
+    )
     project.check_settings()
 
     conf.torchrl_project = project
@@ -69,3 +73,16 @@ def create_environment(conf: Any) -> TorchRLEnvironment:
         raise UserError(f'Set "environment_type" to "torchrl" in {CONFIGURATION}.')
     found.create()
     return found
+
+
+def run_asv(root: Path, *args: str) -> int:
+    """Run an asv command in this process, so that whatever ends this process ends it too."""
+    log.enable()
+    parsed = make_argparser()[0].parse_args(args)
+    with contextlib.chdir(root):
+        try:
+            return int(parsed.func(parsed) or 0)
+        except util.UserError as error:
+            raise UserError(str(error)) from None
+        finally:
+            log.flush()

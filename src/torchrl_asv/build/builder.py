@@ -95,7 +95,9 @@ class Builder:
         passed = build.path / ".checked"
         if not passed.exists():
             with contextlib.ExitStack() as own:
-                host = host_for(build) if host_for else own.enter_context(self.stack.host(build.path))
+                host = (
+                    host_for(build) if host_for else own.enter_context(self.stack.host(build.path))
+                )
                 host.run(self.stack.job("check"), CHECK_TIMEOUT_SECONDS)
             passed.touch()
 
@@ -117,7 +119,9 @@ class Builder:
                 yield from self._inherited(anchor)
             if counterpart:
                 yield counterpart
-            yield from pairing.pair_by_date(revision.date, pairing.published_tensordicts(self.index))
+            yield from pairing.pair_by_date(
+                revision.date, pairing.published_tensordicts(self.index)
+            )
 
     def _anchor(self, revision: Revision) -> str | None:
         """The commit whose tensordict this revision should share."""

@@ -16,7 +16,9 @@ def compile_build(build: Path, donors: Sequence[Path]) -> None:
     """Most modules are the same from one commit to the next: link those from other builds."""
     for source in list(build.rglob("*.py")):
         module = source.relative_to(build)
-        compiled = module.parent / "__pycache__" / f"{module.stem}.{sys.implementation.cache_tag}.pyc"
+        compiled = (
+            module.parent / "__pycache__" / f"{module.stem}.{sys.implementation.cache_tag}.pyc"
+        )
         (build / compiled).parent.mkdir(exist_ok=True)
         digest = importlib.util.source_hash(source.read_bytes())
         if any(_link(donor / compiled, build / compiled, digest) for donor in donors):

@@ -46,7 +46,10 @@ class GitHistory(History):
         found = []
         for name in self._configured_branches:
             # A tag may share the branch's name, and git would prefer the tag.
-            spellings = (f"heads/{name}" if name in self.repository.tags else name, f"origin/{name}")
+            spellings = (
+                f"heads/{name}" if name in self.repository.tags else name,
+                f"origin/{name}",
+            )
             found += [spelling for spelling in spellings if self.repository.find(spelling)][:1]
         # Without this, `asv run HEAD^!` on a feature branch would be missing from the site.
         if self.repository.find("HEAD"):

@@ -42,7 +42,9 @@ class WheelHistory(History):
         return list(BRANCHES.values())
 
     def revision(self, commit: str) -> WheelRevision:
-        wheel = Wheel(**json.loads(self.repository.text("cat-file", "blob", f"{commit}:wheel.json")))
+        wheel = Wheel(
+            **json.loads(self.repository.text("cat-file", "blob", f"{commit}:wheel.json"))
+        )
         return WheelRevision(tag(wheel), wheel.version, wheel.sha256, wheel.uploaded, commit, wheel)
 
     def fork_point(self, commit: str) -> None:

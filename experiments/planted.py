@@ -1,0 +1,68 @@
+"""A git history made from a published wheel, with changes of a known size."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from torchrl_asv.asv_bridge import configuration
+from torchrl_asv.build.builder import Build, Builder
+
+ROOT = Path(__file__).parent.parent
+WORK = ROOT / ".asv" / "experiments"
+RELEASE = "0.15.0"
+SINGLE_SLOWDOWN, PARALLEL_SLOWDOWN = 0.05, 0.15
+
+# The wait is a share of the rollout's own time, so its size is the same on any machine.
+_WAITING = f"""
+
+def _rollout_then_wait(self, *args, _rollout=EnvBase.rollout, **kwargs):
+    import time
+
+    start = time.perf_counter()
+    frames = _rollout(self, *args, **kwargs)
+    share = {PARALLEL_SLOWDOWN} if type(self).__name__ == "ParallelEnv" else {SINGLE_SLOWDOWN}
+    time.sleep(share * (time.perf_counter() - start))
+    return frames
+
+
+EnvBase.rollout = _rollout_then_wait
+"""
+
+
+def open_builder(source: str) -> Builder:
+    os.environ["TORCHRL_SOURCE"] = source
+    conf = configuration.load_configuration(ROOT)
+    configuration.adopt(conf, True, print, ROOT)
+    return configuration.create_environment(conf).builder
+
+
+def build(builder: Builder, name: str) -> Build:
+    return builder.build(builder.history.revision(builder.history.repository.resolve(name)))
+
+
+def planted_history() -> Path:
+    """Tags: `base`; `identical`, which adds a comment; `planted`, which adds only waiting."""
+    repository = WORK / "planted"
+    if repository.exists():
+        return repository
+    draft = WORK / "planted.partial"
+    shutil.rmtree(draft, ignore_errors=True)
+    release = build(open_builder("pypi"), RELEASE)
+    ignore = shutil.ignore_patterns("__pycache__", "_torchrl.*")
+    shutil.copytree(release.path / "torchrl", draft / "torchrl", ignore=ignore)
+    (draft / "version.txt").write_text(RELEASE)
+
+    def git(*args: str) -> None:
+        who = ["-c", "user.name=torchrl-asv", "-c", "user.email="]
+        date = {"GIT_COMMITTER_DATE": f"@{release.revision.date} +0000"}
+        subprocess.run(["git", *who, *args], cwd=draft, env={**os.environ, **date}, check=True)
+
+    git("init", "--quiet", "--initial-branch=main")
+    for tag, addition in (("base", ""), ("identical", "# No change.\n"), ("planted", _WAITING)):
+        with (draft / "torchrl/envs/common.py").open("a") as module:
+            module.write(addition)
+        git("add", "--all")
+        git("commit", "--quiet", "--message", tag)
+        git("tag", tag)
+    return draft.rename(repository)

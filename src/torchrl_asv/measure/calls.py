@@ -1,0 +1,42 @@
+"""Which functions are called more or less often on the head than on the base."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from torchrl_asv.measure.outcome import CallChange, FunctionChange
+from torchrl_asv.suite import Case
+
+FUNCTIONS_SHOWN = 5
+
+Counts = Iterable[Mapping[str, Any]]
+
+
+def compare_calls(case: Case, base: Counts, head: Counts) -> CallChange:
+    before, after = _by_function(base), _by_function(head)
+    changes = []
+    for key in sorted(before.keys() | after.keys()):
+        place = max(after[key] or before[key], key=lambda entry: entry["calls"])
+        calls = _total(before[key]), _total(after[key])
+        changes.append(FunctionChange(place["function"], place["file"], place["line"], *calls))
+    moved = [change for change in changes if abs(change.head - change.base) > 1e-9]
+    # Python functions first: isinstance and len would top every list, and point nowhere.
+    moved.sort(key=lambda change: (change.file is None, -abs(change.head - change.base)))
+    return CallChange(
+        case,
+        sum(change.base for change in changes),
+        sum(change.head for change in changes),
+        tuple(moved[:FUNCTIONS_SHOWN]),
+    )
+
+
+def _by_function(counts: Counts) -> defaultdict[tuple[str, str], list[Mapping[str, Any]]]:
+    """By package and qualified name, so that a function that has only moved is not a change."""
+    functions = defaultdict(list)
+    for entry in counts:
+        functions[(entry["file"] or "").partition("/")[0], entry["function"]].append(entry)
+    return functions
+
+
+def _total(entries: Counts) -> float:
+    return float(sum(entry["calls"] for entry in entries))

@@ -1,0 +1,119 @@
+"""Compares two builds: fresh pairs while an answer is open, then the calls behind each change."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from torchrl_asv.build.builder import Build
+from torchrl_asv.build.stack import Stack
+from torchrl_asv.measure.calls import compare_calls
+from torchrl_asv.measure.outcome import Absence, CallChange, Comparison, Outcome, Version
+from torchrl_asv.measure.pair import NotMeasuredError, Pair
+from torchrl_asv.measure.statistics import LOOKS, Sequential, pair_log_ratio
+from torchrl_asv.suite import Case
+
+BUDGET_SECONDS_A_CASE = 75
+MIN_BUDGET_SECONDS = 150
+
+# Called with the number of the pair, the case that is next, and how many cases are still open.
+Progress = Callable[[int, Case, int], None]
+
+
+@dataclass(frozen=True)
+class Settings:
+    # For one setup or one turn.
+    timeout: float
+    # In seconds. By default it grows with the number of cases.
+    budget: float | None = None
+    # By default each workload has its own.
+    threshold: float | None = None
+
+
+@dataclass
+class _Trial:
+    case: Case
+    threshold: float
+    test: Sequential
+    base: list[float] = field(default_factory=list)
+    head: list[float] = field(default_factory=list)
+    absences: tuple[Absence, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.test.is_open and not self.absences
+
+    def run_on(self, pair: Pair) -> None:
+        try:
+            samples = pair.time(self.case)
+        except NotMeasuredError as error:
+            self.absences = error.absences
+        else:
+            self.test.add(pair_log_ratio(samples["base"], samples["head"]))
+            self.base += samples["base"]
+            self.head += samples["head"]
+
+    def outcome(self) -> Outcome:
+        outcome = Outcome(self.case, self.threshold, len(self.test.log_ratios))
+        if self.absences:
+            return replace(outcome, absences=self.absences)
+        return replace(
+            outcome,
+            estimate=self.test.result(),
+            base_seconds=statistics.median(self.base),
+            head_seconds=statistics.median(self.head),
+        )
+
+
+def compare(
+    stack: Stack,
+    base: Build,
+    head: Build,
+    cases: Sequence[Case],
+    settings: Settings,
+    progress: Progress = lambda *_: None,
+) -> Comparison:
+    start = time.monotonic()
+    budget = settings.budget or max(MIN_BUDGET_SECONDS, BUDGET_SECONDS_A_CASE * len(cases))
+    trials = []
+    for case in cases:
+        threshold = settings.threshold or case.threshold
+        trials.append(_Trial(case, threshold, Sequential(threshold, len(cases))))
+
+    for number in range(LOOKS[-1]):
+        still_open = [trial for trial in trials if trial.is_open]
+        # No interval exists before the first look, so those pairs run whatever the budget.
+        if not still_open or (number >= LOOKS[0] and time.monotonic() - start > budget):
+            break
+        with Pair(stack, base, head, number, settings.timeout) as pair:
+            for trial in still_open:
+                progress(number + 1, trial.case, len(still_open))
+                trial.run_on(pair)
+
+    # Pair 0 hashes strings as `asv run` does, so these counts are the ones on the site.
+    with Pair(stack, base, head, 0, settings.timeout) as pair:
+        outcomes = tuple(
+            replace(outcome, calls=count_calls(pair, outcome.case))
+            if outcome.has_changed
+            else outcome
+            for outcome in (trial.outcome() for trial in trials)
+        )
+    return Comparison(describe(base), describe(head), outcomes, time.monotonic() - start)
+
+
+def count_calls(pair: Pair, case: Case) -> CallChange | None:
+    counted = case if case.in_process else case.twin
+    if counted is None:
+        return None
+    try:
+        counts = pair.count(counted)
+    except NotMeasuredError:
+        return None
+    if counts["base"] is None or counts["head"] is None:
+        return None
+    return compare_calls(counted, counts["base"], counts["head"])
+
+
+def describe(build: Build) -> Version:
+    revision = build.revision
+    return Version(revision.label, revision.commit, revision.version, build.tensordict.version)

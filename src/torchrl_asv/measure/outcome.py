@@ -1,0 +1,100 @@
+"""The results of a comparison, as plain objects."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from torchrl_asv.measure.statistics import Estimate
+from torchrl_asv.suite import Case
+
+# Calls account for a change in time if they moved the same way by at least this share of it.
+EXPLAINING_SHARE = 0.25
+
+SideName = Literal["base", "head"]
+
+
+@dataclass(frozen=True)
+class FunctionChange:
+    """Calls per unit of work on each side. A C function has no file."""
+
+    function: str
+    file: str | None
+    line: int | None
+    base: float
+    head: float
+
+
+@dataclass(frozen=True)
+class CallChange:
+    # The case itself, or its in-process twin if it can't be counted.
+    counted: Case
+    base: float
+    head: float
+    functions: tuple[FunctionChange, ...]
+
+    def explains(self, time_ratio: float) -> bool:
+        return math.log(self.head / self.base) / math.log(time_ratio) >= EXPLAINING_SHARE
+
+
+@dataclass(frozen=True)
+class Absence:
+    """Why one side gave no measurement."""
+
+    side: SideName
+    kind: Literal["failed", "skipped"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    threshold: float
+    pairs: int = 0
+    estimate: Estimate | None = None
+    # Median seconds per unit of work.
+    base_seconds: float | None = None
+    head_seconds: float | None = None
+    calls: CallChange | None = None
+    absences: tuple[Absence, ...] = ()
+
+    @property
+    def verdict(self) -> str:
+        if self.estimate:
+            return self.estimate.verdict
+        return "failed" if any(a.kind == "failed" for a in self.absences) else "skipped"
+
+    @property
+    def has_changed(self) -> bool:
+        return self.verdict in ("slower", "faster")
+
+    @property
+    def is_regression(self) -> bool:
+        kinds = {absence.side: absence.kind for absence in self.absences}
+        newly_skips = kinds.get("head") == "skipped" and "base" not in kinds
+        return self.verdict == "slower" or kinds.get("head") == "failed" or newly_skips
+
+
+@dataclass(frozen=True)
+class Version:
+    label: str
+    commit: str | None
+    torchrl: str
+    tensordict: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Version
+    head: Version
+    outcomes: tuple[Outcome, ...]
+    seconds: float
+
+    @property
+    def regressions(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.is_regression]
+
+    @property
+    def exit_status(self) -> int:
+        if self.regressions:
+            return 1
+        return 0 if any(outcome.estimate for outcome in self.outcomes) else 2

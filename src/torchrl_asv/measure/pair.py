@@ -1,0 +1,115 @@
+"""One fresh pair of interpreters, one for each build, that take turns."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+from torchrl_asv.build.builder import Build
+from torchrl_asv.build.stack import Stack
+from torchrl_asv.measure.outcome import Absence, SideName
+from torchrl_asv.processes.host import Host, Job, JobError
+from torchrl_asv.suite import Case
+
+# How long a pair spends on a case, against about four seconds for starting the pair.
+TURNS_SECONDS = 2.5
+MIN_TURNS = 4
+# Shorter than this, a turn would mostly measure the caches that the other side left cold.
+MIN_TURN_SECONDS = 0.02
+
+
+class NotMeasuredError(Exception):
+    def __init__(self, *absences: Absence) -> None:
+        super().__init__(*absences)
+        self.absences = absences
+
+
+@dataclass
+class _Side:
+    name: SideName
+    job: Job
+    timeout: float
+
+    def ask(self, **request: object) -> Any:
+        """Only the side that is being asked runs. Its whole process group is paused otherwise."""
+        self.job.resume()
+        try:
+            reply = self.job.ask(request, self.timeout)
+        except JobError as error:
+            raise NotMeasuredError(Absence(self.name, "failed", str(error))) from None
+        if request["do"] != "close":
+            self.job.pause()
+        return reply
+
+
+class Pair:
+    def __init__(self, stack: Stack, base: Build, head: Build, number: int, timeout: float) -> None:
+        """Pairs differ in `number`, which seeds string hashing and says which side leads."""
+        self._stack = stack
+        self._number = number
+        self._timeout = timeout
+        builds: list[tuple[SideName, Build]] = [("base", base), ("head", head)]
+        self._builds = dict(builds[::-1] if number % 2 else builds)
+        self._hosts: dict[SideName, Host] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for host in self._hosts.values():
+            host.close()
+
+    def time(self, case: Case) -> dict[SideName, list[float]]:
+        """Samples of the same work on both sides, taken in the order A B B A."""
+        samples: dict[SideName, list[float]] = {"base": [], "head": []}
+        with self._open(case) as sides:
+            # This first turn is not kept. It shows how many bursts make a turn.
+            start = time.perf_counter()
+            for side in sides:
+                side.ask(do="sample", bursts=1)
+            bursts = math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
+            deadline = time.perf_counter() + TURNS_SECONDS
+            while len(samples["base"]) < MIN_TURNS or time.perf_counter() < deadline:
+                for side in (*sides, *reversed(sides)):
+                    samples[side.name].append(side.ask(do="sample", bursts=bursts)["value"])
+        return samples
+
+    def count(self, case: Case) -> dict[SideName, list[dict[str, Any]] | None]:
+        """Each side's calls by function, or None where they can't be counted."""
+        with self._open(case) as sides:
+            return {side.name: side.ask(do="count")["functions"] for side in sides}
+
+    @contextlib.contextmanager
+    def _open(self, case: Case) -> Iterator[list[_Side]]:
+        self._start_hosts()
+        with contextlib.ExitStack() as jobs:
+            sides, absences = [], []
+            for name, host in self._hosts.items():
+                try:
+                    job = host.start(self._stack.job("serve"), case_id=case.id)
+                    sides.append(_Side(name, jobs.enter_context(job), self._timeout))
+                except JobError as error:
+                    absences.append(Absence(name, "failed", str(error)))
+            for side in sides:
+                try:
+                    if reason := side.job.receive(self._timeout)["skipped"]:
+                        absences.append(Absence(side.name, "skipped", reason))
+                    else:
+                        side.job.pause()
+                except JobError as error:
+                    absences.append(Absence(side.name, "failed", str(error)))
+            if absences:
+                raise NotMeasuredError(*sorted(absences, key=lambda absence: absence.side))
+            yield sides
+            for side in sides:
+                side.ask(do="close")
+
+    def _start_hosts(self) -> None:
+        """Again after one has died, so that it takes only one benchmark with it."""
+        for name, build in self._builds.items():
+            if name in self._hosts and not self._hosts[name].is_usable:
+                self._hosts.pop(name).close()
+            if name not in self._hosts:
+                self._hosts[name] = self._stack.host(build.path, hash_seed=self._number)

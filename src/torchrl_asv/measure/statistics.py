@@ -1,0 +1,79 @@
+"""From paired samples to a verdict, at an error rate that holds for a whole run.
+
+The unit of replication is a fresh pair of interpreters. Bursts within a pair share its memory
+layout, so they only serve to make that pair's one ratio precise.
+"""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Literal
+
+from scipy.special import stdtrit
+
+# The chance that any interval in a run misses its true ratio.
+ERROR_RATE = 0.01
+# The numbers of pairs after which the data may be judged.
+LOOKS = (4, 6, 8, 11, 15, 20, 30)
+
+Verdict = Literal["slower", "faster", "same", "unknown"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    ratio: float
+    low: float
+    high: float
+    verdict: Verdict
+
+
+def pair_log_ratio(base: Sequence[float], head: Sequence[float]) -> float:
+    """The Hodges-Lehmann centre of the log ratios of neighbouring bursts.
+
+    Like a median it ignores bursts that the machine disturbed. Unlike one, it stays put when the
+    side that goes first has an advantage, and the ratios fall into two clusters.
+    """
+    logs = [math.log(h / b) for b, h in zip(base, head, strict=True)]
+    return statistics.median((a + b) / 2 for a, b in combinations_with_replacement(logs, 2))
+
+
+def estimate(log_ratios: Sequence[float], threshold: float, benchmarks: int) -> Estimate:
+    """Judge one benchmark of `benchmarks`, at one of the LOOKS or when the budget has run out."""
+    # Bonferroni over the benchmarks and the looks, with one more look for the end of the budget.
+    alpha = ERROR_RATE / benchmarks / (len(LOOKS) + 1)
+    pairs = len(log_ratios)
+    centre = statistics.fmean(log_ratios)
+    error = statistics.stdev(log_ratios) / math.sqrt(pairs)
+    margin = float(stdtrit(pairs - 1, 1 - alpha / 2)) * error
+    low, high, limit = centre - margin, centre + margin, math.log1p(threshold)
+
+    verdict: Verdict = "unknown"
+    if -limit <= low and high <= limit:
+        verdict = "same"
+    elif low > 0 and centre > limit:
+        verdict = "slower"
+    elif high < 0 and centre < -limit:
+        verdict = "faster"
+    return Estimate(math.exp(centre), math.exp(low), math.exp(high), verdict)
+
+
+class Sequential:
+    """One benchmark's pairs so far, judged only as often as the error rate allows."""
+
+    def __init__(self, threshold: float, benchmarks: int) -> None:
+        self._threshold = threshold
+        self._benchmarks = benchmarks
+        self.log_ratios: list[float] = []
+        self.is_open = True
+
+    def add(self, log_ratio: float) -> None:
+        self.log_ratios.append(log_ratio)
+        pairs = len(self.log_ratios)
+        if pairs in LOOKS:
+            self.is_open = self.result().verdict == "unknown" and pairs < LOOKS[-1]
+
+    def result(self) -> Estimate:
+        """Call once, when sampling has stopped."""
+        return estimate(self.log_ratios, self._threshold, self._benchmarks)

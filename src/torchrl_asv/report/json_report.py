@@ -1,0 +1,46 @@
+"""A comparison as JSON. Fields are only ever added: programs depend on them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from torchrl_asv.measure.outcome import Comparison, Outcome
+from torchrl_asv.report import wording
+
+
+def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "schema": 1,
+        "regression": bool(comparison.regressions),
+        "base": asdict(comparison.base),
+        "head": asdict(comparison.head),
+        "tensordict_differs": comparison.base.tensordict != comparison.head.tensordict,
+        "seconds": round(comparison.seconds, 1),
+        "benchmarks": list(map(_benchmark, comparison.outcomes)),
+    }
+
+
+def _benchmark(outcome: Outcome) -> dict[str, Any]:
+    estimate, calls = outcome.estimate, outcome.calls
+    return {
+        "name": outcome.case.name,
+        "params": outcome.case.values,
+        "param_names": list(outcome.case.param_names),
+        "ratio": estimate and estimate.ratio,
+        "low": estimate and estimate.low,
+        "high": estimate and estimate.high,
+        "verdict": outcome.verdict,
+        "regression": outcome.is_regression,
+        "threshold": outcome.threshold,
+        "pairs": outcome.pairs,
+        "per": outcome.case.per,
+        "base_seconds": outcome.base_seconds,
+        "head_seconds": outcome.head_seconds,
+        "why": wording.why(outcome),
+        "calls": calls
+        and {
+            "counted": str(calls.counted),
+            "base": calls.base,
+            "head": calls.head,
+            "functions": list(map(asdict, calls.functions)),
+        },
+    }

@@ -1,0 +1,48 @@
+"""A comparison in the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from torchrl_asv.measure.outcome import Comparison, Outcome
+from torchrl_asv.report import wording
+
+_STYLES = {"faster": "green", "unknown": "yellow", "failed": "yellow", "skipped": "dim"}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text from outside: no Rich markup, and no control sequences for the terminal."""
+    return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
+
+
+def print_comparison(comparison: Comparison, console: Console) -> None:
+    outcomes = wording.in_reading_order(comparison)
+    console.print(plain(f"base  {wording.version(comparison.base)}"))
+    console.print(plain(f"head  {wording.version(comparison.head)}"))
+    if warning := wording.tensordict_warning(comparison):
+        console.print(plain(warning, "yellow"))
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column in wording.COLUMNS:
+        table.add_column(column, no_wrap=column != "Benchmark", overflow="fold")
+    for outcome in outcomes:
+        verdict = plain(outcome.verdict, _style(outcome))
+        table.add_row(verdict, plain(str(outcome.case)), *wording.figures(outcome))
+    console.print(table)
+
+    for outcome in outcomes:
+        if why := wording.why(outcome):
+            console.print(plain(str(outcome.case), _style(outcome)))
+            console.print(Padding.indent(plain(why), 2))
+            for function in outcome.calls.functions if outcome.calls else ():
+                line = f"{wording.call_counts(function):>18}  {function.function}"
+                console.print(plain(f"  {line}  {wording.place(function)}"), soft_wrap=True)
+    console.print(plain(wording.METHOD, "dim"))
+    style = "bold red" if comparison.exit_status else "bold"
+    console.print(plain(wording.headline(comparison), style))
+
+
+def _style(outcome: Outcome) -> str:
+    return "red" if outcome.is_regression else _STYLES.get(outcome.verdict, "")

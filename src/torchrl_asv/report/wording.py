@@ -1,0 +1,95 @@
+"""The sentences that the terminal and Markdown reports share. They are plain text."""
+
+from collections import Counter
+
+from torchrl_asv.measure.outcome import Comparison, FunctionChange, Outcome, Version
+from torchrl_asv.measure.statistics import ERROR_RATE
+
+COLUMNS = ("Verdict", "Benchmark", "Head / base", "Interval", "Base", "Head", "Pairs")
+METHOD = (
+    f"Times are per unit of work. All intervals together hold with {1 - ERROR_RATE:.0%} "
+    "confidence. 'same' means within the benchmark's threshold, and 'unknown' that the noise was "
+    "too high to tell within the budget."
+)
+_ORDER = ("slower", "failed", "faster", "unknown", "same", "skipped")
+
+
+def headline(comparison: Comparison) -> str:
+    counts = Counter(outcome.verdict for outcome in comparison.outcomes)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])
+    if comparison.regressions:
+        return f"Regression: {tally}"
+    if comparison.exit_status == 2:
+        return f"Nothing could be measured: {tally}"
+    return f"No regression{' found' if counts['unknown'] else ''}: {tally}"
+
+
+def in_reading_order(comparison: Comparison) -> list[Outcome]:
+    return sorted(comparison.outcomes, key=lambda o: (not o.is_regression, _ORDER.index(o.verdict)))
+
+
+def version(side: Version) -> str:
+    commit = f" ({side.commit[:8]})" if side.commit and side.commit[:8] != side.label else ""
+    return f"{side.label}{commit} with tensordict {side.tensordict}"
+
+
+def tensordict_warning(comparison: Comparison) -> str | None:
+    if comparison.base.tensordict == comparison.head.tensordict:
+        return None
+    return (
+        "The two sides run different tensordict versions, so a change may be tensordict's. "
+        "Set TENSORDICT_VERSION to hold it still."
+    )
+
+
+def figures(outcome: Outcome) -> list[str]:
+    """The cells of a row after its verdict and name."""
+    estimate = outcome.estimate
+    if estimate is None or outcome.base_seconds is None or outcome.head_seconds is None:
+        return [""] * 5
+    return [
+        f"{estimate.ratio:.3f}",
+        f"{estimate.low:.3f} to {estimate.high:.3f}",
+        duration(outcome.base_seconds),
+        duration(outcome.head_seconds),
+        str(outcome.pairs),
+    ]
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= s)
+    return f"{seconds / (scale or 1e-6):.4g} {unit}"
+
+
+def why(outcome: Outcome) -> str | None:
+    """The cause of a change, or of a missing measurement."""
+    if outcome.absences:
+        first, *others = outcome.absences
+        if others and (others[0].kind, others[0].reason) == (first.kind, first.reason):
+            return f"{first.kind.capitalize()} on both sides: {first.reason}"
+        return " / ".join(
+            f"{a.kind.capitalize()} on the {a.side}: {a.reason}" for a in outcome.absences
+        )
+    if not (outcome.estimate and outcome.has_changed):
+        return None
+    calls = outcome.calls
+    if calls is None:
+        return "Its calls can't be counted exactly, so no function can be named."
+
+    subject, elsewhere = "Calls", "waiting or native code"
+    if calls.counted != outcome.case:
+        subject = f"Its workers can't be counted. In its in-process twin {calls.counted}, calls"
+        elsewhere = "the exchange with the workers, waiting or native code"
+    totals = f"{calls.base:,.1f} to {calls.head:,.1f} a {outcome.case.per}"
+    change = f"({totals}, {calls.head / calls.base - 1:+.1%})"
+    if calls.explains(outcome.estimate.ratio):
+        return f"{subject} moved with the time {change}."
+    return f"{subject} did not move with the time {change}, so the change is in {elsewhere}."
+
+
+def place(function: FunctionChange) -> str:
+    return f"{function.file}:{function.line}" if function.file else "C function"
+
+
+def call_counts(function: FunctionChange) -> str:
+    return f"{function.base:,.2f} to {function.head:,.2f}"

@@ -1,0 +1,131 @@
+"""What several test modules need: a scratch benchmark folder, git, and a census of processes."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import psutil
+
+from torchrl_asv.history.index import Wheel
+from torchrl_asv.notes import Notes
+
+ROOT = Path(__file__).parent.parent
+# The stack and the builds are shared with the checkout, as two runs in one folder would share them.
+ENV_DIR = ROOT / ".asv" / "env"
+CACHE = ROOT / ".asv" / "cache"
+SINGLE = r"envs.Single.time_rollout\('CartPole-v1', 'cpu'\)"
+SINGLE_CALLS = r"envs.Single.track_rollout_calls\('CartPole-v1', 'cpu'\)"
+
+
+def git(repository, *args, date="2026-11-10T12:00:00Z"):
+    who = {"NAME": "torchrl-asv tests", "EMAIL": "tests@example.invalid", "DATE": date}
+    env = {f"GIT_{role}_{key}": v for role in ("AUTHOR", "COMMITTER") for key, v in who.items()}
+    env = {**os.environ, **env, "GIT_CONFIG_GLOBAL": os.devnull}
+    command = ["git", "-C", repository, *args]
+    return subprocess.run(
+        command, env=env, check=True, capture_output=True, text=True
+    ).stdout.strip()
+
+
+def commit(repository, subject, **options):
+    git(repository, "add", "--all")
+    git(repository, "commit", "--allow-empty", "--message", subject, **options)
+    return git(repository, "rev-parse", "HEAD")
+
+
+def append(path, text):
+    path.write_text(path.read_text() + text)
+
+
+def wheel(project, version, uploaded):
+    return Wheel(project, version, f"{project}-{version}.whl", "0" * 64, uploaded)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.1)
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+class Workspace:
+    """A benchmark folder in which the real commands run, as a user would type them."""
+
+    def __init__(self, root, source, extra_benchmarks=False):
+        self.root = root
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / "benchmarks", root / "benchmarks", ignore=ignore)
+        if extra_benchmarks:
+            shutil.copy(ROOT / "tests" / "extra_benchmarks" / "faults.py", root / "benchmarks")
+        shutil.copy(ROOT / "asv.conf.json", root)
+        self.configure(env_dir=str(ENV_DIR))
+        self.mark = uuid.uuid4().hex
+        self.env = {
+            **{
+                k: v for k, v in os.environ.items() if not k.startswith(("TORCHRL_", "TENSORDICT_"))
+            },
+            "TORCHRL_SOURCE": str(source),
+            "TORCHRL_ASV_CACHE": str(CACHE),
+            "TEST_MARK": self.mark,
+            "TEST_FOLDER": str(root),
+        }
+
+    def configure(self, **settings):
+        path = self.root / "asv.conf.json"
+        path.write_text(json.dumps({**json.loads(path.read_text()), **settings}))
+
+    def start(self, program, *args, cwd=".", **env):
+        return subprocess.Popen(
+            [Path(sys.executable).with_name(program), *map(str, args)],
+            cwd=self.root / cwd,
+            env={**self.env, **env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def run(self, program, *args, status=0, **options):
+        process = self.start(program, *args, **options)
+        output = process.communicate(timeout=900)[0]
+        assert process.returncode == status, output
+        assert "Traceback" not in output, output
+        # asv wraps its messages, and tests look for phrases.
+        return " ".join(output.split())
+
+    def asv(self, *args, **options):
+        return self.run("asv", *args, **options)
+
+    def compare(self, *args, **options):
+        return self.run("torchrl-asv", "compare", *args, **options)
+
+    def result_file(self, commit):
+        (path,) = self.root.glob(f"results/*/*/{commit[:8]}-*.json")
+        return path
+
+    def row(self, commit, name):
+        data = json.loads(self.result_file(commit).read_text())
+        return dict(zip(data["result_columns"], data["results"][name], strict=False))
+
+    def notes(self, commit):
+        return Notes.beside(self.result_file(commit))
+
+    def processes(self):
+        """Every process that a command here has started, however it was orphaned."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.environ().get("TEST_MARK") == self.mark:
+                    found.append(process)
+        return found

@@ -1,0 +1,61 @@
+import os
+import signal
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+from helpers import wait_until
+
+HANGS = "WithWorkers.time_rollout..hangs"
+
+
+def traces(workspace):
+    """The shared-memory files and scratch folders of the jobs that have started."""
+    prefixes = (workspace.root / "started").read_text().split()
+    scratch = [Path(tempfile.gettempdir(), prefix.rpartition("-")[0]) for prefix in prefixes]
+    shared = [path for prefix in prefixes for path in Path("/dev/shm").glob(f"*{prefix}*")]
+    return shared + [folder for folder in scratch if folder.exists()]
+
+
+def assert_clean(workspace):
+    wait_until(lambda: not workspace.processes(), seconds=20)
+    assert traces(workspace) == []
+
+
+def test_a_timeout_or_a_lost_worker_fails_one_case(on_git, repo):
+    on_git.asv("run", f"{repo.mended}^!", "-b", "WithWorkers", "-a", "timeout=20", status=2)
+    hung, bereft, healthy = on_git.row(repo.mended, "faults.WithWorkers.time_rollout")["result"]
+    assert (hung, bereft) == (None, None)
+    assert healthy > 0
+    assert "timed out after 20 s" in on_git.notes(repo.mended).failed.values()
+    assert on_git.processes() == []
+    assert traces(on_git) == []
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
+def test_ending_asv_keeps_what_was_finished(on_git, repo, ending):
+    run = on_git.start("asv", "run", f"{repo.mended}^!", "-b", "Quick.time", "-b", HANGS)
+    wait_until((on_git.root / "started").exists)
+    assert len(on_git.processes()) > 4
+    assert any(path.parent.name == "shm" for path in traces(on_git))
+    os.killpg(run.pid, ending)
+    assert "Traceback" not in run.communicate()[0]
+    assert_clean(on_git)
+    assert on_git.row(repo.mended, "faults.Quick.time_nothing")["result"][0] > 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
+def test_ending_compare_leaves_no_paused_process(on_git, repo, ending):
+    def paused():
+        return [p for p in on_git.processes() if p.status() == psutil.STATUS_STOPPED]
+
+    run = on_git.start(
+        "torchrl-asv", "compare", repo.first, repo.mended, "-b", "WithWorkers.*works"
+    )
+    # The leader of the idle side, and its two workers.
+    wait_until(lambda: len(paused()) >= 3)
+    os.killpg(run.pid, ending)
+    assert "Traceback" not in run.communicate()[0]
+    assert run.returncode not in (0, 1)
+    assert_clean(on_git)

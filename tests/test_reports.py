@@ -1,0 +1,108 @@
+import io
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from torchrl_asv.measure.calls import compare_calls
+from torchrl_asv.measure.outcome import Absence, Comparison, Outcome, Version
+from torchrl_asv.measure.statistics import Estimate
+from torchrl_asv.report import wording
+from torchrl_asv.report.json_report import comparison_json
+from torchrl_asv.report.markdown import comparison_markdown
+from torchrl_asv.report.terminal import print_comparison
+from torchrl_asv.suite import Case
+
+CASE = Case("envs.Single.time_rollout", ("'CartPole-v1'", "2"), 0, ("env", "workers"))
+SIDE = Version("v1", None, "1.0", "0.1")
+SLOWER = Outcome(CASE, 0.03, 4, Estimate(2, 1.9, 2.1, "slower"), 1e-4, 2e-4)
+SAME = replace(SLOWER, estimate=Estimate(1, 0.99, 1.01, "same"))
+HOSTILE = "``` <img src=x> @everyone \\| [bold]a[/nope](b) |\n# title \x1b[2J"
+
+
+def comparison(*outcomes, head=SIDE):
+    return Comparison(SIDE, head, outcomes, 1.0)
+
+
+def calls(function, count, file="torchrl/a.py", line=1):
+    return {"function": function, "file": file, "line": line, "calls": count}
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "verdict", "status"),
+    [
+        (None, "failed", "failed", 1),
+        ("failed", "failed", "failed", 1),
+        (None, "skipped", "skipped", 1),
+        ("skipped", "skipped", "skipped", 0),
+        ("skipped", None, "skipped", 0),
+        ("failed", None, "failed", 0),
+    ],
+)
+def test_what_counts_as_a_regression(base, head, verdict, status):
+    absences = tuple(
+        Absence(s, kind, "why") for s, kind in (("base", base), ("head", head)) if kind
+    )
+    outcome = Outcome(CASE, 0.03, absences=absences)
+    assert (outcome.verdict, comparison(outcome, SAME).exit_status) == (verdict, status)
+    assert comparison(outcome).exit_status == (status or 2)
+
+
+def test_a_function_that_only_moved_is_no_change():
+    base = [calls("moved", 500), calls("grew", 1), calls("len", 1, None, None)]
+    head = [
+        calls("moved", 500, "torchrl/b.py"),
+        calls("grew", 9, line=7),
+        calls("len", 99, None, None),
+    ]
+    change = compare_calls(CASE, base, head)
+    assert [(f.function, f.line) for f in change.functions] == [("grew", 7), ("len", None)]
+    assert (change.base, change.head) == (502, 608)
+
+
+@pytest.mark.parametrize(
+    ("head", "phrase"), [(190, "moved with the time"), (101, "waiting or native")]
+)
+def test_calls_are_blamed_only_when_they_moved_enough(head, phrase):
+    change = compare_calls(CASE, [calls("f", 100)], [calls("f", head)])
+    assert phrase in wording.why(replace(SLOWER, calls=change))
+
+
+def test_a_comment_leads_with_the_verdict_and_names_a_changed_tensordict():
+    text = comparison_markdown(comparison(SAME, SLOWER, head=replace(SIDE, tensordict="0.2")))
+    assert text.startswith("### Regression: 1 slower, 1 same\n")
+    assert "different tensordict" in text
+    assert "different tensordict" not in comparison_markdown(comparison(SAME))
+
+
+def test_a_long_comment_fits_in_github():
+    assert len(comparison_markdown(comparison(*[SLOWER] * 2000))) < 65_536
+
+
+def test_outside_text_stays_text():
+    case = replace(CASE, name=HOSTILE)
+    change = compare_calls(replace(case, index=1), [calls(HOSTILE, 1, HOSTILE)], [calls("g", 5)])
+    failed = Outcome(case, 0.03, absences=(Absence("head", "failed", HOSTILE),))
+    result = comparison(
+        replace(SLOWER, case=case, calls=change), failed, head=replace(SIDE, label=HOSTILE)
+    )
+
+    tokens = MarkdownIt("commonmark").enable("table").parse(comparison_markdown(result))
+    inline = [child for token in tokens for child in token.children or []]
+    assert {
+        child.type for child in inline if "everyone" in child.content or "<img" in child.content
+    } == {"code_inline"}
+    assert sum(token.type == "heading_open" for token in tokens) == 1
+
+    screen = io.StringIO()
+    print_comparison(result, Console(file=screen, width=200))
+    assert "[bold]a[/nope]" in screen.getvalue()
+    assert "\x1b" not in screen.getvalue()
+
+
+def test_json_has_the_fixed_fields():
+    report = comparison_json(comparison(SLOWER))
+    fixed = {"name": CASE.name, "params": ["CartPole-v1", 2], "ratio": 2, "low": 1.9, "high": 2.1}
+    assert report["schema"] == 1
+    assert report["benchmarks"][0].items() >= {**fixed, "verdict": "slower"}.items()

@@ -1,0 +1,59 @@
+import pytest
+from helpers import commit, git
+
+from torchrl_asv.errors import UserError
+from torchrl_asv.history.git import Repository
+from torchrl_asv.history.source import Source
+
+UPSTREAM = "https://example.invalid/pytorch/rl.git"
+
+
+@pytest.mark.parametrize("url", [UPSTREAM, UPSTREAM.removesuffix(".git"), f"{UPSTREAM}/"])
+def test_spellings_of_upstream_share_its_results(url):
+    assert Source.parse(url, UPSTREAM).slug == "upstream"
+
+
+def test_forks_of_one_name_keep_apart():
+    urls = ("git@example.invalid:a/rl.git", "git@example.invalid:b/rl.git")
+    assert len({Source.parse(url, UPSTREAM).slug for url in urls}) == 2
+
+
+def test_spellings_of_a_folder_are_one_source(tmp_path, monkeypatch):
+    (tmp_path / "my rl").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    spellings = ("~/my rl", "my rl/", "./my rl", str(tmp_path / "my rl"))
+    assert len({Source.parse(text, UPSTREAM) for text in spellings}) == 1
+
+
+def test_a_token_in_a_url_is_never_shown_and_splits_no_results():
+    source = Source.parse("https://user:secret@example.invalid/pytorch/rl.git", UPSTREAM)
+    assert (str(source), source.slug) == (UPSTREAM, "upstream")
+
+
+@pytest.fixture
+def tagged(tmp_path):
+    git(tmp_path, "init", "--initial-branch=main")
+    commits = {}
+    for version in ("0.1.1", "0.9.0", "0.10.0", "0.10.1"):
+        (tmp_path / "version.txt").write_text(version)
+        commits[version] = commit(tmp_path, version)
+        git(tmp_path, "tag", f"v{version}")
+    return Repository(tmp_path), commits
+
+
+def test_a_version_needs_no_v(tagged):
+    repository, commits = tagged
+    assert repository.resolve("0.10.0") == commits["0.10.0"]
+    assert repository.commits("0.10.0^!") == [commits["0.10.0"]]
+    assert repository.commits("0.9.0..0.10.1") == [commits["0.10.1"], commits["0.10.0"]]
+
+
+def test_releases_are_the_supported_tags_in_version_order(tagged):
+    assert tagged[0].release_tags == ["v0.9.0", "v0.10.0", "v0.10.1"]
+
+
+@pytest.mark.parametrize("name", ["nope", "--all", "", "v9.9.9"])
+def test_unknown_names_are_refused(tagged, name):
+    with pytest.raises(UserError, match=r"Unknown revision.*v0\.10\.1"):
+        tagged[0].resolve(name)

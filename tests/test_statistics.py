@@ -1,0 +1,79 @@
+"""The statistics alone, on seeded noise."""
+
+import math
+import random
+
+import pytest
+
+from torchrl_asv.measure.statistics import LOOKS, Sequential, estimate, pair_log_ratio
+
+NOISES = {
+    "normal": lambda rng: rng.gauss(0, 1),
+    "uniform": lambda rng: rng.uniform(-1.7, 1.7),
+    "heavy tails": lambda rng: rng.gauss(0, 1) * (8 if rng.random() < 0.1 else 1),
+    # Each side is at times much slower than usual, and never much faster.
+    "one-sided spikes": lambda rng: rng.lognormvariate(0, 1) - rng.lognormvariate(0, 1),
+}
+
+
+def sample_until_decided(draw, threshold, benchmarks, most_pairs=LOOKS[-1]):
+    test = Sequential(threshold, benchmarks)
+    while test.is_open and len(test.log_ratios) < most_pairs:
+        test.add(draw())
+    return test.result()
+
+
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize(("benchmarks", "runs"), [(1, 2000), (8, 500)])
+def test_at_most_one_run_in_a_hundred_has_a_false_alarm(noise, benchmarks, runs):
+    rng = random.Random(0)
+
+    def raises_an_alarm():
+        # Noise far above the threshold is the worst case: the threshold then protects nothing.
+        budget = rng.choice([7, 13, 30, 30])
+        results = (
+            sample_until_decided(lambda: 0.2 * NOISES[noise](rng), 0.03, benchmarks, budget)
+            for _ in range(benchmarks)
+        )
+        return any(result.verdict in ("slower", "faster") for result in results)
+
+    assert sum(raises_an_alarm() for _ in range(runs)) <= 0.01 * runs
+
+
+@pytest.mark.parametrize(
+    ("ratio", "scatter", "threshold", "verdict"),
+    [
+        (1.05, 0.015, 0.03, "slower"),
+        (1.15, 0.05, 0.1, "slower"),
+        (1 / 1.05, 0.015, 0.03, "faster"),
+        (1, 0.015, 0.03, "same"),
+        (1, 0.3, 0.03, "unknown"),
+    ],
+)
+def test_verdicts_at_realistic_noise(ratio, scatter, threshold, verdict):
+    rng = random.Random(0)
+    results = [
+        sample_until_decided(lambda: rng.gauss(math.log(ratio), scatter), threshold, 8)
+        for _ in range(300)
+    ]
+    assert sum(result.verdict == verdict for result in results) >= 285
+    assert sum(result.low <= ratio <= result.high for result in results) >= 297
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_swapping_the_sides_mirrors_the_answer(seed):
+    rng = random.Random(seed)
+    shift = rng.uniform(-0.1, 0.1)
+    logs = [rng.gauss(shift, 0.02) for _ in range(8)]
+    forward, backward = estimate(logs, 0.03, 3), estimate([-x for x in logs], 0.03, 3)
+    assert forward.low == pytest.approx(1 / backward.high)
+    opposite = {"slower": "faster", "faster": "slower"}
+    assert backward.verdict == opposite.get(forward.verdict, forward.verdict)
+    assert (forward.verdict == "same") == (forward.low >= 1 / 1.03 and forward.high <= 1.03)
+
+
+def test_a_pair_ignores_disturbed_bursts_and_the_advantage_of_going_first():
+    base = [1.0, 1.1] * 10
+    head = [1.1 * 1.05, 1.05] * 10
+    head[3], base[8] = 9.0, 7.0
+    assert math.exp(pair_log_ratio(base, head)) == pytest.approx(1.05)
