@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -100,7 +101,8 @@ class Workspace:
         process = self.start(program, *args, **options)
         output = process.communicate(timeout=900)[0]
         assert process.returncode == status, output
-        assert "Traceback" not in output, output
+        # asv shows a failed benchmark's own traceback, indented.
+        assert not re.search("^\\W{0,12}Traceback", output, re.MULTILINE), output
         # asv wraps its messages, and tests look for phrases.
         return " ".join(output.split())
 

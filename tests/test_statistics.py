@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from torchrl_asv.measure.statistics import LOOKS, Sequential, estimate, pair_log_ratio
+from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, estimate, pair_log_ratio
 
 NOISES = {
     "normal": lambda rng: rng.gauss(0, 1),
@@ -16,7 +16,7 @@ NOISES = {
 }
 
 
-def sample_until_decided(draw, threshold, benchmarks, most_pairs=LOOKS[-1]):
+def sample_until_decided(draw, threshold, benchmarks, most_pairs=MAX_PAIRS):
     test = Sequential(threshold, benchmarks)
     while test.is_open and len(test.log_ratios) < most_pairs:
         test.add(draw())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from . import process
+from . import compat, process
 from .workload import Workload, WorkNotDoneError
 
 
@@ -36,8 +36,9 @@ class Case:
             for _ in range(self.workload.warmup_bursts if self.is_timing else 0):
                 self.verify(self.work())
                 self._limit_threads()
-        except BaseException:
+        except BaseException as error:
             self.close()
+            compat.skip_if_known_defect(error)
             raise
 
     def close(self) -> None:

@@ -28,6 +28,22 @@ _LOCATIONS = {
     "MultiThreadedEnv": ("envs:MultiThreadedEnv", "envs.libs.envpool:MultiThreadedEnv"),
 }
 
+# Errors of old versions that no shim can mend: (mended in, part of the message, why it skips).
+_KNOWN_DEFECTS = [
+    (
+        "0.3",
+        "where() got an unexpected keyword argument 'pad'",
+        "resetting part of a batch needs tensordict 0.2.1, which came out a day after this TorchRL "
+        "(set TENSORDICT_VERSION=0.2.1 to run it)",
+    ),
+]
+
+
+def skip_if_known_defect(error: BaseException) -> None:
+    for mended_in, symptom, reason in _KNOWN_DEFECTS:
+        if symptom in str(error) and _older_than(mended_in):
+            raise Skip(reason) from error
+
 
 def apply_shims() -> None:
     """Call before TorchRL is imported, in workers too. docs/versions.md explains each shim."""

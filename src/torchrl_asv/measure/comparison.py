@@ -10,7 +10,7 @@ from torchrl_asv.build.stack import Stack
 from torchrl_asv.measure.calls import compare_calls
 from torchrl_asv.measure.outcome import Absence, CallChange, Comparison, Outcome, Version
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
-from torchrl_asv.measure.statistics import LOOKS, Sequential, pair_log_ratio
+from torchrl_asv.measure.statistics import MAX_PAIRS, MIN_PAIRS, Sequential, pair_log_ratio
 from torchrl_asv.suite import Case
 
 BUDGET_SECONDS_A_CASE = 75
@@ -80,10 +80,10 @@ def compare(
         threshold = settings.threshold or case.threshold
         trials.append(_Trial(case, threshold, Sequential(threshold, len(cases))))
 
-    for number in range(LOOKS[-1]):
+    for number in range(MAX_PAIRS):
         still_open = [trial for trial in trials if trial.is_open]
         # No interval exists before the first look, so those pairs run whatever the budget.
-        if not still_open or (number >= LOOKS[0] and time.monotonic() - start > budget):
+        if not still_open or (number >= MIN_PAIRS and time.monotonic() - start > budget):
             break
         with Pair(stack, base, head, number, settings.timeout) as pair:
             for trial in still_open:

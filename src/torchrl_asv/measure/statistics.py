@@ -15,8 +15,13 @@ from scipy.special import stdtrit
 
 # The chance that any interval in a run misses its true ratio.
 ERROR_RATE = 0.01
-# The numbers of pairs after which the data may be judged.
-LOOKS = (4, 6, 8, 11, 15, 20, 30)
+# The numbers of pairs after which the data may be judged, and each look's share of the error rate.
+# Early looks get little, and the shares sum to less than one, because Student's t understates
+# the tails for a few samples that are not normal.
+LOOKS = {4: 0.02, 6: 0.1, 8: 0.2, 11: 0.15, 15: 0.1, 20: 0.1, 30: 0.1}
+# For the one further look that is taken when the budget runs out between two of them.
+LAST_LOOK_SHARE = 0.03
+MIN_PAIRS, MAX_PAIRS = min(LOOKS), max(LOOKS)
 
 Verdict = Literal["slower", "faster", "same", "unknown"]
 
@@ -41,9 +46,8 @@ def pair_log_ratio(base: Sequence[float], head: Sequence[float]) -> float:
 
 def estimate(log_ratios: Sequence[float], threshold: float, benchmarks: int) -> Estimate:
     """Judge one benchmark of `benchmarks`, at one of the LOOKS or when the budget has run out."""
-    # Bonferroni over the benchmarks and the looks, with one more look for the end of the budget.
-    alpha = ERROR_RATE / benchmarks / (len(LOOKS) + 1)
     pairs = len(log_ratios)
+    alpha = ERROR_RATE / benchmarks * LOOKS.get(pairs, LAST_LOOK_SHARE)
     centre = statistics.fmean(log_ratios)
     error = statistics.stdev(log_ratios) / math.sqrt(pairs)
     margin = float(stdtrit(pairs - 1, 1 - alpha / 2)) * error
@@ -72,7 +76,7 @@ class Sequential:
         self.log_ratios.append(log_ratio)
         pairs = len(self.log_ratios)
         if pairs in LOOKS:
-            self.is_open = self.result().verdict == "unknown" and pairs < LOOKS[-1]
+            self.is_open = self.result().verdict == "unknown" and pairs < MAX_PAIRS
 
     def result(self) -> Estimate:
         """Call once, when sampling has stopped."""
