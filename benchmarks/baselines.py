@@ -23,6 +23,7 @@ class _Raw(Workload):
 
     def use(self, name: str, env: Any, batch: tuple[int, ...] = ()) -> None:
         self.simulator, self.env, self.batch = SIMULATORS[name], env, batch
+        self.steps = self.simulator.steps_for(batch)
         self.defer(env.close)
 
     def use_gymnasium(self, name: str, env: Any, batch: tuple[int, ...] = ()) -> None:
@@ -34,10 +35,10 @@ class _Raw(Workload):
         """Vector envs reset by themselves when an episode ends."""
         self.env.reset()
         sample = self.env.action_space.sample
-        return [self.env.step(sample())[0] for _ in range(self.simulator.steps)]
+        return [self.env.step(sample())[0] for _ in range(self.steps)]
 
     def verify(self, observations: list[Any]) -> int:
-        expect("steps", len(observations), self.simulator.steps)
+        expect("steps", len(observations), self.steps)
         for key, shape in self.simulator.observations.items():
             last = observations[-1][key] if isinstance(observations[-1], dict) else observations[-1]
             expect(f"shape of {key}", sorted(last.shape), sorted(self.batch + shape))
@@ -57,7 +58,7 @@ class Gymnasium(_Raw):
     def time_loop(self, name: str) -> list[Any]:
         env, observations = self.env, []
         env.reset()
-        for _ in range(self.simulator.steps):
+        for _ in range(self.steps):
             observation, _, terminated, truncated, _ = env.step(env.action_space.sample())
             observations.append(observation)
             if terminated or truncated:
@@ -124,4 +125,4 @@ class EnvPool(_Raw):
 
     def time_loop(self, *params: object) -> list[Any]:
         self.env.reset()
-        return [self.env.step(self.sample())[0] for _ in range(self.simulator.steps)]
+        return [self.env.step(self.sample())[0] for _ in range(self.steps)]

@@ -29,7 +29,8 @@ RESETS = 3
 
 class _Rollout(Workload):
     def use(self, name: str, env: Any, seed: bool = True) -> None:
-        self.name, self.env, self.steps = name, env, SIMULATORS[name].steps
+        self.name, self.env = name, env
+        self.steps = SIMULATORS[name].steps_for(env.batch_size)
         self.defer(env.close)
         if seed:
             env.set_seed(SEED)

@@ -8,7 +8,9 @@ that loads the machine in bursts.
 
 import contextlib
 import json
+import math
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -24,6 +26,7 @@ import typer
 
 from experiments.planted import ROOT, WORK, build, open_builder, planted_history
 from torchrl_asv import suite
+from torchrl_asv.measure.statistics import Sequential
 from torchrl_asv.processes.host import Host
 from torchrl_asv.storage import Record, read_records, write_records
 
@@ -38,6 +41,9 @@ COUNTED = (
     r"\(.CartPole-v1.(, 2|, .mlp.)?(, .cpu.)?\)"
 )
 COUNTED_RELEASES = ("v0.2.0", "v0.8.1", "main")
+# So that 40 runs take under an hour. `replayed_false_alarms` covers the longer runs.
+SHORT = "--budget=50s"
+REPLAYS = 10_000
 
 
 def command(program: str, source: str, *args: str, patterns: tuple[str, ...]) -> str:
@@ -82,7 +88,7 @@ def count() -> Record:
 
 PARTS: dict[str, tuple[int, Callable[[], Record]]] = {
     "planted": (10, partial(compare, "planted", "base", "planted", (SINGLE, PARALLEL))),
-    "identical": (40, partial(compare, "planted", "base", "identical", SEVERAL)),
+    "identical": (40, partial(compare, "planted", "base", "identical", SEVERAL, SHORT)),
     "planted-continuous": (4, partial(continuous, "planted", (SINGLE, PARALLEL))),
     "identical-continuous": (4, partial(continuous, "identical", SEVERAL)),
     "real-transformed": (2, partial(compare, "pypi", "v0.6.0", "v0.7.2", (TRANSFORMED,))),
@@ -102,6 +108,25 @@ def neighbour(seed: int) -> Iterator[None]:
         yield
 
 
+def replayed_false_alarms(runs: list[Record]) -> int:
+    """Judge runs with no budget, whose pairs are drawn from those measured on identical code."""
+    rng, alarms = random.Random(0), 0
+    benchmarks = [benchmark for run in runs for benchmark in run["benchmarks"]]
+    thresholds = {benchmark["name"]: benchmark["threshold"] for benchmark in benchmarks}
+    pools = defaultdict(list)
+    for benchmark in benchmarks:
+        pools[benchmark["name"]] += map(math.log, benchmark["pair_ratios"])
+    for _ in range(REPLAYS):
+        verdicts = set()
+        for name, pool in pools.items():
+            test = Sequential(thresholds[name], len(pools))
+            while test.is_open:
+                test.add(rng.choice(pool))
+            verdicts.add(test.result().verdict)
+        alarms += bool(verdicts & {"slower", "faster"})
+    return alarms
+
+
 def summarize(part: str, runs: list[Record]) -> None:
     for loaded in (False, True):
         if chosen := [run for run in runs if run["loaded"] == loaded]:
@@ -116,6 +141,10 @@ def summarize(part: str, runs: list[Record]) -> None:
                 ratios = sorted(result["ratio"] for result in results if result["ratio"]) or [0]
                 verdicts = dict(Counter(result["verdict"] for result in results))
                 print(f"  {name}: {verdicts}, ratios {ratios[0]:.3f} to {ratios[-1]:.3f}")
+                if pairs := [math.log(r) for b in results for r in b.get("pair_ratios", ())]:
+                    print(f"    {len(pairs)} pairs, which scatter by {statistics.stdev(pairs):.1%}")
+            if part == "identical":
+                print(f"  replayed: {replayed_false_alarms(chosen)} false alarms in {REPLAYS} runs")
     for key in runs[0].get("counts", ()) if runs else ():
         print(f"  {key}: {dict(Counter(run['counts'][key] for run in runs))}")
 

@@ -104,7 +104,7 @@ def test_a_wheel_with_the_wrong_hash(on_pypi, tmp_path):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (["v0.7.0", "v0.7.1", "-b", "Atari"], "No timed benchmark matches 'Atari'"),
+        (["v0.7.0", "v0.7.1", "-b", "Atari"], "can be compared matches 'Atari'"),
         (["v0.7.0", "nope"], "Unknown revision 'nope'"),
         (["v0.7.0", "benchmarks"], "not a TorchRL tree"),
         (["v0.7.0", "#12"], "no pull request 12"),

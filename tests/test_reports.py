@@ -16,7 +16,7 @@ from torchrl_asv.suite import Case
 
 CASE = Case("envs.Single.time_rollout", ("'CartPole-v1'", "2"), 0, ("env", "workers"))
 SIDE = Version("v1", None, "1.0", "0.1")
-SLOWER = Outcome(CASE, 0.03, 4, Estimate(2, 1.9, 2.1, "slower"), 1e-4, 2e-4)
+SLOWER = Outcome(CASE, 0.03, (2,) * 4, Estimate(2, 1.9, 2.1, "slower"), 1e-4, 2e-4)
 SAME = replace(SLOWER, estimate=Estimate(1, 0.99, 1.01, "same"))
 HOSTILE = "``` <img src=x> @everyone \\| [bold]a[/nope](b) |\n# title \x1b[2J"
 

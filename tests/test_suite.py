@@ -35,12 +35,12 @@ def track(stack, host, case, folder):
 
 
 def test_every_timing_runs_on_the_newest_release(stack, release, benchmarks):
-    assert run_once(stack, release("main"), suite.timed_cases(benchmarks)) == {}
+    assert run_once(stack, release("main"), suite.comparable_cases(benchmarks)) == {}
 
 
 @pytest.mark.parametrize("tag", ["v0.2.0", "v0.4.0"])
 def test_every_kind_runs_on_the_releases_that_need_shims(stack, release, benchmarks, tag):
-    cases = suite.select(suite.timed_cases(benchmarks), [suite.ONE_OF_EACH_KIND])
+    cases = suite.select(suite.comparable_cases(benchmarks), [suite.ONE_OF_EACH_KIND])
     assert len(cases) == 8
     assert run_once(stack, release(tag), cases) == {}
 
@@ -82,5 +82,5 @@ def test_only_in_process_workloads_have_counts(benchmarks):
 
 def test_a_twin_has_the_same_parameters(benchmarks):
     pattern = r"MultiSync.time_collect\('cheetah-run', 4, 'mlp', 'cpu'"
-    (case,) = suite.select(suite.timed_cases(benchmarks), [pattern])
+    (case,) = suite.select(suite.comparable_cases(benchmarks), [pattern])
     assert str(case.twin) == "collectors.Single.time_collect('cheetah-run', 'mlp', 'cpu')"

@@ -3,6 +3,7 @@
 Other classes keep asv's own behaviour. This is the suite's only use of asv_runner's internals.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +40,10 @@ class WorkloadBenchmark(TrackBenchmark):
         if not hasattr(self._workload, "version"):
             raise TypeError(f'{name} needs an explicit version. Add: version = "1"')
         # These are stored in benchmarks.json, for the tooling.
+        self.about = inspect.cleandoc(type(self._workload).__doc__ or "")
+        self.since = self._workload.since
+        self.per = getattr(func, "per", "")
+        self.noise_floor = self._workload.noise_floor
         self.in_process = self._workload.in_process
         self.uses_torchrl = self._workload.uses_torchrl
         self.threshold = self._workload.threshold or (0.03 if self.in_process else 0.1)

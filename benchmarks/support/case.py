@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import compat, process
+from .sections import Meter, Stopwatch
 from .workload import Workload, WorkNotDoneError
 
 
@@ -65,17 +66,20 @@ class Case:
         if self.workload.runs_ahead:
             self.verify(self.work())
 
+    def measure(self, meter: Meter) -> int:
+        """Run one burst under a meter, and return how many units of work it did."""
+        section = getattr(self.method, "_section", None)
+        with garbage_collector_off():
+            output = self.workload.sections.measure(self.work, section, meter)
+        return self.verify(output)
+
     def sample(self, bursts: int = 1) -> float:
-        """Seconds per unit of work."""
-        seconds, units = 0.0, 0
-        for _ in range(bursts):
-            with garbage_collector_off():
-                start = time.perf_counter()
-                output = self.work()
-                seconds += time.perf_counter() - start
-            units += self.verify(output)
-            del output
-        return seconds / units
+        """Seconds per unit of work, or whatever a `track_` method returns."""
+        if not self.is_timing:
+            return float(self.work())
+        stopwatch = Stopwatch()
+        units = sum(self.measure(stopwatch) for _ in range(bursts))
+        return stopwatch.seconds / units
 
     def bursts_lasting(self, seconds: float) -> int:
         """How many bursts take at least this long. It runs that many to find out."""

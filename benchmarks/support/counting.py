@@ -6,12 +6,12 @@ import re
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from .case import Case, garbage_collector_off
+from .case import Case
+from .sections import Meter
 from .skips import Skip
 
 
@@ -26,38 +26,48 @@ def count_calls_by_function(case: Case) -> list[dict[str, Any]]:
 
 
 def count_operators(case: Case) -> float:
+    from torch._dynamo.utils import counters
     from torch.utils._python_dispatch import TorchDispatchMode
+
+    if counters["stats"]["unique_graphs"]:
+        raise Skip("it runs compiled code, whose operators can't be seen")
 
     class Counter(TorchDispatchMode):
         operators = 0
+        is_on = False
+
+        def enable(self) -> None:
+            self.is_on = True
+
+        def disable(self) -> None:
+            self.is_on = False
 
         def __torch_dispatch__(
             self, operator: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
         ) -> Any:
-            self.operators += 1
+            self.operators += self.is_on
             return operator(*args, **(kwargs or {}))
 
     counter = Counter()
-    units = _watch(case, counter)
+    with counter:
+        units = _count(case, counter)
     return counter.operators / units
 
 
 def _profile(case: Case) -> tuple[list[Any], int]:
     profile = cProfile.Profile()
-    units = _watch(case, profile)
+    units = _count(case, profile)
     return profile.getstats(), units
 
 
-def _watch(case: Case, watcher: AbstractContextManager[Any]) -> int:
+def _count(case: Case, meter: Meter) -> int:
     if "cuda" in case.params:
         raise Skip("counts are taken on the CPU only")
     if threading.active_count() > 1:
         raise Skip("it runs Python threads, whose calls don't repeat exactly")
     # Finalizers are calls too, and when the collector runs them depends on all that came before.
     gc.collect()
-    with garbage_collector_off(), watcher:
-        output = case.work()
-    return case.verify(output)
+    return case.measure(meter)
 
 
 def _describe(code: CodeType | str) -> dict[str, Any]:

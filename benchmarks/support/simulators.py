@@ -16,19 +16,25 @@ WORKER_COUNTS = [1, 2, 4, 8, 16]
 
 @dataclass(frozen=True)
 class Simulator:
-    # The length of one rollout.
+    # The length of one env's rollout, and that of a batch's. Short bursts pair better: on 2 cores,
+    # ParallelEnv's ratios scatter three times as much with 100 steps as with 25.
     steps: int
+    batch_steps: int
     # The shape of each observation in a frame.
     observations: dict[str, tuple[int, ...]]
     envpool_options: dict[str, object] = field(default_factory=dict)
 
+    def steps_for(self, batch_size: tuple[int, ...]) -> int:
+        return self.batch_steps if batch_size else self.steps
 
-_CHEETAH = Simulator(50, {"position": (8,), "velocity": (9,)})
+
+_CHEETAH = Simulator(50, 50, {"position": (8,), "velocity": (9,)})
 SIMULATORS = {
-    CARTPOLE: Simulator(100, {"observation": (4,)}),
+    CARTPOLE: Simulator(100, 25, {"observation": (4,)}),
     # An episode is cut off after 200 steps.
-    PENDULUM: Simulator(210, {"observation": (3,)}),
+    PENDULUM: Simulator(210, 210, {"observation": (3,)}),
     PONG: Simulator(
+        50,
         50,
         {"observation": (210, 160, 3)},
         # EnvPool's default is a stack of four small grey frames, after up to 30 idle ones.

@@ -1,9 +1,12 @@
 """The base class of every benchmark, and the series that it adds to each timing."""
 
 import functools
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, ClassVar, TypeVar
+
+from .sections import Sections
 
 DEVICES = ["cpu", "cuda"]
 
@@ -32,6 +35,16 @@ def baseline(workload: "type[Workload]") -> Callable[[Method], Method]:
     return functools.partial(_annotate, _baseline=workload)
 
 
+def grid(*values: list[Any]) -> Callable[[Method], Method]:
+    """Give a method other values for the class's parameters."""
+    return functools.partial(_annotate, params=list(values))
+
+
+def only(section: str) -> Callable[[Method], Method]:
+    """Time and count only what a `time_` method does in one of the workload's `sections`."""
+    return functools.partial(_annotate, _section=section)
+
+
 def _annotate(method: Method, **attributes: object) -> Method:
     vars(method).update(attributes)
     return method
@@ -43,10 +56,14 @@ class Workload:
     A `time_x` method does one burst: a fixed amount of work, best 10 to 100 ms of it. What it
     returns goes, untimed, to `verify_x` (else `verify`). That raises unless the work was done, and
     returns how many frames it was. The stored value is seconds per frame.
+
+    A `track_x` method returns its own value, in the class's `unit`.
     """
 
     # Raise it whenever the work changes, so that old results are not compared with new ones.
     version: ClassVar[str]
+    # The first release on which it runs, for the catalogue.
+    since: ClassVar[str] = "0.2.0"
     params: ClassVar[list[list[Any]]] = []
     param_names: ClassVar[list[str]] = []
 
@@ -64,8 +81,11 @@ class Workload:
     cold: ClassVar[bool] = False
     single_thread: ClassVar[bool] = True
     warmup_bursts: ClassVar[int] = 2
+    # A comparison takes tracked values under this for equal: a ratio of two near zeros is noise.
+    noise_floor: ClassVar[float] = 0
 
     def __init__(self) -> None:
+        self.sections = Sections()
         self._cleanup = ExitStack()
 
     def __init_subclass__(cls) -> None:
@@ -80,6 +100,9 @@ class Workload:
     def defer(self, close: Callable[[], object]) -> None:
         """Have `teardown` call this, even if `setup` fails later on."""
         self._cleanup.callback(close)
+
+    def temporary_folder(self) -> str:
+        return self._cleanup.enter_context(tempfile.TemporaryDirectory())
 
     def teardown(self, *params: object) -> None:
         self._cleanup.close()

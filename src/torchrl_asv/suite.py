@@ -26,7 +26,9 @@ class Case:
     index: int
     param_names: tuple[str, ...] = ()
     # The rest is what the suite's Workload class says of it.
+    unit: str = "seconds"
     per: str = "frame"
+    noise_floor: float = 0
     threshold: float = 0.1
     in_process: bool = False
     uses_torchrl: bool = True
@@ -50,7 +52,7 @@ class Case:
 
 def cases_of(benchmark: Mapping[str, Any]) -> list[Case]:
     """The cases of an entry in asv's benchmarks.json, in the order of its results."""
-    keys = ("per", "threshold", "in_process", "uses_torchrl")
+    keys = ("unit", "per", "noise_floor", "threshold", "in_process", "uses_torchrl")
     traits = {key: benchmark[key] for key in keys if key in benchmark}
     return [
         Case(benchmark["name"], params, index, tuple(benchmark["param_names"]), **traits)
@@ -69,12 +71,17 @@ def discover(stack: Stack) -> list[dict[str, Any]]:
         ) from None
 
 
-def timed_cases(benchmarks: Sequence[Mapping[str, Any]]) -> list[Case]:
+def workload_methods(benchmarks: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """What Workload classes define themselves, without the series that are derived from it."""
+    return [b for b in benchmarks if "in_process" in b and "series" not in b]
+
+
+def comparable_cases(benchmarks: Sequence[Mapping[str, Any]]) -> list[Case]:
     """The cases that can be compared in bursts, each with its in-process twin if it has one."""
-    timings = {b["name"]: b for b in benchmarks if b["type"] == "time" and "in_process" in b}
+    own = {b["name"]: b for b in workload_methods(benchmarks)}
     cases = []
-    for benchmark in timings.values():
-        twins = cases_of(timings[benchmark["twin"]]) if benchmark.get("twin") in timings else []
+    for benchmark in own.values():
+        twins = cases_of(own[benchmark["twin"]]) if benchmark.get("twin") in own else []
         for case in cases_of(benchmark):
             matching = (t for t in twins if t.arguments.items() <= case.arguments.items())
             cases.append(replace(case, twin=next(matching, None)))
@@ -100,7 +107,7 @@ def select(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
         if not any(re.search(pattern, str(case)) for case in cases):
             names = ", ".join(dict.fromkeys(case.name.rpartition(".")[0] for case in cases))
             raise UserError(
-                f"No timed benchmark matches {pattern!r}. A pattern is searched for in names like "
-                f"{cases[0]}. The classes are: {names}."
+                f"No benchmark that can be compared matches {pattern!r}. A pattern is searched for "
+                f"in names like {cases[0]}. The classes are: {names}."
             )
     return [c for c in cases if any(re.search(p, str(c)) for p in patterns)]

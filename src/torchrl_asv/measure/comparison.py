@@ -1,6 +1,8 @@
 """Compares two builds: fresh pairs while an answer is open, then the calls behind each change."""
 
+import math
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +17,10 @@ from torchrl_asv.suite import Case
 
 BUDGET_SECONDS_A_CASE = 75
 MIN_BUDGET_SECONDS = 150
+# A pair takes about four seconds to start. When few cases share that cost, longer turns are the
+# cheaper way to precision, and when many do, more pairs are.
+TURNS_SECONDS_A_CASE = 1
+TURNS_SECONDS_SHARED = 2
 
 # Called with the number of the pair, the case that is next, and how many cases are still open.
 Progress = Callable[[int, Case, int], None]
@@ -43,25 +49,27 @@ class _Trial:
     def is_open(self) -> bool:
         return self.test.is_open and not self.absences
 
-    def run_on(self, pair: Pair) -> None:
+    def run_on(self, pair: Pair, seconds: float) -> None:
         try:
-            samples = pair.time(self.case)
+            samples = pair.sample(self.case, seconds)
         except NotMeasuredError as error:
             self.absences = error.absences
         else:
-            self.test.add(pair_log_ratio(samples["base"], samples["head"]))
+            floor = max(self.case.noise_floor, sys.float_info.epsilon)
+            base, head = ([max(v, floor) for v in samples[side]] for side in ("base", "head"))
+            self.test.add(pair_log_ratio(base, head))
             self.base += samples["base"]
             self.head += samples["head"]
 
     def outcome(self) -> Outcome:
-        outcome = Outcome(self.case, self.threshold, len(self.test.log_ratios))
+        outcome = Outcome(self.case, self.threshold, tuple(map(math.exp, self.test.log_ratios)))
         if self.absences:
             return replace(outcome, absences=self.absences)
         return replace(
             outcome,
             estimate=self.test.result(),
-            base_seconds=statistics.median(self.base),
-            head_seconds=statistics.median(self.head),
+            base_value=statistics.median(self.base),
+            head_value=statistics.median(self.head),
         )
 
 
@@ -88,13 +96,13 @@ def compare(
         with Pair(stack, base, head, number, settings.timeout) as pair:
             for trial in still_open:
                 progress(number + 1, trial.case, len(still_open))
-                trial.run_on(pair)
+                trial.run_on(pair, TURNS_SECONDS_A_CASE + TURNS_SECONDS_SHARED / len(still_open))
 
     # Pair 0 hashes strings as `asv run` does, so these counts are the ones on the site.
     with Pair(stack, base, head, 0, settings.timeout) as pair:
         outcomes = tuple(
             replace(outcome, calls=count_calls(pair, outcome.case))
-            if outcome.has_changed
+            if outcome.has_changed and outcome.case.unit == "seconds"
             else outcome
             for outcome in (trial.outcome() for trial in trials)
         )

@@ -49,11 +49,12 @@ class Absence:
 class Outcome:
     case: Case
     threshold: float
-    pairs: int = 0
+    # Head over base, in each pair of processes.
+    ratios: tuple[float, ...] = ()
     estimate: Estimate | None = None
-    # Median seconds per unit of work.
-    base_seconds: float | None = None
-    head_seconds: float | None = None
+    # Medians, in the case's unit.
+    base_value: float | None = None
+    head_value: float | None = None
     calls: CallChange | None = None
     absences: tuple[Absence, ...] = ()
 

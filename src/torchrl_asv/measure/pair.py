@@ -13,9 +13,6 @@ from torchrl_asv.measure.outcome import Absence, SideName
 from torchrl_asv.processes.host import Host, Job, JobError
 from torchrl_asv.suite import Case
 
-# How long a pair spends on a case, against about four seconds for starting the pair.
-TURNS_SECONDS = 2.5
-MIN_TURNS = 4
 # Shorter than this, a turn would mostly measure the caches that the other side left cold.
 MIN_TURN_SECONDS = 0.02
 
@@ -61,8 +58,8 @@ class Pair:
         for host in self._hosts.values():
             host.close()
 
-    def time(self, case: Case) -> dict[SideName, list[float]]:
-        """Samples of the same work on both sides, taken in the order A B B A."""
+    def sample(self, case: Case, seconds: float) -> dict[SideName, list[float]]:
+        """Samples of the same work on both sides, taken for a while in the order A B B A."""
         samples: dict[SideName, list[float]] = {"base": [], "head": []}
         with self._open(case) as sides:
             # This first turn is not kept. It shows how many bursts make a turn.
@@ -70,8 +67,8 @@ class Pair:
             for side in sides:
                 side.ask(do="sample", bursts=1)
             bursts = math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
-            deadline = time.perf_counter() + TURNS_SECONDS
-            while len(samples["base"]) < MIN_TURNS or time.perf_counter() < deadline:
+            deadline = time.perf_counter() + seconds
+            while not samples["base"] or time.perf_counter() < deadline:
                 for side in (*sides, *reversed(sides)):
                     samples[side.name].append(side.ask(do="sample", bursts=bursts)["value"])
         return samples

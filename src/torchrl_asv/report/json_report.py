@@ -31,10 +31,12 @@ def _benchmark(outcome: Outcome) -> dict[str, Any]:
         "verdict": outcome.verdict,
         "regression": outcome.is_regression,
         "threshold": outcome.threshold,
-        "pairs": outcome.pairs,
+        "pairs": len(outcome.ratios),
+        "pair_ratios": list(outcome.ratios),
+        "unit": outcome.case.unit,
         "per": outcome.case.per,
-        "base_seconds": outcome.base_seconds,
-        "head_seconds": outcome.head_seconds,
+        "base_value": outcome.base_value,
+        "head_value": outcome.head_value,
         "why": wording.why(outcome),
         "calls": calls
         and {

@@ -12,6 +12,10 @@ METHOD = (
     "too high to tell within the budget."
 )
 _ORDER = ("slower", "failed", "faster", "unknown", "same", "skipped")
+_SCALES: dict[str, list[tuple[float, str]]] = {
+    "seconds": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
+    "bytes": [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")],
+}
 
 
 def headline(comparison: Comparison) -> str:
@@ -45,20 +49,21 @@ def tensordict_warning(comparison: Comparison) -> str | None:
 def figures(outcome: Outcome) -> list[str]:
     """The cells of a row after its verdict and name."""
     estimate = outcome.estimate
-    if estimate is None or outcome.base_seconds is None or outcome.head_seconds is None:
+    if estimate is None or outcome.base_value is None or outcome.head_value is None:
         return [""] * 5
     return [
         f"{estimate.ratio:.3f}",
         f"{estimate.low:.3f} to {estimate.high:.3f}",
-        duration(outcome.base_seconds),
-        duration(outcome.head_seconds),
-        str(outcome.pairs),
+        amount(outcome.base_value, outcome.case.unit),
+        amount(outcome.head_value, outcome.case.unit),
+        str(len(outcome.ratios)),
     ]
 
 
-def duration(seconds: float) -> str:
-    scale, unit = next((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= s)
-    return f"{seconds / (scale or 1e-6):.4g} {unit}"
+def amount(value: float, unit: str) -> str:
+    scales = _SCALES.get(unit, [(1, "")])
+    scale, symbol = next((step for step in scales if value >= step[0]), scales[-1])
+    return f"{value / scale:.4g} {symbol}".strip()
 
 
 def why(outcome: Outcome) -> str | None:
@@ -72,6 +77,9 @@ def why(outcome: Outcome) -> str | None:
         )
     if not (outcome.estimate and outcome.has_changed):
         return None
+    if outcome.case.unit != "seconds":
+        direction = "higher" if outcome.verdict == "slower" else "lower"
+        return f"This is not a time: '{outcome.verdict}' means that it is {direction} on the head."
     calls = outcome.calls
     if calls is None:
         return "Its calls can't be counted exactly, so no function can be named."
