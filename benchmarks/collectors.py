@@ -1,14 +1,13 @@
 """Sustained time per frame of TorchRL's collectors."""
 
 from functools import partial
-from itertools import islice
 from typing import Any
 
-from .support import compat
-from .support.process import SEED
+from .support import compat, simulators
+from .support.collecting import Collecting
 from .support.simulators import CARTPOLE, CHEETAH, CHEETAH_STEP_LIMIT, PONG, make_env, verify_frames
-from .support.skips import require_device, require_workers
-from .support.workload import DEVICES, Workload, expect
+from .support.skips import require_device, require_memory, require_workers
+from .support.workload import DEVICES, expect
 
 FRAMES_PER_BATCH = 100
 ENVS = [CARTPOLE, CHEETAH, PONG]
@@ -16,36 +15,24 @@ WORKER_COUNTS = [2, 4, 8]
 POLICIES = ["random", "mlp"]
 
 
-class _Collecting(Workload):
-    def start(self, collector: Any) -> None:
-        self.collector = collector
-        self.defer(collector.shutdown)
-        collector.set_seed(SEED)
-        self.batches = iter(collector)
-
-    def start_on(self, kind: str, name: str, workers: int, policy: str, device: str) -> None:
-        """Start a collector of a simulator. With no workers, it runs in this process."""
+class _OnSimulator(Collecting):
+    def choose(self, name: str, policy: str, device: str = "cpu") -> Any:
+        """Say which simulator is collected from. Returns a policy for it."""
         from .support.policies import make_policy
 
         require_device(device)
-        require_workers(workers)
         self.name = name
         env = make_env(name)
-        actor = make_policy(policy, name, env, device)
-        options = {"frames_per_batch": FRAMES_PER_BATCH, "total_frames": -1, "device": device}
-        if workers:
-            env.close()
-            factories = [partial(make_env, name)] * workers
-            self.start(compat.find(kind)(factories, actor, num_threads=1, **options))
-        else:
-            self.start(compat.find(kind)(env, actor, **options))
+        self.defer(env.close)
+        return make_policy(policy, name, env, device)
 
-    def take(self, count: int) -> list[Any]:
-        self.expected_batches = count
-        return list(islice(self.batches, count))
+    def start_workers(
+        self, kind: str, factories: list[Any], actor: Any, device: str = "cpu", **options: object
+    ) -> None:
+        require_workers(len(factories))
+        self.start(kind, factories, actor, FRAMES_PER_BATCH, device, num_threads=1, **options)
 
     def verify(self, batches: list[Any]) -> int:
-        expect("batches", len(batches), self.expected_batches)
         frames = 0
         for batch in batches:
             frames += verify_frames(self.name, batch, tuple(batch.batch_size))
@@ -56,7 +43,7 @@ class _Collecting(Workload):
         return frames
 
 
-class Single(_Collecting):
+class Single(_OnSimulator):
     """The collector that runs in the training process."""
 
     version = "1"
@@ -64,13 +51,14 @@ class Single(_Collecting):
     param_names = ["env", "policy", "device"]
 
     def setup(self, name: str, policy: str, device: str) -> None:
-        self.start_on("Collector", name, 0, policy, device)
+        actor = self.choose(name, policy, device)
+        self.start("Collector", make_env(name), actor, FRAMES_PER_BATCH, device)
 
     def time_collect(self, *params: object) -> list[Any]:
         return self.take(1)
 
 
-class MultiSync(_Collecting):
+class MultiSync(_OnSimulator):
     """Workers that each fill a part of every batch, as on-policy training needs."""
 
     version = "1"
@@ -80,13 +68,14 @@ class MultiSync(_Collecting):
     twin = Single
 
     def setup(self, name: str, workers: int, policy: str, device: str) -> None:
-        self.start_on("MultiSyncCollector", name, workers, policy, device)
+        actor = self.choose(name, policy, device)
+        self.start_workers("MultiSyncCollector", [partial(make_env, name)] * workers, actor, device)
 
     def time_collect(self, *params: object) -> list[Any]:
         return self.take(1)
 
 
-class MultiAsync(_Collecting):
+class MultiAsync(_OnSimulator):
     """Workers that each deliver whole batches as soon as they have one."""
 
     version = "1"
@@ -97,8 +86,118 @@ class MultiAsync(_Collecting):
     runs_ahead = True
 
     def setup(self, name: str, workers: int, policy: str, device: str) -> None:
-        self.start_on("MultiAsyncCollector", name, workers, policy, device)
+        actor, factories = self.choose(name, policy, device), [partial(make_env, name)] * workers
+        self.start_workers("MultiAsyncCollector", factories, actor, device)
 
     def time_collect(self, name: str, workers: int, *params: object) -> list[Any]:
         # Batches arrive in waves of one a worker, so only whole waves give the true rate.
         return self.take(workers)
+
+
+class IntoReplayBuffer(_OnSimulator):
+    """Async workers that write Pong frames straight into a shared buffer, for off-policy runs."""
+
+    version = "1"
+    since = "0.6.0"
+    params = [[2, 4, 8, 16], [1, 2]]
+    param_names = ["collectors", "envs_each"]
+    in_process = False
+    runs_ahead = True
+
+    CAPACITY = 10_000
+
+    def setup(self, collectors: int, envs_each: int) -> None:
+        from .support.buffers import shared_buffer
+        from .support.policies import make_policy
+
+        require_workers(collectors)
+        # Two screens a frame.
+        require_memory(self.CAPACITY * 2 * 210 * 160 * 3, shared=True)
+        factory = partial(simulators.make_serial_env, PONG, envs_each)
+        env = factory()
+        self.defer(env.close)
+        actor = make_policy("random", PONG, env)
+        self.buffer, self.delivered = shared_buffer(self.CAPACITY), 0
+        self.start_workers(
+            "MultiAsyncCollector", [factory] * collectors, actor, replay_buffer=self.buffer
+        )
+
+    def time_collect(self, collectors: int, envs_each: int) -> list[Any]:
+        return self.take(collectors)
+
+    def verify(self, batches: list[Any]) -> int:
+        frames = len(batches) * FRAMES_PER_BATCH
+        self.delivered += frames
+        expect("every frame was written", self.buffer.write_count >= self.delivered, True)
+        return frames
+
+
+class SlowBatch(_OnSimulator):
+    """MultiSync on a simulator that sleeps, over a second a batch: idle waiting shows."""
+
+    version = "1"
+    params = [[4]]
+    param_names = ["workers"]
+    in_process = False
+    threshold = 0.03
+    warmup_bursts = 1
+
+    def setup(self, workers: int) -> None:
+        factories = [simulators.make_sleeping_env] * workers
+        self.start_workers("MultiSyncCollector", factories, self.choose(CARTPOLE, "random"))
+
+    def time_collect(self, *params: object) -> list[Any]:
+        return self.take(1)
+
+
+class DefaultThreads(Collecting):
+    """MultiSync on pixels with torch's and TorchRL's own thread counts: oversubscription shows."""
+
+    version = "1"
+    in_process = False
+    single_thread = False
+    # torch chooses its thread count as it is imported.
+    cold = True
+
+    WORKERS = 2
+
+    def setup(self) -> None:
+        from .support.policies import make_pixel_policy
+
+        require_workers(self.WORKERS)
+        factories = [simulators.make_pixel_env] * self.WORKERS
+        self.start("MultiSyncCollector", factories, make_pixel_policy(), FRAMES_PER_BATCH)
+
+    def time_collect(self) -> Any:
+        return next(self.batches)
+
+    def verify(self, batch: Any) -> int:
+        stacks = batch["next", "pixels"].flatten(end_dim=-4)
+        expect("stacked frames", stacks.shape, (FRAMES_PER_BATCH, *simulators.STACKED_PONG))
+        return FRAMES_PER_BATCH
+
+
+class PolicyServer(_OnSimulator):
+    """Four envs that ask one central policy for their actions: the cost of batched inference."""
+
+    version = "1"
+    since = "0.12.0"
+    params = [["threads", "processes"]]
+    param_names = ["envs_in"]
+    in_process = False
+    runs_ahead = True
+
+    ENVS = 4
+
+    def setup(self, envs_in: str) -> None:
+        compat.find("AsyncBatchedCollector")
+        require_workers(self.ENVS if envs_in == "processes" else 0)
+        # This collector's set_seed doesn't reach its envs.
+        factories = [partial(simulators.make_seeded_env, CARTPOLE, i) for i in range(self.ENVS)]
+        backend = {"threads": "threading", "processes": "multiprocessing"}[envs_in]
+        actor = self.choose(CARTPOLE, "mlp")
+        self.start("AsyncBatchedCollector", factories, actor, FRAMES_PER_BATCH, env_backend=backend)
+
+    def time_collect(self, *params: object) -> list[Any]:
+        # Up to one batch can be waiting in its queue.
+        return self.take(2)

@@ -12,10 +12,12 @@ from .support.simulators import (
     PONG,
     POOLED_CHEETAH,
     SIMULATORS,
+    STACKED_PONG,
     WORKER_COUNTS,
     envpool_options,
     make_env,
     make_pixel_env,
+    make_serial_env,
     verify_frames,
     verify_resets,
 )
@@ -104,7 +106,7 @@ class Transformed(_Rollout):
 
     def verify(self, frames: Any) -> int:
         if self.name == PONG:
-            expect("stacked frames", frames["next", "pixels"].shape, (self.steps, 4, 210, 160))
+            expect("stacked frames", frames["next", "pixels"].shape, (self.steps, *STACKED_PONG))
             return self.steps
         # CartPole pays 1 a step, so the two transforms must agree.
         following = frames["next"]
@@ -121,10 +123,8 @@ class Serial(_Rollout):
     param_names = ["env", "workers", "device"]
 
     def setup(self, name: str, workers: int, device: str) -> None:
-        from torchrl.envs import SerialEnv
-
         require_device(device)
-        self.use(name, SerialEnv(workers, partial(make_env, name, device)))
+        self.use(name, make_serial_env(name, workers, device))
 
     @baseline(baselines.SyncVector)
     def time_rollout(self, *params: object) -> Any:

@@ -113,7 +113,7 @@ def replayed_false_alarms(runs: list[Record]) -> int:
     rng, alarms = random.Random(0), 0
     benchmarks = [benchmark for run in runs for benchmark in run["benchmarks"]]
     thresholds = {benchmark["name"]: benchmark["threshold"] for benchmark in benchmarks}
-    pools = defaultdict(list)
+    pools: dict[str, list[float]] = defaultdict(list)
     for benchmark in benchmarks:
         pools[benchmark["name"]] += map(math.log, benchmark["pair_ratios"])
     for _ in range(REPLAYS):

@@ -32,7 +32,7 @@ class Case:
         process.prepare(self.workload.single_thread)
         process.seed()
         try:
-            getattr(self.workload, "setup", lambda *_: None)(*self.params)
+            self.set_up()
             # A fixed number, never a fixed time, so that seeded work repeats exactly.
             for _ in range(self.workload.warmup_bursts if self.is_timing else 0):
                 self.verify(self.work())
@@ -41,6 +41,10 @@ class Case:
             self.close()
             compat.skip_if_known_defect(error)
             raise
+
+    def set_up(self) -> None:
+        """`open` without the warm-up."""
+        getattr(self.workload, "setup", lambda *_: None)(*self.params)
 
     def close(self) -> None:
         self.workload.teardown(*self.params)

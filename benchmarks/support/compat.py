@@ -3,6 +3,7 @@
 import importlib.metadata
 import importlib.util
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib.machinery import ModuleSpec
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
@@ -23,6 +24,15 @@ _LOCATIONS = {
         "collectors.collectors:RandomPolicy",
     ),
     "GymEnv": ("envs:GymEnv", "envs.libs.gym:GymEnv"),
+    "AsyncBatchedCollector": ("collectors:AsyncBatchedCollector",),
+    "GymWrapper": ("envs:GymWrapper", "envs.libs.gym:GymWrapper"),
+    "VmasEnv": ("envs:VmasEnv", "envs.libs.vmas:VmasEnv"),
+    "SliceSampler": ("data:SliceSampler",),
+    "PrioritizedSampler": ("data.replay_buffers:PrioritizedSampler",),
+    "PrioritizedSliceSampler": ("data.replay_buffers:PrioritizedSliceSampler",),
+    "Unbounded": ("data:Unbounded", "data:UnboundedContinuousTensorSpec"),
+    "Categorical": ("data:Categorical", "data:DiscreteTensorSpec"),
+    "Composite": ("data:Composite", "data:CompositeSpec"),
     "set_gym_backend": ("envs.libs.gym:set_gym_backend",),
     "DMControlEnv": ("envs:DMControlEnv", "envs.libs.dm_control:DMControlEnv"),
     "MultiThreadedEnv": ("envs:MultiThreadedEnv", "envs.libs.envpool:MultiThreadedEnv"),
@@ -78,6 +88,16 @@ def find(name: str) -> Any:
             if found is not None:
                 return found
     raise Skip(f"this TorchRL has no {name}")
+
+
+def sequence_mode() -> AbstractContextManager[Any]:
+    """Makes recurrent modules read whole sequences, with `for_sequences` for older versions."""
+    switch = getattr(importlib.import_module("torchrl.modules"), "set_recurrent_mode", None)
+    return switch(True) if switch else nullcontext()
+
+
+def for_sequences(lstm: Any) -> Any:
+    return lstm.set_recurrent_mode(True) if isinstance(sequence_mode(), nullcontext) else lstm
 
 
 def multithreaded_env(workers: int, name: str, **options: object) -> Any:

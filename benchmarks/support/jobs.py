@@ -2,7 +2,7 @@
 
 import functools
 import gc
-import importlib
+import importlib.util
 import json
 import os
 import sys
@@ -20,10 +20,9 @@ from .asv_types import WorkloadBenchmark
 from .skips import Skip
 
 SUITE = str(Path(__file__).parent.parent)
-PRELOADED = (
-    *("torchrl", "torchrl.envs", "torchrl.collectors", "torchrl.data"),
-    *("gymnasium", "ale_py", "envpool", "dm_control.suite"),
-)
+PRELOADED = ("torchrl", "torchrl.envs", "torchrl.collectors", "torchrl.data", "gymnasium")
+# Not every stack has these.
+SIMULATORS = ("ale_py", "envpool", "dm_control.suite", "vmas")
 
 
 class Channel(Connection):
@@ -50,7 +49,8 @@ def job(function: Callable[..., None]) -> Callable[..., None]:
 def preload() -> None:
     gc.disable()
     process.prepare()
-    for module in PRELOADED:
+    installed = [name for name in SIMULATORS if importlib.util.find_spec(name.partition(".")[0])]
+    for module in (*PRELOADED, *installed):
         importlib.import_module(module)
     # Collections in the forked jobs then leave these objects, and their pages, alone.
     gc.freeze()

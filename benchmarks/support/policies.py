@@ -7,11 +7,12 @@ import torch
 from tensordict.nn import TensorDictModule
 
 from . import compat
-from .simulators import SIMULATORS
+from .simulators import SIMULATORS, STACKED_PONG
 
 HIDDEN_UNITS = 64
 # The policy sees every eighth row and column of an image, so that it stays small.
 PIXEL_STRIDE = 8
+PONG_ACTIONS = 6
 
 
 class SmallMlp(torch.nn.Module):
@@ -29,6 +30,20 @@ class SmallMlp(torch.nn.Module):
         if self.one_hot:
             return torch.nn.functional.one_hot(output.argmax(-1), output.shape[-1])
         return output.tanh()
+
+
+class SmallConvNet(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.convolution = torch.nn.Conv2d(STACKED_PONG[0], 16, PIXEL_STRIDE, PIXEL_STRIDE)
+        self.head = SmallMlp(16, PONG_ACTIONS, one_hot=True)
+
+    def forward(self, pixels: Any) -> Any:
+        return self.head(self.convolution(pixels).relu().mean((-2, -1)))
+
+
+def make_pixel_policy() -> Any:
+    return TensorDictModule(SmallConvNet(), in_keys=["pixels"], out_keys=["action"])
 
 
 def features(observation: Any) -> Any:

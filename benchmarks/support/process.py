@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import random
+import tempfile
 
 from . import compat
 
@@ -22,6 +23,9 @@ def prepare(single_thread: bool = True) -> None:
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     # A worker that is resumed after a pause must not count it as idle time and give up.
     os.environ["MAX_IDLE_COUNT"] = str(2**62)
+    # The temporary folder is the host's: no commit warms another's cache, and none is left behind.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", f"{tempfile.gettempdir()}/inductor")
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     # So that the host can tell this job's semaphores from everyone else's, and remove them.
     if prefix := os.environ.get("TORCHRL_ASV_SHM_PREFIX"):
         multiprocessing.current_process()._config["semprefix"] = f"/{prefix}"  # type: ignore[attr-defined]

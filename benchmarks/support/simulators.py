@@ -1,6 +1,8 @@
 """The simulators, set up to produce the same frames in TorchRL, Gymnasium and EnvPool."""
 
+import time
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from . import compat
@@ -12,6 +14,8 @@ CHEETAH, POOLED_CHEETAH = "cheetah-run", "CheetahRun-v1"
 CHEETAH_STEP_LIMIT = 50
 CARTPOLE_START_BOUND = 0.0501
 WORKER_COUNTS = [1, 2, 4, 8, 16]
+STACKED_PONG = (4, 210, 160)
+SLEEP_SECONDS = 0.045
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,31 @@ def make_env(name: str, device: str = "cpu", **gym_options: object) -> Any:
     # Legacy gym is installed too, for EnvPool.
     with compat.find("set_gym_backend")("gymnasium"):
         return compat.find("GymEnv")(name, device=device, **gym_options)
+
+
+def make_seeded_env(name: str, index: int) -> Any:
+    env = make_env(name)
+    env.set_seed(SEED + index)
+    return env
+
+
+def make_serial_env(name: str, envs: int, device: str = "cpu") -> Any:
+    from torchrl.envs import SerialEnv
+
+    return SerialEnv(envs, partial(make_env, name, device))
+
+
+def make_sleeping_env() -> Any:
+    """CartPole as a simulator that waits for something else at every step."""
+    import gymnasium
+
+    class Sleeping(gymnasium.Wrapper):
+        def step(self, action: Any) -> Any:
+            time.sleep(SLEEP_SECONDS)
+            return self.env.step(action)
+
+    with compat.find("set_gym_backend")("gymnasium"):
+        return compat.find("GymWrapper")(Sleeping(make_gymnasium_env(CARTPOLE)))
 
 
 def make_pixel_env() -> Any:

@@ -1,8 +1,11 @@
 """The reasons for which a case may be skipped. Any other error is a failure."""
 
 import os
+import shutil
+from pathlib import Path
 
 DEFAULT_WORKERS_PER_CORE = "2"
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 class Skip(NotImplementedError):
@@ -14,6 +17,22 @@ def require_device(device: str) -> None:
 
     if device == "cuda" and not torch.cuda.is_available():
         raise Skip("torch finds no GPU")
+
+
+def require_memory(size: int, shared: bool = False) -> None:
+    """By the machine's size and not by what is free, so that both sides of a pair decide alike."""
+    limits = {"this machine": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")}
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()) != "max":
+        limits["this container"] = int(limit)
+    if shared:
+        limits["/dev/shm"] = shutil.disk_usage("/dev/shm").total
+    for place, total in limits.items():
+        # A comparison holds two at once.
+        if size > total / 2:
+            raise Skip(
+                f"it needs {size / 1e9:.1f} GB of memory, "
+                f"which is over half of the {total / 1e9:.1f} GB of {place}"
+            )
 
 
 def require_workers(processes: int) -> None:

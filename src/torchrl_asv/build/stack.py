@@ -11,8 +11,11 @@ from pathlib import Path
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.host import Host, JobError
 
-# These would put other code on the path, or change how the interpreter runs it.
-_INHERITED_PYTHON_SETTINGS = ("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX")
+# These would put other code on the path, change how it is run, or share compiled code.
+_NOT_INHERITED = (
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX"),
+    *("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,6 @@ class Stack:
         return Host(self.python, env, self.job("preload") if build and warm else "")
 
     def _environment(self) -> dict[str, str]:
-        env = {k: v for k, v in os.environ.items() if k not in _INHERITED_PYTHON_SETTINGS}
+        env = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         path = os.pathsep.join([str(self.python.parent), *os.get_exec_path()])
         return {**env, **self.variables, "PATH": path, "PIP_USER": "false"}

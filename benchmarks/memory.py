@@ -1,0 +1,67 @@
+"""The memory of a whole process tree. asv's own `peakmem_` would miss the workers."""
+
+import gc
+
+from .support import pipelines
+from .support.simulators import CARTPOLE, PONG
+from .support.workload import Workload, per
+
+
+class _Memory(Workload):
+    params = [pipelines.PIPELINES]
+    param_names = ["pipeline"]
+    unit = "bytes"
+    in_process = False
+    # A fork shares pages with its host, and would seem to grow as it writes to them.
+    cold = True
+
+    def start(self, kind: str, simulator: str) -> None:
+        self.pipeline = pipelines.pipeline(kind, simulator)
+        self.pipeline.open()
+        self.defer(self.pipeline.close)
+
+    def run_frames(self, at_least: int) -> int:
+        frames = 0
+        while frames < at_least:
+            frames += self.pipeline.verify(self.pipeline.work())
+        return frames
+
+
+class Peak(_Memory):
+    """The most that a Pong pipeline holds at once, from its construction on: what must fit."""
+
+    version = "1"
+    threshold = 0.05
+
+    def setup(self, kind: str) -> None:
+        from .support.footprint import PeakWatcher
+
+        self.watcher = PeakWatcher()
+        self.watcher.start()
+        self.defer(self.watcher.close)
+        self.start(kind, PONG)
+
+    def track_peak(self, kind: str) -> int:
+        self.run_frames(300)
+        return self.watcher.peak
+
+
+class Growth(_Memory):
+    """What a CartPole pipeline gains once it has settled. A leak ends a long training run."""
+
+    version = "1"
+    noise_floor = 250_000
+    threshold = 0.5
+
+    def setup(self, kind: str) -> None:
+        self.start(kind, CARTPOLE)
+        self.run_frames(1000)
+
+    @per("1,000 steps")
+    def track_growth(self, kind: str) -> float:
+        from .support.footprint import footprint
+
+        gc.collect()
+        before, frames = footprint(), self.run_frames(2000)
+        gc.collect()
+        return max(0, footprint() - before) * 1000 / frames

@@ -1,0 +1,98 @@
+"""Sampling several agents at once. A frame is one step of one env, with all its agents."""
+
+from functools import cached_property
+from typing import Any
+
+from .support import compat
+from .support.collecting import Collecting
+from .support.process import SEED
+from .support.sections import REST
+from .support.skips import require_device, require_memory
+from .support.workload import DEVICES, expect, only, per
+
+NETWORKS = ["mlp", "lstm"]
+
+
+class Vmas(Collecting):
+    """100 steps of a vectorized simulator: the cost per step is shared by all of its envs."""
+
+    version = "1"
+    params = [[1, 10, 100, 1000, 10_000, 30_000], DEVICES]
+    param_names = ["envs", "device"]
+    warmup_bursts = 1
+
+    def setup(self, envs: int, device: str) -> None:
+        from .support import actors, agents
+
+        require_device(device)
+        require_memory(envs * 150_000)
+        self.shape = (envs, agents.STEPS, agents.SCENARIO_AGENTS)
+        options = {"continuous_actions": False, "max_steps": agents.STEPS, "seed": SEED}
+        env = compat.find("VmasEnv")(agents.SCENARIO, num_envs=envs, device=device, **options)
+        self.start("Collector", env, actors.vmas_actor(env, device), envs * agents.STEPS, device)
+
+    def time_collect(self, *params: object) -> Any:
+        return next(self.batches)
+
+    def verify(self, batch: Any) -> int:
+        expect("actions", batch["agents", "action"].shape, self.shape)
+        expect("episodes ended", int(batch["next", "done"].sum()), self.shape[0])
+        return int(batch.numel())
+
+
+class Policy(Collecting):
+    """Where sampling time goes with wide observations: env, policy or data handling. Then PPO."""
+
+    version = "1"
+    params = [NETWORKS]
+    param_names = ["network"]
+
+    def setup(self, network: str) -> None:
+        from .support import actors, agents
+
+        simulator: Any = agents.NoiseSimulator()
+        self.learner = actors.Learner(recurrent=network == "lstm")
+        env, actor = self.learner.adapt(actors.NoiseEnv(simulator)), self.learner.actor
+        simulator.step = self.sections.wrap("env", simulator.step)
+        simulator.reset = self.sections.wrap("env", simulator.reset)
+        actor.forward = self.sections.wrap("policy", actor.forward)
+        self.start("Collector", env, actor, agents.ENVS * agents.AGENTS * agents.STEPS)
+
+    def time_collect(self, *params: object) -> Any:
+        return next(self.batches)
+
+    @only("env")
+    def time_env(self, *params: object) -> Any:
+        return next(self.batches)
+
+    @only("policy")
+    def time_policy(self, *params: object) -> Any:
+        return next(self.batches)
+
+    @only(REST)
+    def time_data(self, *params: object) -> Any:
+        return next(self.batches)
+
+    def verify(self, batch: Any) -> int:
+        from .support.agents import AGENTS, ENVS, FEATURES, STEPS
+
+        expect("observations", batch["observation"].shape, (ENVS * AGENTS, STEPS, FEATURES))
+        paid = batch["next", "reward"].squeeze(-1)
+        expect("the simulator got the policy's actions", paid.equal(batch["action"].float()), True)
+        return ENVS * STEPS
+
+    @cached_property
+    def training_batch(self) -> Any:
+        # The second batch holds the end of an episode and the start of the next.
+        batch = self.take(2)[-1].clone()
+        self.learner.prepare_updates()
+        return batch
+
+    @per("update")
+    def time_update(self, *params: object) -> Any:
+        return self.learner.update(self.training_batch)
+
+    def verify_update(self, loss: Any) -> int:
+        expect("the loss is finite", bool(loss.isfinite()), True)
+        expect("every weight has a gradient", self.learner.has_gradients(), True)
+        return 1

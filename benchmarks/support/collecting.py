@@ -1,0 +1,26 @@
+"""The base of the workloads that draw batches from a collector."""
+
+from itertools import islice
+from typing import Any
+
+from . import compat
+from .process import SEED
+from .workload import Workload, expect
+
+
+class Collecting(Workload):
+    def start(
+        self, kind: str, env: Any, policy: Any, frames: int, device: str = "cpu", **options: object
+    ) -> None:
+        """Start an endless collector, with this many frames to a batch."""
+        self.collector = compat.find(kind)(
+            env, policy=policy, frames_per_batch=frames, total_frames=-1, device=device, **options
+        )
+        self.defer(self.collector.shutdown)
+        self.collector.set_seed(SEED)
+        self.batches = iter(self.collector)
+
+    def take(self, count: int) -> list[Any]:
+        batches = list(islice(self.batches, count))
+        expect("batches", len(batches), count)
+        return batches

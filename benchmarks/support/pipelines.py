@@ -1,0 +1,22 @@
+"""Whole ways to get frames, for the workloads that watch one start or use memory."""
+
+from typing import Any
+
+from .. import collectors, envs
+from .case import Case
+
+WORKERS = 2
+WITH_WORKERS = ["ParallelEnv", "MultiSync", "MultiAsync"]
+PIPELINES = ["GymEnv", *WITH_WORKERS]
+
+
+def pipeline(kind: str, simulator: str) -> Case:
+    """The case of the suite that runs this pipeline. It is not open yet."""
+    choices: dict[str, tuple[Any, str, tuple[object, ...]]] = {
+        "GymEnv": (envs.Single, "time_rollout", ()),
+        "ParallelEnv": (envs.Parallel, "time_rollout", (WORKERS,)),
+        "MultiSync": (collectors.MultiSync, "time_collect", (WORKERS, "random")),
+        "MultiAsync": (collectors.MultiAsync, "time_collect", (WORKERS, "random")),
+    }
+    workload, method, params = choices[kind]
+    return Case(workload(), method, (simulator, *params, "cpu"))
