@@ -108,19 +108,13 @@ class IntoReplayBuffer(_OnSimulator):
 
     def setup(self, collectors: int, envs_each: int) -> None:
         from .support.buffers import shared_buffer
-        from .support.policies import make_policy
 
         require_workers(collectors)
         # Two screens a frame.
         require_memory(self.CAPACITY * 2 * 210 * 160 * 3, shared=True)
-        factory = partial(simulators.make_serial_env, PONG, envs_each)
-        env = factory()
-        self.defer(env.close)
-        actor = make_policy("random", PONG, env)
+        factories = [partial(simulators.make_serial_env, PONG, envs_each)] * collectors
         self.buffer, self.delivered = shared_buffer(self.CAPACITY), 0
-        self.start_workers(
-            "MultiAsyncCollector", [factory] * collectors, actor, replay_buffer=self.buffer
-        )
+        self.start_workers("MultiAsyncCollector", factories, None, replay_buffer=self.buffer)
 
     def time_collect(self, collectors: int, envs_each: int) -> list[Any]:
         return self.take(collectors)

@@ -69,7 +69,7 @@ class Buffer(Workload):
     param_names = ["storage"]
 
     CAPACITY, ADDED = 10_000, 20
-    CLIPS, CLIP_LENGTH, CLIPS_SAMPLED, STACKED = 64, 16, 16, 4
+    CLIPS, CLIP_LENGTH, CLIPS_SAMPLED, STACKED = 64, 16, 2, 4
 
     def setup(self, storage: str) -> None:
         from .support.buffers import transitions

@@ -56,10 +56,10 @@ def make_actor(layers: list[Any], action_key: object = "action") -> Any:
 
 def vmas_actor(env: Any, device: str) -> Any:
     """One network for all the agents."""
-    observation = ("agents", "observation")
-    features, actions = env.observation_spec[observation].shape[-1], env.action_spec.space.n
-    network = torch.nn.Sequential(agents.make_encoder(features), agents.make_head(int(actions)))
-    layer = TensorDictModule(network.to(device), in_keys=[observation], out_keys=["logits"])
+    network = torch.nn.Sequential(
+        agents.make_encoder(agents.SCENARIO_FEATURES), agents.make_head(agents.SCENARIO_ACTIONS)
+    ).to(device)
+    layer = TensorDictModule(network, in_keys=[("agents", "observation")], out_keys=["logits"])
     return make_actor([layer], env.action_key)
 
 

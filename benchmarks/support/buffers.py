@@ -68,9 +68,5 @@ def clips(count: int, length: int) -> Any:
 
 
 def shared_buffer(capacity: int) -> Any:
-    """A buffer that worker processes write to. It flattens the batches of a batched env."""
-    return ReplayBuffer(storage=LazyTensorStorage(capacity), transform=_flatten, shared=True)
-
-
-def _flatten(frames: Any) -> Any:
-    return frames.reshape(-1)
+    """A buffer that worker processes write to, with one row for each env of their batches."""
+    return ReplayBuffer(storage=LazyTensorStorage(capacity, ndim=2), shared=True)

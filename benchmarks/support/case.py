@@ -3,7 +3,7 @@
 import gc
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import compat, process
@@ -38,7 +38,9 @@ class Case:
                 self.verify(self.work())
                 self._limit_threads()
         except BaseException as error:
-            self.close()
+            # An error in closing what is half set up would hide the cause.
+            with suppress(Exception):
+                self.close()
             compat.skip_if_known_defect(error)
             raise
 

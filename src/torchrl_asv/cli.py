@@ -100,7 +100,9 @@ def compare(
     project = configuration.adopt(conf, True, say, root)
     revisions = [find_revision(name, project.history) for name in (base, head)]
     environment = configuration.create_environment(conf)
-    cases = suite.select(suite.comparable_cases(suite.discover(environment.stack)), patterns)
+    cases = suite.select(
+        suite.comparable_cases(suite.discover(environment.stack)), patterns or conf.default_patterns
+    )
     project.keep_history()
     base_build, head_build = _build_both(environment.builder, *revisions)
 

@@ -66,6 +66,8 @@ def _wrap(command: Any) -> Stock:
         try:
             _check_common_arguments(args)
             project = adopt(conf, name in _PULLING and not vars(args).get("no_pull"), say_in_log)
+            if name in ("Run", "Continuous"):
+                args.bench = args.bench or conf.default_patterns or None
             return _COMMANDS.get(name, _as_is)(stock, conf, args, project.history.repository)
         except UserError as error:
             # Only now, because asv would catch its own kind on the way and try another commit.

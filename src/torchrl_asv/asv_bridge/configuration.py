@@ -1,4 +1,4 @@
-"""Applies TORCHRL_SOURCE to asv's configuration."""
+"""Applies TORCHRL_SOURCE and TORCHRL_ASV_STACK to asv's configuration."""
 
 import contextlib
 import logging
@@ -16,7 +16,7 @@ from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.source import Source
-from torchrl_asv.project import Project, require_supported_machine
+from torchrl_asv.project import Project, require_supported_machine, setting
 
 CONFIGURATION = "asv.conf.json"
 
@@ -31,6 +31,7 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
     """Point a configuration at the selected source, and at that source's results and site."""
     root = root or Path.cwd()
     require_supported_machine(conf.pythons)
+    _choose_stack(conf)
     source = Source.from_environment(conf.repo)
     branches = [branch or "main" for branch in conf.branches]
     project = Project(
@@ -47,6 +48,20 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
         # These commits exist nowhere else.
         conf.show_commit_url = "#"
     return project
+
+
+def _choose_stack(conf: Any) -> None:
+    """An opt-in stack changes some pins, and has benchmarks of its own."""
+    conf.default_patterns = []
+    if name := setting("TORCHRL_ASV_STACK"):
+        stacks = getattr(conf, "stacks", {})
+        if name not in stacks:
+            raise UserError(
+                f"TORCHRL_ASV_STACK={name!r} is not one of the stacks in {CONFIGURATION} "
+                f"({', '.join(stacks) or 'there are none'}). Unset it for the main stack."
+            )
+        conf.matrix = {**conf.matrix, "req": {**conf.matrix["req"], **stacks[name]["req"]}}
+        conf.default_patterns = [stacks[name]["bench"]]
 
 
 def find_root(start: Path) -> Path:

@@ -81,7 +81,7 @@ class TorchRLEnvironment(Virtualenv):
             super().create()
 
     def _setup(self) -> None:
-        self.project.say("Installing the pinned stack, once: torch, EnvPool and the simulators")
+        self.project.say("Installing the pinned stack, once: torch and the simulators")
         self.stack.install(self._requirements, self._install_timeout)
 
     def checkout_project(self, repo: Any, commit_hash: str) -> None:
