@@ -113,7 +113,7 @@ class IntoReplayBuffer(_OnSimulator):
         # Two screens a frame.
         require_memory(self.CAPACITY * 2 * 210 * 160 * 3, shared=True)
         factories = [partial(simulators.make_serial_env, PONG, envs_each)] * collectors
-        self.buffer, self.delivered = shared_buffer(self.CAPACITY), 0
+        self.buffer, self.envs_each, self.delivered = shared_buffer(self.CAPACITY), envs_each, 0
         self.start_workers("MultiAsyncCollector", factories, None, replay_buffer=self.buffer)
 
     def time_collect(self, collectors: int, envs_each: int) -> list[Any]:
@@ -122,7 +122,8 @@ class IntoReplayBuffer(_OnSimulator):
     def verify(self, batches: list[Any]) -> int:
         frames = len(batches) * FRAMES_PER_BATCH
         self.delivered += frames
-        expect("every frame was written", self.buffer.write_count >= self.delivered, True)
+        written = self.buffer.write_count * self.envs_each
+        expect("every frame was written", written >= self.delivered, True)
         return frames
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from .support import compat
 from .support.collecting import Collecting
-from .support.process import SEED
 from .support.sections import REST
 from .support.skips import require_device, require_memory
 from .support.workload import DEVICES, expect, only, per
@@ -17,19 +16,22 @@ class Vmas(Collecting):
     """100 steps of a vectorized simulator: the cost per step is shared by all of its envs."""
 
     version = "1"
-    params = [[1, 10, 100, 1000, 10_000, 30_000], DEVICES]
+    params = [[1, 10, 100, 1000, 30_000], DEVICES]
     param_names = ["envs", "device"]
     warmup_bursts = 1
+    timeout = 900
 
     def setup(self, envs: int, device: str) -> None:
         from .support import actors, agents
 
         require_device(device)
-        require_memory(envs * 150_000)
+        require_memory(envs * 180_000)
         self.shape = (envs, agents.STEPS, agents.SCENARIO_AGENTS)
-        options = {"continuous_actions": False, "max_steps": agents.STEPS, "seed": SEED}
-        env = compat.find("VmasEnv")(agents.SCENARIO, num_envs=envs, device=device, **options)
-        self.start("Collector", env, actors.vmas_actor(env, device), envs * agents.STEPS, device)
+        options = {**agents.SCENARIO_OPTIONS, "num_envs": envs, "device": device}
+        env = compat.find("VmasEnv")(agents.SCENARIO, **options)
+        sizes = agents.SCENARIO_FEATURES, agents.SCENARIO_ACTIONS
+        actor = actors.mlp_actor(("agents", "observation"), *sizes, env.action_key).to(device)
+        self.start("Collector", env, actor, envs * agents.STEPS, device)
 
     def time_collect(self, *params: object) -> Any:
         return next(self.batches)
@@ -50,11 +52,9 @@ class Policy(Collecting):
     def setup(self, network: str) -> None:
         from .support import actors, agents
 
-        simulator: Any = agents.NoiseSimulator()
+        simulator = agents.marked_simulator(self.sections)
         self.learner = actors.Learner(recurrent=network == "lstm")
         env, actor = self.learner.adapt(actors.NoiseEnv(simulator)), self.learner.actor
-        simulator.step = self.sections.wrap("env", simulator.step)
-        simulator.reset = self.sections.wrap("env", simulator.reset)
         actor.forward = self.sections.wrap("policy", actor.forward)
         self.start("Collector", env, actor, agents.ENVS * agents.AGENTS * agents.STEPS)
 

@@ -54,13 +54,9 @@ def make_actor(layers: list[Any], action_key: object = "action") -> Any:
     )
 
 
-def vmas_actor(env: Any, device: str) -> Any:
-    """One network for all the agents."""
-    network = torch.nn.Sequential(
-        agents.make_encoder(agents.SCENARIO_FEATURES), agents.make_head(agents.SCENARIO_ACTIONS)
-    ).to(device)
-    layer = TensorDictModule(network, in_keys=[("agents", "observation")], out_keys=["logits"])
-    return make_actor([layer], env.action_key)
+def mlp_actor(key: object, features: int, actions: int, action_key: object = "action") -> Any:
+    network = torch.nn.Sequential(agents.make_encoder(features), agents.make_head(actions))
+    return make_actor([TensorDictModule(network, in_keys=[key], out_keys=["logits"])], action_key)
 
 
 class Learner:

@@ -8,9 +8,12 @@ from typing import Any
 import torch
 
 from .policies import HIDDEN_UNITS
+from .process import SEED
+from .sections import Sections
 
 SCENARIO, SCENARIO_AGENTS, SCENARIO_FEATURES, SCENARIO_ACTIONS = "simple_spread", 3, 14, 5
 STEPS = 100
+SCENARIO_OPTIONS = {"continuous_actions": False, "max_steps": STEPS, "seed": SEED}
 
 ENVS, AGENTS, FEATURES, ACTIONS, EPISODE_STEPS = 8, 2, 700, 2, 104
 
@@ -29,6 +32,14 @@ class NoiseSimulator:
 
     def _observe(self) -> Any:
         return torch.rand(ENVS * AGENTS, FEATURES)
+
+
+def marked_simulator(sections: Sections) -> Any:
+    """One whose time belongs to the section `env`."""
+    simulator: Any = NoiseSimulator()
+    simulator.step = sections.wrap("env", simulator.step)
+    simulator.reset = sections.wrap("env", simulator.reset)
+    return simulator
 
 
 def make_encoder(features: int) -> Any:

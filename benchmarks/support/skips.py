@@ -1,5 +1,6 @@
 """The reasons for which a case may be skipped. Any other error is a failure."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -33,6 +34,14 @@ def require_memory(size: int, shared: bool = False) -> None:
                 f"it needs {size / 1e9:.1f} GB of memory, "
                 f"which is over half of the {total / 1e9:.1f} GB of {place}"
             )
+
+
+def require_rllib() -> None:
+    """Call before Ray is imported."""
+    if importlib.util.find_spec("ray") is None:
+        raise Skip("RLlib is in an opt-in stack (set TORCHRL_ASV_STACK=peers to run it)")
+    # Otherwise any call that wants a cluster starts one, which probes cloud metadata addresses.
+    os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
 
 def require_workers(processes: int) -> None:
