@@ -55,6 +55,12 @@ def wait_until(condition, seconds=120):
         time.sleep(0.1)
 
 
+def track(stack, host, case, folder):
+    """Run one case as asv does."""
+    args = {"case_id": case.id, "settings": "{}", "profile": "None", "cwd": str(folder)}
+    return json.loads(host.run(stack.job("run"), 600, **args)["result"])
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

@@ -30,11 +30,15 @@ def test_faults_of_an_uncommitted_tree_spare_the_other_benchmarks(on_git, repo, 
     git(tree, "checkout", "--detach", repo.mended)
     append(tree / "torchrl/__init__.py", "IS_HEAD = True\n")
     on_git.configure(default_benchmark_timeout=8)
-    options = ["-b", "OnlyOnHead", "-b", "Quick", "--budget=1s", "--json", "report.json"]
+    options = ["-b", "OnlyOnHead", "-b", "Quick|Tracked", "--budget=1s", "--json", "report.json"]
     on_git.compare(repo.mended, f"{tree}/", *options, status=1)
 
     report = json.loads((on_git.root / "report.json").read_text())
-    found = {"".join(benchmark["params"]): benchmark for benchmark in report["benchmarks"]}
+    found = {"".join(map(str, b["params"])): b for b in report["benchmarks"]}
+    under_the_floor, doubled = found.pop("0"), found.pop("1000")
+    assert (under_the_floor["verdict"], under_the_floor["head_value"]) == ("same", 50)
+    assert (doubled["verdict"], doubled["unit"]) == ("slower", "bytes")
+    assert doubled["ratio"] == pytest.approx(2.05)
     assert {fault: b["verdict"] for fault, b in found.items() if b["regression"] and fault} == {
         "fails": "failed",
         "skips": "skipped",

@@ -1,48 +1,67 @@
 """Every benchmark, on real TorchRL."""
 
-import json
+import math
 
 import pytest
+from helpers import track
+from packaging.version import Version
 
 from torchrl_asv import suite
 from torchrl_asv.processes.host import JobError
 
 # The only reasons for a skip that lie with the machine, and not with TorchRL.
-MACHINE_LIMITS = ("no GPU", "a core on", "of memory")
+MACHINE_LIMITS = ("no GPU", "a core on", "of memory", "opt-in stack")
 
 
-def run_once(stack, build, cases):
-    """Set each case up, which runs and verifies its warm-up bursts. Returns what didn't run."""
-    problems = {}
+@pytest.fixture(scope="module")
+def newest(stack, release):
+    build = release("main")
     with stack.host(build.path) as host:
-        for case in cases:
-            try:
-                with host.start(stack.job("serve"), case_id=case.id) as job:
-                    skipped = job.receive(600)["skipped"]
-                    if skipped is None:
-                        assert job.ask({"do": "sample", "bursts": 1}, 600)["value"] > 0
-                        job.ask({"do": "close"}, 600)
-                    elif not any(limit in skipped for limit in MACHINE_LIMITS):
-                        problems[str(case)] = f"skipped: {skipped}"
-            except JobError as error:
-                problems[str(case)] = error.output
+        yield host
+
+
+def run_once(stack, host, cases):
+    """Run each method, and each value of a class's parameters, once. Returns what didn't run."""
+    problems, covered = {}, set()
+    for case in cases:
+        workload = case.name.rpartition(".")[0]
+        covers = {case.name, *((workload, *argument) for argument in case.arguments.items())}
+        if covers <= covered:
+            continue
+        try:
+            with host.start(stack.job("serve"), case_id=case.id) as job:
+                if (skipped := job.receive(600)["skipped"]) is None:
+                    assert job.ask({"do": "sample", "bursts": 1}, 600)["value"] >= 0
+                    job.ask({"do": "close"}, 600)
+                    covered |= covers
+                elif not any(limit in skipped for limit in MACHINE_LIMITS):
+                    problems[str(case)] = f"skipped: {skipped}"
+        except JobError as error:
+            problems[str(case)] = error.output
     return problems
 
 
-def track(stack, host, case, folder):
-    args = {"case_id": case.id, "settings": "{}", "profile": "None", "cwd": str(folder)}
-    return json.loads(host.run(stack.job("run"), 600, **args)["result"])
-
-
-def test_every_timing_runs_on_the_newest_release(stack, release, benchmarks):
-    assert run_once(stack, release("main"), suite.comparable_cases(benchmarks)) == {}
+def test_every_benchmark_runs_on_the_newest_release(stack, newest, benchmarks):
+    assert run_once(stack, newest, suite.comparable_cases(benchmarks)) == {}
 
 
 @pytest.mark.parametrize("tag", ["v0.2.0", "v0.4.0"])
 def test_every_kind_runs_on_the_releases_that_need_shims(stack, release, benchmarks, tag):
     cases = suite.select(suite.comparable_cases(benchmarks), [suite.ONE_OF_EACH_KIND])
     assert len(cases) == 8
-    assert run_once(stack, release(tag), cases) == {}
+    build = release(tag)
+    with stack.host(build.path) as host:
+        assert run_once(stack, host, cases) == {}
+
+
+def test_a_class_skips_before_its_first_release_and_says_why(stack, release, benchmarks):
+    later = [b for b in suite.workload_methods(benchmarks) if Version(b["since"]) > Version("0.2")]
+    cases = [suite.cases_of(benchmark)[0] for benchmark in later]
+    build = release("v0.2.0")
+    with stack.host(build.path) as host:
+        reasons = run_once(stack, host, cases)
+    assert len(reasons) >= 5
+    assert {case: why for case, why in reasons.items() if not why.startswith("skipped:")} == {}
 
 
 @pytest.mark.parametrize("tag", ["v0.2.0", "main"])
@@ -59,16 +78,17 @@ def test_counts_repeat_exactly_in_a_warm_and_a_fresh_process(
     assert min(counts[0]) > 1
 
 
-def test_every_derived_series_gives_a_number(stack, release, benchmarks, tmp_path):
-    build = release("main")
-    with stack.host(build.path) as host:
-        for benchmark in (b for b in benchmarks if "series" in b):
-            value = track(stack, host, suite.cases_of(benchmark)[0], tmp_path)
-            if benchmark["series"] == "overhead":
-                assert len(value["samples"]) == 10
-                assert min(value["samples"]) > 0
-            else:
-                assert value >= (benchmark["series"] == "calls"), benchmark["name"]
+def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path):
+    for benchmark in (b for b in benchmarks if "series" in b):
+        value = track(stack, newest, suite.cases_of(benchmark)[0], tmp_path)
+        if benchmark["series"] == "overhead":
+            assert len(value["samples"]) == 10
+            assert min(value["samples"]) > 0
+        elif benchmark["name"].endswith("compiled_operators"):
+            assert math.isnan(value)
+        else:
+            assert value > 0 or benchmark["series"] == "operators", benchmark["name"]
+            assert value >= 0, benchmark["name"]
 
 
 def test_only_in_process_workloads_have_counts(benchmarks):

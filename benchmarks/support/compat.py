@@ -46,6 +46,11 @@ _KNOWN_DEFECTS = [
         "resetting part of a batch needs tensordict 0.2.1, which came out a day after this TorchRL "
         "(set TENSORDICT_VERSION=0.2.1 to run it)",
     ),
+    (
+        "0.6",
+        "unexpected keyword argument 'shared'",
+        "this TorchRL's collectors can't write into a shared replay buffer",
+    ),
 ]
 
 

@@ -14,12 +14,14 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from torchrl_asv import options, suite
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.build.builder import Build, Builder
+from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.history.names import find_revision
 from torchrl_asv.history.revision import Revision
 from torchrl_asv.measure import comparison
 from torchrl_asv.project import setting
 from torchrl_asv.quickstart import lay_out, measure_and_publish
+from torchrl_asv.report.catalogue import catalogue
 from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.report.terminal import plain, print_comparison
@@ -126,6 +128,15 @@ def compare(
     if markdown:
         markdown.write_text(comparison_markdown(result), encoding="utf-8")
     raise typer.Exit(result.exit_status)
+
+
+@app.command("catalogue")
+def print_catalogue() -> None:
+    """List the benchmarks as Markdown: what each measures, in what unit, and from which release."""
+    root = configuration.find_root(Path.cwd())
+    # Listing imports no torch, so this interpreter can do it with no stack installed.
+    here = Stack(Path(sys.prefix), root / configuration.load_configuration(root).benchmark_dir)
+    print(catalogue(suite.discover(here)), end="")
 
 
 def _build_both(builder: Builder, base: Revision, head: Revision) -> tuple[Build, Build]:

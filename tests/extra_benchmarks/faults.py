@@ -103,6 +103,17 @@ class OnlyOnHead(Quick):
         super().time_nothing()
 
 
+class Tracked(Workload):
+    version = "1"
+    params = [[0, 1000]]
+    param_names = ["size"]
+    unit = "bytes"
+    noise_floor = 100
+
+    def track_size(self, size):
+        return 2 * size + 50 if on_the_head() else size
+
+
 class Plain:
     """An ordinary asv class, which keeps asv's own behaviour."""
 

@@ -1,0 +1,76 @@
+"""What the bridge and the suite assume of asv's internals. Run these first after moving its pin."""
+
+import inspect
+from importlib.resources import files
+
+import pytest
+from asv import environment, results, runner, util
+from asv.benchmarks import Benchmarks
+from asv.commands import Command, find, run
+from asv.plugins.git import Git
+from asv.plugins.virtualenv import Virtualenv
+from asv_runner.benchmarks import benchmark_types
+from asv_runner.benchmarks._base import _get_first_attr
+from asv_runner.benchmarks.track import TrackBenchmark
+from asv_runner.run import _run
+
+from torchrl_asv.asv_bridge import commands, publish
+from torchrl_asv.asv_bridge import environment as our_environment
+from torchrl_asv.asv_bridge.repo import TorchRLRepo
+from torchrl_asv.asv_bridge.results import RecordedResults, SearchResults
+from torchrl_asv.asv_bridge.spawner import HostSpawner
+
+
+def parameters(function):
+    return list(inspect.signature(function).parameters)
+
+
+@pytest.mark.parametrize(
+    ("ours", "stock", "methods"),
+    [
+        (HostSpawner, runner.Spawner, "preimport run close"),
+        (RecordedResults, results.Results, "load_data save"),
+        (SearchResults, results.Results, "get_result_value"),
+        (TorchRLRepo, Git, "get_hash_from_name get_hashes_from_range get_branch_commits get_tags"),
+        (
+            our_environment.TorchRLEnvironment,
+            Virtualenv,
+            "__init__ create _setup checkout_project install_project run",
+        ),
+    ],
+)
+def test_overrides_have_the_parameters_of_what_they_override(ours, stock, methods):
+    for name in methods.split():
+        assert parameters(vars(ours)[name]) == parameters(getattr(stock, name)), name
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (util.write_json, "path data api_version compact"),
+        (runner.get_spawner, "env benchmark_dir launch_method"),
+        (runner.log_benchmark_result, "results benchmark show_stderr"),
+        (_get_first_attr, "sources name default ignore_case"),
+        (_run, "args"),
+    ],
+)
+def test_functions_that_are_replaced_or_called(function, expected):
+    assert parameters(function) == expected.split()
+
+
+def test_names_that_are_patched_are_looked_up_where_they_are_patched():
+    assert issubclass(run.Results, results.Results)
+    assert issubclass(find.Results, results.Results)
+    assert "_disc_benchmarks" in Benchmarks.discover.__code__.co_names
+    assert "get_spawner" in runner.run_benchmarks.__code__.co_names
+    assert callable(environment.get_environments)
+    assert any(issubclass(kind, TrackBenchmark) for kind in benchmark_types)
+
+
+def test_every_wrapped_command_exists():
+    assert set(commands._COMMANDS) <= {c.__name__ for c in util.iter_subclasses(Command)}
+
+
+def test_every_library_that_the_page_loads_is_in_the_bundle():
+    page = (files("asv") / "www/index.html").read_text()
+    assert {name for _, name in publish._CDN_LINK.findall(page)} == set(publish._BUNDLED_AS)

@@ -1,0 +1,25 @@
+"""RLlib, in its own stack."""
+
+from helpers import ENV_DIR
+
+CASES = r"peers.(CartPole|Vmas.*, 10\)|Policy.time_(policy|data).*lstm)"
+
+
+def test_the_main_stack_has_no_ray_and_says_how_to_get_it(on_git, repo, stack):
+    assert "ray" not in stack.packages
+    assert "TORCHRL_ASV_STACK=peers" in on_git.asv("run", f"{repo.mended}^!", "-b", "peers.Cart")
+
+
+def test_both_libraries_give_numbers_and_nothing_is_left_running(on_git, repo, stack):
+    on_git.asv("run", f"{repo.mended}^!", "-b", CASES, TORCHRL_ASV_STACK="peers")
+    timings = (
+        "CartPole.time_collect",
+        "Vmas.time_collect",
+        "Policy.time_policy",
+        "Policy.time_data",
+    )
+    for timing in timings:
+        assert sum(value > 0 for value in on_git.row(repo.mended, f"peers.{timing}")["result"]) == 2
+    assert "ray" in on_git.notes(repo.mended).packages
+    assert {path.parents[3] for path in ENV_DIR.glob("*/lib/*/*/ray")}.isdisjoint([stack.prefix])
+    assert on_git.processes() == []
