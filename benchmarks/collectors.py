@@ -109,6 +109,7 @@ class IntoReplayBuffer(_OnSimulator):
     def setup(self, collectors: int, envs_each: int) -> None:
         from .support.buffers import shared_buffer
 
+        compat.require_shared_buffers()
         require_workers(collectors)
         # Two screens a frame.
         require_memory(self.CAPACITY * 2 * 210 * 160 * 3, shared=True)

@@ -1,5 +1,6 @@
 """RLlib's sampler beside TorchRL's, on the same work. It needs TORCHRL_ASV_STACK=peers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from . import multiagent
@@ -16,6 +17,7 @@ class _Beside(Workload):
     # RLlib's metrics read the clock, so its calls don't repeat exactly.
     in_process = False
     warmup_bursts = 1
+    collect: Callable[[], Any]
 
     def use_torchrl(self, workload: Any, *params: object) -> None:
         workload.sections = self.sections

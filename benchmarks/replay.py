@@ -137,9 +137,11 @@ class Buffer(Workload):
 
     def verify_sample_stacked(self, batch: Any) -> int:
         shape = (self.CLIPS_SAMPLED, self.CLIP_LENGTH, self.STACKED)
-        expect("stacked frames", batch["stack"].shape[:3], shape)
+        # Some versions keep the one channel of each frame as a dimension of its own.
+        stacks = batch["stack"].flatten(2, -3)
+        expect("stacked frames", stacks.shape[:3], shape)
         last_frames = batch["pixels"][:, -self.STACKED :, 0]
-        expect("a stack is of the last frames", batch["stack"][:, -1].equal(last_frames), True)
+        expect("a stack is of the last frames", stacks[:, -1].equal(last_frames), True)
         return 1
 
 

@@ -74,7 +74,9 @@ class Learner:
     def adapt(self, env: Any) -> Any:
         """The env with a place for the LSTM's state, if there is one."""
         for lstm in self._memory:
-            env = TransformedEnv(env, Compose(InitTracker(), lstm.make_tensordict_primer()))
+            env = TransformedEnv(
+                env, Compose(InitTracker(), compat.state_primer(lstm, env.batch_size))
+            )
         return env
 
     def prepare_updates(self) -> None:

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import inspect
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from importlib.machinery import ModuleSpec
@@ -27,6 +28,7 @@ _LOCATIONS = {
     "AsyncBatchedCollector": ("collectors:AsyncBatchedCollector",),
     "GymWrapper": ("envs:GymWrapper", "envs.libs.gym:GymWrapper"),
     "VmasEnv": ("envs:VmasEnv", "envs.libs.vmas:VmasEnv"),
+    "ReplayBuffer": ("data:ReplayBuffer",),
     "SliceSampler": ("data:SliceSampler",),
     "PrioritizedSampler": ("data.replay_buffers:PrioritizedSampler",),
     "PrioritizedSliceSampler": ("data.replay_buffers:PrioritizedSliceSampler",),
@@ -45,11 +47,6 @@ _KNOWN_DEFECTS = [
         "where() got an unexpected keyword argument 'pad'",
         "resetting part of a batch needs tensordict 0.2.1, which came out a day after this TorchRL "
         "(set TENSORDICT_VERSION=0.2.1 to run it)",
-    ),
-    (
-        "0.6",
-        "unexpected keyword argument 'shared'",
-        "this TorchRL's collectors can't write into a shared replay buffer",
     ),
 ]
 
@@ -79,6 +76,14 @@ def require_extension() -> None:
         raise Skip(f"it needs TorchRL's C++ extension, and {reason}")
 
 
+def require_shared_buffers() -> None:
+    if (
+        _older_than("0.7")
+        and "shared" not in inspect.signature(find("ReplayBuffer").__init__).parameters
+    ):
+        raise Skip("this TorchRL's collectors can't write into a shared replay buffer")
+
+
 def find(name: str) -> Any:
     """A class or function of TorchRL, wherever this version keeps it. Skips if it has none."""
     for location in _LOCATIONS[name]:
@@ -103,6 +108,15 @@ def sequence_mode() -> AbstractContextManager[Any]:
 
 def for_sequences(lstm: Any) -> Any:
     return lstm.set_recurrent_mode(True) if isinstance(sequence_mode(), nullcontext) else lstm
+
+
+def state_primer(lstm: Any, batch_size: tuple[int, ...]) -> Any:
+    primer = lstm.make_tensordict_primer()
+    if _older_than("0.4"):
+        # It doesn't take its env's batch size by itself.
+        for key, spec in list(primer.primers.items()):
+            primer.primers[key] = spec.expand(*batch_size, *spec.shape)
+    return primer
 
 
 def multithreaded_env(workers: int, name: str, **options: object) -> Any:
