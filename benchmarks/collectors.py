@@ -37,6 +37,9 @@ class _OnSimulator(Collecting):
         for batch in batches:
             frames += verify_frames(self.name, batch, tuple(batch.batch_size))
             expect("the batch is full", batch.numel() >= FRAMES_PER_BATCH, True)
+            if self.name == CARTPOLE:
+                fallen = batch["observation"][..., 2].abs() > simulators.CARTPOLE_FALLEN_ANGLE
+                expect("steps taken with no reset after a fall", int(fallen.sum()), 0)
             if self.name == CHEETAH:
                 longest = int(batch["next", "step_count"].max())
                 expect("episodes keep to the step limit", longest <= CHEETAH_STEP_LIMIT, True)
@@ -195,5 +198,5 @@ class PolicyServer(_OnSimulator):
         self.start("AsyncBatchedCollector", factories, actor, FRAMES_PER_BATCH, env_backend=backend)
 
     def time_collect(self, *params: object) -> list[Any]:
-        # Up to one batch can be waiting in its queue.
-        return self.take(2)
+        # Up to one batch can be waiting in its queue. It stacks lazily, and the others don't.
+        return [batch.contiguous() for batch in self.take(2)]

@@ -1,5 +1,6 @@
 """How long it takes before any work can start."""
 
+import gc
 import importlib
 import multiprocessing
 import sys
@@ -43,6 +44,8 @@ class Import(_Startup):
 
 
 def _import_packages() -> None:
+    # It is off during a burst, but its passes are a real part of an import.
+    gc.enable()
     for package in PACKAGES:
         importlib.import_module(package)
 

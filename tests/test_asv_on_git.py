@@ -1,5 +1,6 @@
 """Stock asv commands, end to end, on a local clone."""
 
+import json
 import math
 import pstats
 
@@ -28,6 +29,18 @@ def test_a_range_goes_on_past_a_broken_commit_and_leaves_the_clone_alone(on_git,
     assert regressions.parent.name != "pypi"
     assert "+ |" in on_git.asv("compare", repo.mended, repo.slow)
     assert snapshot(repo.path) == clone
+
+
+def test_a_build_that_fails_later_keeps_its_numbers(on_git, repo):
+    on_git.asv("run", f"{repo.mended}^!", "-b", "Quick.time")
+    measured = on_git.row(repo.mended, "faults.Quick.time_nothing")["result"]
+    (pairings,) = on_git.root.glob("results/*/pairings.jsonl")
+    record = json.loads(pairings.read_text())
+    record["tensordict"] |= {"filename": "dropped.whl", "sha256": "0" * 64}
+    pairings.write_text(json.dumps(record))
+    assert "no longer has" in on_git.asv("run", f"{repo.mended}^!", "-b", "Quick.time", status=2)
+    assert on_git.row(repo.mended, "faults.Quick.time_nothing")["result"] == measured
+    assert on_git.notes(repo.mended).failed == {}
 
 
 def test_continuous_flags_a_slowdown(on_git, repo):

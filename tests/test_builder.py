@@ -68,6 +68,14 @@ def test_a_commit_off_main_pairs_as_its_merge_base(builder, repo, name):
     )
 
 
+def test_commits_that_are_fetched_but_not_pulled_are_on_main(open_builder, repo, tree):
+    git(tree, "update-ref", "refs/remotes/origin/main", "main")
+    git(tree, "reset", "--hard", repo.first)
+    history = open_builder(tree).history
+    assert history.fork_point(repo.slow) is None
+    assert history.fork_point(repo.merged_in) == repo.docs_only
+
+
 def test_the_extension_is_compiled_once_for_each_content(builder, tree, tmp_path):
     said = []
     builder = replace(builder, cache=Cache(tmp_path / "cache", 10**10), say=said.append)

@@ -52,6 +52,22 @@ def test_faults_of_an_uncommitted_tree_spare_the_other_benchmarks(on_git, repo, 
     assert on_git.processes() == []
 
 
+def test_a_head_that_does_not_import_is_a_regression(on_git, repo):
+    on_git.compare(repo.merge, repo.broken, "-b", SINGLE, "-b", "Quick", "--json=r.json", status=1)
+    benchmarks = json.loads((on_git.root / "r.json").read_text())["benchmarks"]
+    assert [b["verdict"] for b in benchmarks] == ["failed", "failed"]
+    assert all(b["why"].startswith("Failed on the head: SyntaxError") for b in benchmarks)
+
+
+def test_a_pull_request_of_another_repository_is_refused(open_builder, repo, tmp_path):
+    clone = shutil.copytree(repo.path, tmp_path / "clone")
+    git(clone, "remote", "add", "origin", "git@example.invalid:Team/rl.git")
+    history = open_builder(clone).history
+    assert find_revision("https://example.invalid/team/rl/pull/7", history).commit == repo.off_main
+    with pytest.raises(UserError, match="belongs to team/tensordict"):
+        find_revision("https://example.invalid/team/tensordict/pull/7", history)
+
+
 @pytest.mark.parametrize("name", ["7", "#7", "pr/7", "https://example.invalid/a/rl/pull/7/files"])
 def test_a_pull_request_as_people_name_it(open_builder, repo, name):
     assert find_revision(name, open_builder(repo.path).history).commit == repo.off_main

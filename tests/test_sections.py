@@ -36,3 +36,8 @@ def test_the_sections_add_up_to_the_whole(seed, section):
     steps["env"]()
     assert tally.steps == (Counter(script)[section] if section else len(script))
     assert not tally.is_on
+
+
+def test_a_section_that_is_never_entered_fails_and_is_not_timed_as_zero():
+    with pytest.raises(LookupError, match="policy"):
+        Sections().measure(lambda: None, "policy", Tally())

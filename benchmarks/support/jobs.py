@@ -17,7 +17,7 @@ from asv_runner.run import _run
 
 from . import compat, counting, process, simulators, workers
 from .asv_types import WorkloadBenchmark
-from .skips import Skip
+from .skips import COPIES_VARIABLE, Skip
 
 SUITE = str(Path(__file__).parent.parent)
 PRELOADED = ("torchrl", "torchrl.envs", "torchrl.collectors", "torchrl.data", "gymnasium")
@@ -89,7 +89,8 @@ def run(channel: Channel, case_id: str, settings: str, profile: str, cwd: str) -
 
 @job
 def serve(channel: Channel, case_id: str) -> None:
-    """Set one case up, then measure it whenever asked."""
+    """Set one case up, then measure it whenever asked, in turns with another copy."""
+    os.environ[COPIES_VARIABLE] = "2"
     benchmark = get_benchmark_from_name(SUITE, case_id)
     if not isinstance(benchmark, WorkloadBenchmark):
         channel.tell(skipped="it is not a Workload, so it can't run in bursts")

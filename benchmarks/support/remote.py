@@ -11,6 +11,7 @@ from torch.distributed import rpc
 from torchrl.data import RemoteTensorDictReplayBuffer
 
 from .buffers import make_storage
+from .process import SEED
 
 ITEMS = 1001
 SHAPE = (3, 86, 86)
@@ -38,13 +39,15 @@ class RemoteBuffer:
         )
 
     def close(self) -> None:
-        self._finished.set()
+        # Both the event and a graceful shutdown would wait for ever for an owner that has died.
+        if is_alive := self._owner.is_alive():
+            self._finished.set()
         if self._buffer is not None:
             self._buffer = None
-            # A graceful shutdown waits for the other side, and would wait for ever for a dead one.
-            rpc.shutdown(graceful=self._owner.is_alive())
+            rpc.shutdown(graceful=is_alive)
         self._owner.join(_EXIT_SECONDS)
         self._owner.kill()
+        self._owner.join()
 
 
 def _join(name: str, folder: str) -> None:
@@ -63,7 +66,7 @@ def _join(name: str, folder: str) -> None:
 
 
 def _own(folder: str, finished: Event) -> None:
-    torch.manual_seed(0)
+    torch.manual_seed(SEED)
     _join("owner", folder)
     finished.wait()
     rpc.shutdown()

@@ -132,6 +132,8 @@ class Sampler:
     def verify(self, episodes: list[Any]) -> int:
         import ray
 
+        # The runner holds on to every episode until a training loop asks for this.
+        self._runner.get_metrics()
         expect("a Ray cluster is running", ray.is_initialized(), False)
         expect("timesteps", sum(len(e.get_actions()) for e in episodes), self._timesteps)
         return self._timesteps // self._rows_a_frame

@@ -31,16 +31,19 @@ class Sections:
 
     def measure(self, work: Callable[[], Any], section: str | None, meter: Meter) -> Any:
         """Do the work with the meter on in one section, or throughout if none is named."""
-        self._metered, self._meter = section, meter
+        self._metered, self._meter, self._was_entered = section, meter, False
         is_on_outside = section in (None, REST)
         try:
             if is_on_outside:
                 meter.enable()
-            return work()
+            output = work()
         finally:
             if is_on_outside:
                 meter.disable()
             self._metered = None
+        if not (is_on_outside or self._was_entered):
+            raise LookupError(f"the burst never entered the section {section!r}")
+        return output
 
     def wrap(self, section: str, function: Callable[..., Any]) -> Callable[..., Any]:
         """The function, with its calls belonging to a section. Sections must not nest."""
@@ -48,6 +51,7 @@ class Sections:
         def in_section(*args: Any, **kwargs: Any) -> Any:
             if self._metered not in (section, REST):
                 return function(*args, **kwargs)
+            self._was_entered = True
             switches = self._meter.enable, self._meter.disable
             enter, leave = switches if self._metered == section else reversed(switches)
             enter()

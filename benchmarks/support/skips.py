@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 
 DEFAULT_WORKERS_PER_CORE = "2"
+USABLE_MEMORY = 0.8
+# How many copies of a case are alive at once. The jobs set it, and a fresh interpreter inherits it.
+COPIES_VARIABLE = "TORCHRL_ASV_COPIES"
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -27,12 +30,11 @@ def require_memory(size: int, shared: bool = False) -> None:
         limits["this container"] = int(limit)
     if shared:
         limits["/dev/shm"] = shutil.disk_usage("/dev/shm").total
+    needed = size * int(os.environ.get(COPIES_VARIABLE, 1))
     for place, total in limits.items():
-        # A comparison holds two at once.
-        if size > total / 2:
+        if needed > USABLE_MEMORY * total:
             raise Skip(
-                f"it needs {size / 1e9:.1f} GB of memory, "
-                f"which is over half of the {total / 1e9:.1f} GB of {place}"
+                f"it needs {needed / 1e9:.1f} GB of memory, and {place} has {total / 1e9:.1f} GB"
             )
 
 

@@ -108,6 +108,8 @@ def compare(
     project.keep_history()
     base_build, head_build = _build_both(environment.builder, *revisions)
 
+    if not patterns:
+        say(f"Comparing all {len(cases)} cases can take hours. -b or --one-of-each chooses fewer.")
     columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=messages, transient=True) as display:
         task = display.add_task("")
@@ -142,10 +144,21 @@ def print_catalogue() -> None:
 def _build_both(builder: Builder, base: Revision, head: Revision) -> tuple[Build, Build]:
     """A folder that has no place in the history takes the other side's tensordict."""
     if base.commit is None and head.commit is not None:
-        head_build, base_build = _build_both(builder, head, base)
-        return base_build, head_build
+        head_build = _build_head(builder, head, None)
+        return builder.build(base, head_build.tensordict), head_build
     base_build = builder.build(base)
-    return base_build, builder.build(head, base_build.tensordict if head.commit is None else None)
+    counterpart = base_build.tensordict if head.commit is None else None
+    return base_build, _build_head(builder, head, counterpart)
+
+
+def _build_head(builder: Builder, head: Revision, counterpart: Wheel | None) -> Build:
+    """A head that doesn't import is compared all the same: its failures are the regression."""
+    unchecked = builder.prepare(head, counterpart)
+    try:
+        return builder.build(head, counterpart)
+    except BuildError as error:
+        say(str(error))
+        return unchecked
 
 
 def main() -> None:

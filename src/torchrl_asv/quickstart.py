@@ -43,6 +43,8 @@ def measure_and_publish(project: Project) -> Path:
         raise UserError(f"{project.source} has no release tags. Use TORCHRL_SOURCE=pypi.")
     releases = spread(tags)
     project.say(f"Measuring one case of each kind on {', '.join(releases)}")
+    # Without it, --no-pull would not know a release that is newer than the list in the package.
+    project.keep_history()
     revisions = " ".join(["--no-walk", *(f"refs/tags/{tag}" for tag in releases)])
     status = run_asv(project.root, "run", "--no-pull", "--bench", SELECTION, "--", revisions)
     # 2 means that some benchmarks failed. asv has said which, and the rest are worth a site.

@@ -43,13 +43,25 @@ class RecordedResults(Results):
             super().load_data(self._folder)
             if build_seconds is not None:
                 self.set_build_duration(build_seconds)
-            selected = options.get("selected_idx")
+            selected = options["selected_idx"] = self._to_store(
+                benchmark, options.get("selected_idx")
+            )
             super().add_result(benchmark, _only(selected, result), **options)
             self._write_notes(self._folder / self._filename, benchmark, selected)
             super().save(self._folder)
 
     def save(self, result_dir: str) -> None:
         """`add_result` has saved everything already."""
+
+    def _to_store(self, benchmark: Any, selected: Sequence[int] | None) -> Sequence[int] | None:
+        """A failed build replaces no number: the index may have dropped a wheel that once ran."""
+        installation, name = self._environment and self._environment.installation, benchmark["name"]
+        is_same_work = self.benchmark_version.get(name) == benchmark["version"]
+        if not (installation and installation.error and is_same_work):
+            return selected
+        stored = Results.get_result_value(self, name, benchmark["params"])
+        missing = (index for index, value in enumerate(stored) if util.is_na(value))
+        return [index for index in missing if selected is None or index in selected]
 
     def _write_notes(self, file: Path, benchmark: Any, selected: Sequence[int] | None) -> None:
         if not (self._environment and (installation := self._environment.installation)):

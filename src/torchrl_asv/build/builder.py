@@ -9,7 +9,7 @@ from pathlib import Path
 
 from torchrl_asv.build.bytecode import compile_build
 from torchrl_asv.build.cache import Cache, Entry
-from torchrl_asv.build.extension import add_extension, missing_toolchain
+from torchrl_asv.build.extension import add_extension, toolchain
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
 from torchrl_asv.errors import BuildError
@@ -23,6 +23,7 @@ from torchrl_asv.processes.host import Host, JobError
 LAYOUT = 1
 CHECK_TIMEOUT_SECONDS = 120
 BYTECODE_DONORS = 4
+_NOT_TENSORDICTS_FAULT = ("SyntaxError", "IndentationError")
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ class Builder:
     tensordict_override: str | None
     say: Callable[[str], None]
 
-    def prepare(self, revision: Revision) -> Build:
+    def prepare(self, revision: Revision, counterpart: Wheel | None = None) -> Build:
         """Lay out the files of a revision with its likeliest tensordict, without trying them."""
-        return self.assemble(revision, next(self._tensordicts(revision, None)))
+        return self.assemble(revision, next(self._tensordicts(revision, counterpart)))
 
     def build(
         self,
@@ -70,7 +71,8 @@ class Builder:
                 self.check(build, host_for)
             except JobError as error:
                 failures[tensordict] = error
-                if str(error).startswith(("SyntaxError", "IndentationError")):
+                # A neighbour that passed after a mere hiccup would be stored for good.
+                if error.may_be_the_machine or str(error).startswith(_NOT_TENSORDICTS_FAULT):
                     break
             else:
                 if revision.commit:
@@ -84,7 +86,7 @@ class Builder:
     def assemble(self, revision: Revision, tensordict: Wheel) -> Build:
         ingredients = (
             *(LAYOUT, revision.content, revision.version, tensordict.sha256),
-            *(self.stack.prefix.name, self.stack.packages["torch"], missing_toolchain()),
+            *(self.stack.prefix.name, self.stack.packages["torch"], toolchain()),
         )
         name = f"build-{hashlib.sha256(repr(ingredients).encode()).hexdigest()[:20]}"
         entry = self.cache.get(name, partial(self._fill, revision, tensordict))

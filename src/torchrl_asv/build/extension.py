@@ -4,6 +4,7 @@ import hashlib
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -25,10 +26,21 @@ _COMPILE_TIMEOUT_SECONDS = 1800
 _MACHINE_FAULTS = ("No space left", "Killed signal", "out of memory", "Cannot allocate memory")
 
 
-def missing_toolchain() -> str | None:
-    compiler = os.environ.get("CXX") or "c++"
-    if not shutil.which(shlex.split(compiler)[0]):
-        return f"there is no C++ compiler ({compiler} was not found)"
+def toolchain() -> str:
+    """Part of the caches' keys, so that what one compiler can't build is tried with the next."""
+    return (
+        _missing_toolchain()
+        or subprocess.run([*_compiler(), "--version"], capture_output=True, text=True).stdout
+    )
+
+
+def _compiler() -> list[str]:
+    return shlex.split(os.environ.get("CXX", "")) or ["c++"]
+
+
+def _missing_toolchain() -> str | None:
+    if not shutil.which(_compiler()[0]):
+        return f"there is no C++ compiler ({_compiler()[0]} was not found)"
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         return "Python's C headers are not installed"
     return None
@@ -42,7 +54,7 @@ def add_extension(package: Path, stack: Stack, cache: Cache, say: Callable[[str]
     sources = package / "csrc"
     if not any(sources.glob("*.cpp")):
         (package / REASON).write_text("this version ships no C++ sources")
-    elif reason := missing_toolchain():
+    elif reason := _missing_toolchain():
         (package / REASON).write_text(reason)
     else:
         entry = cache.get(_name(sources, stack), partial(_compile, sources, stack, say))
@@ -51,7 +63,8 @@ def add_extension(package: Path, stack: Stack, cache: Cache, say: Callable[[str]
 
 
 def _name(sources: Path, stack: Stack) -> str:
-    digest = hashlib.sha256(f"{stack.packages['torch']} {sys.implementation.cache_tag}".encode())
+    tools = (stack.packages["torch"], sys.implementation.cache_tag, toolchain())
+    digest = hashlib.sha256(repr(tools).encode())
     for file in sorted(path for path in sources.rglob("*") if path.is_file()):
         digest.update(bytes(file.relative_to(sources)) + hashlib.sha256(file.read_bytes()).digest())
     return f"extension-{digest.hexdigest()[:20]}"

@@ -24,3 +24,7 @@ class History(ABC):
     @abstractmethod
     def pull_request(self, number: int) -> str:
         """The head commit of a pull request."""
+
+    def addresses(self) -> list[str]:
+        """The URLs of the repositories that this history is known to come from."""
+        return []

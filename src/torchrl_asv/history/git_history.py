@@ -73,7 +73,7 @@ class GitHistory(History):
         if commit in self._main_line:
             return None
         try:
-            start = self.repository.text("merge-base", self.branches[0], commit)
+            start = self.repository.text("merge-base", commit, *self._main_tips)
         except GitError:
             return None
         # A branch that has been merged is its own merge base, so follow it back to the main line.
@@ -93,9 +93,22 @@ class GitHistory(History):
             f"Run this in it first: git fetch origin {ref}:{ref}"
         )
 
+    def addresses(self) -> list[str]:
+        if self._source.kind == "url":
+            return [str(self._source)]
+        remotes = self.repository.text("remote", "--verbose").splitlines()
+        return [without_credentials(line.split()[1]) for line in remotes if " " in line]
+
+    @cached_property
+    def _main_tips(self) -> list[str]:
+        """A clone's own main may lag behind what it has fetched."""
+        fetched = f"refs/remotes/*/{self._configured_branches[0]}"
+        tips = self.repository.text("for-each-ref", "--format=%(objectname)", fetched).split()
+        return [self.branches[0], *tips]
+
     @cached_property
     def _main_line(self) -> set[str]:
-        return set(self.repository.commits(self.branches[0]))
+        return {commit for tip in self._main_tips for commit in self.repository.commits(tip)}
 
     def _clone(self) -> None:
         mirror = self.repository.path

@@ -9,7 +9,10 @@ from torchrl_asv.history.base import History
 from torchrl_asv.history.revision import Revision, WorkingTree
 
 # Seven digits or more are taken for a commit's hash.
-_PULL_REQUEST = re.compile(r"(?:#|pr[/ #-]?|https?://\S+/pull/)?(\d{1,6})(?:[/?#]\S*)?", re.I)
+_PULL_REQUEST = re.compile(
+    r"(?:#|pr[/ #-]?|https?://\S+/(?P<project>\S+/\S+)/pull/)?(?P<number>\d{1,6})(?:[/?#]\S*)?",
+    re.I,
+)
 
 
 def find_revision(text: str, history: History) -> Revision:
@@ -19,7 +22,9 @@ def find_revision(text: str, history: History) -> Revision:
         return WorkingTree.read(folder.resolve())
     repository = history.repository
     if (match := _PULL_REQUEST.fullmatch(text)) and not repository.find(f"refs/heads/{text}"):
-        commit = history.pull_request(int(match[1]))
+        if match["project"]:
+            _require_same_project(match["project"], history.addresses())
+        commit = history.pull_request(int(match["number"]))
     else:
         try:
             commit = repository.resolve(text)
@@ -28,3 +33,13 @@ def find_revision(text: str, history: History) -> Revision:
                 return WorkingTree.read(folder.resolve())
             raise
     return history.revision(repository.require_supported(commit))
+
+
+def _require_same_project(project: str, addresses: list[str]) -> None:
+    """Every repository has a pull request of that number."""
+    ending = re.compile(rf"[/:]{re.escape(project)}(\.git)?/?$", re.I)
+    if addresses and not any(map(ending.search, addresses)):
+        raise UserError(
+            f"That pull request belongs to {project}, but the source is {addresses[0]}. "
+            "Set TORCHRL_SOURCE to its repository, or give the number alone."
+        )

@@ -106,7 +106,7 @@ class Pair:
     def _start_hosts(self) -> None:
         """Again after one has died, so that it takes only one benchmark with it."""
         for name, build in self._builds.items():
-            if name in self._hosts and not self._hosts[name].is_usable:
+            if (host := self._hosts.get(name)) and not (host.is_usable or host.cannot_import):
                 self._hosts.pop(name).close()
             if name not in self._hosts:
                 self._hosts[name] = self._stack.host(build.path, hash_seed=self._number)

@@ -22,6 +22,7 @@ HOST_SCRIPT = Path(__file__).with_name("host_main.py")
 START_TIMEOUT_SECONDS = 600
 EXIT_TIMEOUT_SECONDS = 10
 LIVENESS_CHECK_SECONDS = 0.5
+KILLED = "the process was killed (SIGKILL), perhaps for lack of memory"
 
 
 class JobError(Exception):
@@ -30,6 +31,11 @@ class JobError(Exception):
     def __init__(self, reason: str, output: str = "") -> None:
         super().__init__(reason)
         self.output = output
+
+    @property
+    def may_be_the_machine(self) -> bool:
+        """Whether the same job might succeed at a better moment."""
+        return isinstance(self, JobTimeoutError) or str(self) == KILLED
 
 
 class JobTimeoutError(JobError):
@@ -42,7 +48,7 @@ def last_line(text: str) -> str:
 
 def describe_exit(status: int) -> str:
     if status == -signal.SIGKILL:
-        return "the process was killed (SIGKILL), perhaps for lack of memory"
+        return KILLED
     if status < 0:
         return f"the process was ended by a signal ({signal.strsignal(-status)})"
     return f"the process exited with status {status}"
@@ -167,6 +173,11 @@ class Host:
     @property
     def is_usable(self) -> bool:
         return self._failure is None and self._process.poll() is None
+
+    @property
+    def cannot_import(self) -> bool:
+        """Then another host for the same build would do no better."""
+        return not self._ready and self._failure is not None and bool(self._failure.output)
 
     def wait_until_ready(self) -> None:
         if not self._ready:

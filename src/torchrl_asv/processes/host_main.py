@@ -112,8 +112,16 @@ class Host:
         shutil.rmtree(self.scratch / str(pid), ignore_errors=True)
         return status
 
-    def clean_up(self) -> None:
+    def exit(self, *_: object) -> NoReturn:
+        """Also SIGTERM's handler, so that a signal can never come between leaving and cleaning."""
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        try:
+            self.clean_up()
+        finally:
+            # Unloading torch takes most of a second and releases nothing that matters.
+            os._exit(0)
+
+    def clean_up(self) -> None:
         for pid in list(self.jobs):
             with contextlib.suppress(ProcessLookupError, ChildProcessError):
                 self.stop(pid)
@@ -130,7 +138,7 @@ class Host:
 def main(control_fd: str, scratch: str, preload: str = "") -> NoReturn:
     host = Host(socket.socket(fileno=int(control_fd)), Path(scratch))
     try:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        signal.signal(signal.SIGTERM, host.exit)
         prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
         prctl(PR_SET_CHILD_SUBREAPER, 1)
         use_scratch(host.scratch, host.scratch.name)
@@ -143,11 +151,7 @@ def main(control_fd: str, scratch: str, preload: str = "") -> NoReturn:
         host.control.send(b"null")
         host.serve()
     finally:
-        try:
-            host.clean_up()
-        finally:
-            # Unloading torch takes most of a second and releases nothing that matters.
-            os._exit(0)
+        host.exit()
 
 
 if __name__ == "__main__":

@@ -40,7 +40,8 @@ def _benchmark(outcome: Outcome) -> dict[str, Any]:
         "why": wording.why(outcome),
         "calls": calls
         and {
-            "counted": str(calls.counted),
+            "name": calls.counted.name,
+            "params": calls.counted.values,
             "base": calls.base,
             "head": calls.head,
             "functions": list(map(asdict, calls.functions)),
