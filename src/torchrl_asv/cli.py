@@ -16,6 +16,7 @@ from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.build.builder import Build, Builder
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError, UserError
+from torchrl_asv.history.index import Wheel
 from torchrl_asv.history.names import find_revision
 from torchrl_asv.history.revision import Revision
 from torchrl_asv.measure import comparison
