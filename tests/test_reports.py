@@ -25,8 +25,8 @@ def comparison(*outcomes, head=SIDE):
     return Comparison(SIDE, head, outcomes, 1.0)
 
 
-def calls(function, count, file="torchrl/a.py", line=1):
-    return {"function": function, "file": file, "line": line, "calls": count}
+def calls(function, count, file="torchrl/a.py", line=1, caller=None):
+    return {"function": function, "file": file, "line": line, "calls": count, "caller": caller}
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,14 @@ def test_a_function_that_only_moved_is_no_change():
     change = compare_calls(CASE, base, head)
     assert [(f.function, f.line) for f in change.functions] == [("grew", 7), ("len", None)]
     assert (change.base, change.head) == (502, 608)
+
+
+def test_a_library_is_shown_once_with_the_function_that_called_it():
+    step = {"function": "step", "file": "torchrl/a.py", "line": 3}
+    head = [calls(name, n, "importlib.py", 9, step) for name, n in (("join", 25), ("stat", 20))]
+    change = compare_calls(CASE, [calls("grew", 1)], [*head, calls("grew", 2)])
+    assert [f.function for f in change.functions] == ["join", "grew"]
+    assert wording.place(change.functions[0]).endswith("called under step at torchrl/a.py:3")
 
 
 @pytest.mark.parametrize(

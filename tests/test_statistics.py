@@ -72,6 +72,14 @@ def test_swapping_the_sides_mirrors_the_answer(seed):
     assert (forward.verdict == "same") == (forward.low >= 1 / 1.03 and forward.high <= 1.03)
 
 
+def test_a_large_change_is_sampled_until_its_size_is_known():
+    rng = random.Random(0)
+    for _ in range(50):
+        result = sample_until_decided(lambda: rng.gauss(math.log(2), 0.02), 0.03, 1)
+        assert result.verdict == "slower"
+        assert result.high / result.low <= 1.5
+
+
 def test_a_pair_ignores_disturbed_bursts_and_the_advantage_of_going_first():
     base = [1.0, 1.1] * 10
     head = [1.1 * 1.05, 1.05] * 10

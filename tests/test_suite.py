@@ -78,6 +78,15 @@ def test_counts_repeat_exactly_in_a_warm_and_a_fresh_process(
     assert min(counts[0]) > 1
 
 
+def test_counts_repeat_where_type_checks_depend_on_addresses(stack, release, benchmarks, tmp_path):
+    (benchmark,) = (b for b in benchmarks if b["name"] == "envs.Transformed.track_rollout_calls")
+    build, counts = release("v0.7.1"), set()
+    for _ in range(3):
+        with stack.host(build.path) as host:
+            counts.add(track(stack, host, suite.cases_of(benchmark)[0], tmp_path))
+    assert len(counts) == 1
+
+
 def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path):
     for benchmark in (b for b in benchmarks if "series" in b):
         value = track(stack, newest, suite.cases_of(benchmark)[0], tmp_path)

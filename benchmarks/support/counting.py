@@ -5,6 +5,7 @@ import gc
 import re
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType
@@ -14,6 +15,13 @@ from .case import Case
 from .sections import Meter
 from .skips import Skip
 
+PROJECTS = ("torchrl/", "tensordict/")
+# tensordict checks types against a tuple that it makes from a set of classes. How many of these
+# hooks one `isinstance` calls then depends on memory addresses, and differs between processes.
+_TYPE_CHECK_HOOK = re.compile(r"_(instance|subclass)check")
+
+Code = CodeType | str
+
 
 def count_calls(case: Case) -> float:
     functions, units = _profile(case)
@@ -22,7 +30,26 @@ def count_calls(case: Case) -> float:
 
 def count_calls_by_function(case: Case) -> list[dict[str, Any]]:
     functions, units = _profile(case)
-    return [{**_describe(entry.code), "calls": entry.callcount / units} for entry in functions]
+    callers = defaultdict(list)
+    for entry in functions:
+        for callee in entry.calls or ():
+            callers[callee.code].append((callee.callcount, entry.code))
+    places = {entry.code: _describe(entry.code) for entry in functions}
+
+    def origin(code: Code) -> dict[str, Any] | None:
+        """The function of TorchRL or tensordict from which most calls of another's come."""
+        chain = [code]
+        while not (places[chain[-1]]["file"] or "").startswith(PROJECTS):
+            new = [caller for caller in callers[chain[-1]] if caller[1] not in chain]
+            if not new:
+                return None
+            chain.append(max(new, key=lambda caller: caller[0])[1])
+        return places[chain[-1]] if len(chain) > 1 else None
+
+    return [
+        {**places[entry.code], "calls": entry.callcount / units, "caller": origin(entry.code)}
+        for entry in functions
+    ]
 
 
 def count_operators(case: Case) -> float:
@@ -57,7 +84,8 @@ def count_operators(case: Case) -> float:
 def _profile(case: Case) -> tuple[list[Any], int]:
     profile = cProfile.Profile()
     units = _count(case, profile)
-    return profile.getstats(), units
+    entries = profile.getstats()
+    return [e for e in entries if not _TYPE_CHECK_HOOK.search(_describe(e.code)["function"])], units
 
 
 def _count(case: Case, meter: Meter) -> int:
@@ -70,7 +98,7 @@ def _count(case: Case, meter: Meter) -> int:
     return case.measure(meter)
 
 
-def _describe(code: CodeType | str) -> dict[str, Any]:
+def _describe(code: Code) -> dict[str, Any]:
     if isinstance(code, str):
         return {"function": re.sub(r" at 0x[0-9a-f]+", "", code), "file": None, "line": None}
     file = code.co_filename

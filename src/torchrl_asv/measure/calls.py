@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from torchrl_asv.measure.outcome import CallChange, FunctionChange
+from torchrl_asv.measure.outcome import CallChange, Function, FunctionChange
 from torchrl_asv.suite import Case
 
-FUNCTIONS_SHOWN = 5
+FUNCTIONS_SHOWN = 8
 
 Counts = Iterable[Mapping[str, Any]]
 
@@ -18,15 +18,22 @@ def compare_calls(case: Case, base: Counts, head: Counts) -> CallChange:
     for key in sorted(before.keys() | after.keys()):
         place = max(after[key] or before[key], key=lambda entry: entry["calls"])
         calls = _total(before[key]), _total(after[key])
-        changes.append(FunctionChange(place["function"], place["file"], place["line"], *calls))
+        caller = Function(**place["caller"]) if place["caller"] else None
+        changes.append(
+            FunctionChange(place["function"], place["file"], place["line"], *calls, caller)
+        )
     moved = [change for change in changes if abs(change.head - change.base) > 1e-9]
     # Python functions first: isinstance and len would top every list, and point nowhere.
     moved.sort(key=lambda change: (change.file is None, -abs(change.head - change.base)))
+    # One new call into a library moves many of its functions. The first stands for them all.
+    by_origin: dict[Function, FunctionChange] = {}
+    for change in moved:
+        by_origin.setdefault(change.caller or change, change)
     return CallChange(
         case,
         sum(change.base for change in changes),
         sum(change.head for change in changes),
-        tuple(moved[:FUNCTIONS_SHOWN]),
+        tuple(by_origin.values())[:FUNCTIONS_SHOWN],
     )
 
 

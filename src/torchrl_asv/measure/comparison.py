@@ -16,7 +16,7 @@ from torchrl_asv.measure.statistics import MAX_PAIRS, MIN_PAIRS, Sequential, pai
 from torchrl_asv.suite import Case
 
 BUDGET_SECONDS_A_CASE = 75
-MIN_BUDGET_SECONDS = 150
+MIN_BUDGET_SECONDS = 240
 # A pair takes about four seconds to start. When few cases share that cost, longer turns are the
 # cheaper way to precision, and when many do, more pairs are.
 TURNS_SECONDS_A_CASE = 1

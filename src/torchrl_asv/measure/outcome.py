@@ -14,14 +14,22 @@ SideName = Literal["base", "head"]
 
 
 @dataclass(frozen=True)
-class FunctionChange:
-    """Calls per unit of work on each side. A C function has no file."""
+class Function:
+    """A C function has no file."""
 
     function: str
     file: str | None
     line: int | None
+
+
+@dataclass(frozen=True)
+class FunctionChange(Function):
+    """Calls per unit of work on each side."""
+
     base: float
     head: float
+    # For a function outside TorchRL and tensordict, the one inside from which most calls come.
+    caller: Function | None = None
 
 
 @dataclass(frozen=True)

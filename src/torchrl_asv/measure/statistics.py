@@ -16,11 +16,15 @@ from scipy.special import stdtrit
 # The chance that any interval in a run misses its true ratio.
 ERROR_RATE = 0.01
 # The numbers of pairs after which the data may be judged, and each look's share of the error rate.
-# Early looks get little, and the shares sum to less than one, because Student's t understates
-# the tails for a few samples that are not normal.
+# Early looks get little, because they can show only the largest changes.
 LOOKS = {4: 0.02, 6: 0.1, 8: 0.2, 11: 0.15, 15: 0.1, 20: 0.1, 30: 0.1}
 # For the one further look that is taken when the budget runs out between two of them.
 LAST_LOOK_SHARE = 0.03
+# A few samples of bounded noise cluster by chance more often than normal ones. With all its
+# degrees of freedom, Student's t gave up to 4% false alarms on uniform noise.
+FREEDOM_KEPT = 0.75
+# An interval that spans more than this factor may show a change, but not its size.
+WIDEST_INTERVAL = 1.5
 MIN_PAIRS, MAX_PAIRS = min(LOOKS), max(LOOKS)
 
 Verdict = Literal["slower", "faster", "same", "unknown"]
@@ -50,7 +54,7 @@ def estimate(log_ratios: Sequence[float], threshold: float, benchmarks: int) -> 
     alpha = ERROR_RATE / benchmarks * LOOKS.get(pairs, LAST_LOOK_SHARE)
     centre = statistics.fmean(log_ratios)
     error = statistics.stdev(log_ratios) / math.sqrt(pairs)
-    margin = float(stdtrit(pairs - 1, 1 - alpha / 2)) * error
+    margin = float(stdtrit(FREEDOM_KEPT * (pairs - 1), 1 - alpha / 2)) * error
     low, high, limit = centre - margin, centre + margin, math.log1p(threshold)
 
     verdict: Verdict = "unknown"
@@ -76,7 +80,9 @@ class Sequential:
         self.log_ratios.append(log_ratio)
         pairs = len(self.log_ratios)
         if pairs in LOOKS:
-            self.is_open = self.result().verdict == "unknown" and pairs < MAX_PAIRS
+            result = self.result()
+            is_vague = result.verdict == "unknown" or result.high > WIDEST_INTERVAL * result.low
+            self.is_open = is_vague and pairs < MAX_PAIRS
 
     def result(self) -> Estimate:
         """Call once, when sampling has stopped."""

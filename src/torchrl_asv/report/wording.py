@@ -96,7 +96,10 @@ def why(outcome: Outcome) -> str | None:
 
 
 def place(function: FunctionChange) -> str:
-    return f"{function.file}:{function.line}" if function.file else "C function"
+    own = f"{function.file}:{function.line}" if function.file else "C function"
+    if caller := function.caller:
+        return f"{own}, called under {caller.function} at {caller.file}:{caller.line}"
+    return own
 
 
 def call_counts(function: FunctionChange) -> str:
