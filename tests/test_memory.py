@@ -37,6 +37,5 @@ def test_a_leak_and_an_allocation_in_the_workers_move_the_series(
             values.append({c.name: track(builder.stack, host, c, tmp_path) for c in cases})
     clean, planted = values
     added = {name: planted[name] - clean[name] for name in clean}
-    print(clean, planted)
     assert 0.8 < added["memory.Peak.track_peak"] / (2 * ALLOCATED) < 1.3
     assert 0.5 < added["memory.Growth.track_growth"] / (1000 * LEAKED_A_STEP) < 1.5

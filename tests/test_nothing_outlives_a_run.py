@@ -36,7 +36,8 @@ def test_a_timeout_or_a_lost_worker_fails_one_case(on_git, repo):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 def test_ending_asv_keeps_what_was_finished(on_git, repo, ending):
     run = on_git.start("asv", "run", f"{repo.mended}^!", "-b", "Quick.time", "-b", HANGS)
-    wait_until((on_git.root / "started").exists)
+    started = on_git.root / "started"
+    wait_until(lambda: started.exists() and started.read_text())
     assert len(on_git.processes()) > 4
     assert any(path.parent.name == "shm" for path in traces(on_git))
     os.killpg(run.pid, ending)
