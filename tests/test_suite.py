@@ -100,6 +100,13 @@ def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path
             assert value >= 0, benchmark["name"]
 
 
+def test_operators_that_can_not_be_watched_skip(stack, newest, benchmarks, tmp_path):
+    (benchmark,) = (b for b in benchmarks if b["name"] == "replay.Buffer.track_add_operators")
+    counts = {c.values[0]: track(stack, newest, c, tmp_path) for c in suite.cases_of(benchmark)}
+    assert counts["tensor"] > 0
+    assert math.isnan(counts["memmap"])
+
+
 def test_only_in_process_workloads_have_counts(benchmarks):
     names = {b["name"] for b in benchmarks}
     for kind in ("Single", "Transformed", "Serial", "Parallel", "MultiThreaded"):

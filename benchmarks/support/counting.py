@@ -76,8 +76,13 @@ def count_operators(case: Case) -> float:
             return operator(*args, **(kwargs or {}))
 
     counter = Counter()
-    with counter:
-        units = _count(case, counter)
+    try:
+        with counter:
+            units = _count(case, counter)
+    except RuntimeError as error:
+        if str(error).startswith("Creating a new Tensor subclass"):
+            raise Skip("it makes a tensor subclass, which torch can't do under a counter") from None
+        raise
     return counter.operators / units
 
 
