@@ -32,6 +32,7 @@ def parameters(function):
         (RecordedResults, results.Results, "load_data save"),
         (SearchResults, results.Results, "get_result_value"),
         (TorchRLRepo, Git, "get_hash_from_name get_hashes_from_range get_branch_commits get_tags"),
+        (TorchRLRepo, Git, "get_revisions"),
         (
             our_environment.TorchRLEnvironment,
             Virtualenv,

@@ -1,5 +1,8 @@
 """Wraps asv's commands: applies the source first, and refuses bad input before any work."""
 
+import os
+import signal
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -74,6 +77,10 @@ def _wrap(command: Any) -> Stock:
             raise util.UserError(str(error)) from None
         except KeyboardInterrupt:
             raise util.UserError("Interrupted.") from None
+        except BrokenPipeError:
+            # As in `asv profile ... | head`. asv would fail again in reporting it.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 128 + signal.SIGPIPE
         except OSError as error:
             raise util.UserError(f"{error}. Check the free space and permissions.") from None
 

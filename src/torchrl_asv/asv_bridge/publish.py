@@ -1,5 +1,6 @@
 """`asv publish`: a site that needs no CDN, and that replaces the last one only once it is whole."""
 
+import json
 import re
 import shutil
 import tarfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from asv.console import log
+from asv.graph import Graph
 from asv.results import iter_results_paths
 
 from torchrl_asv.errors import UserError
@@ -47,6 +49,7 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
         try:
             args.html_dir = str(draft)
             stock(conf, args)
+            _leave_out_unmeasured(draft)
             _serve_libraries_locally(draft, project)
             shutil.rmtree(last, ignore_errors=True)
             if site.exists():
@@ -56,6 +59,17 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     log.info(f"Published {site}")
+
+
+def _leave_out_unmeasured(site: Path) -> None:
+    """asv lists the whole suite, with a blank and a failed request for all that was not run."""
+    index = json.loads((site / "index.json").read_text())
+    index["benchmarks"] = {
+        name: benchmark
+        for name, benchmark in index["benchmarks"].items()
+        if (site / f"{Graph.get_file_path({'summary': ''}, name)}.json").exists()
+    }
+    (site / "index.json").write_text(json.dumps(index))
 
 
 def _serve_libraries_locally(site: Path, project: Project) -> None:

@@ -1,5 +1,6 @@
 """asv's view of the selected history."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from asv import util
@@ -33,6 +34,11 @@ class TorchRLRepo(Git):
 
     def get_branch_commits(self, branch: str | None) -> list[str]:
         return self._repository.supported(super().get_branch_commits(branch))
+
+    def get_revisions(self, commits: Container[str]) -> dict[str, int]:
+        """Each branch in one stretch of the x-axis. By date, nightlies would part the releases."""
+        order = self._repository.text("rev-list", "--all", "--topo-order", "--reverse").split()
+        return {commit: position for position, commit in enumerate(order) if commit in commits}
 
     def get_tags(self) -> dict[str, str]:
         # asv starts one git for each tag, and does so again for each result that is off a branch.
