@@ -42,7 +42,7 @@ COUNTED = (
 )
 COUNTED_RELEASES = ("v0.2.0", "v0.8.1", "main")
 # So that 40 runs take under an hour. `replayed_false_alarms` covers the longer runs.
-SHORT = "--budget=55s"
+SHORT = "--budget=50s"
 REPLAYS = 10_000
 
 
