@@ -1,16 +1,17 @@
-"""The TorchRL benchmark suite. It runs inside the pinned stack, on any supported TorchRL.
+"""The TorchRL benchmark suite. It runs inside the stack, on any supported TorchRL.
 
 asv imports every module here just to list the benchmarks, so topic modules import torch and
 TorchRL inside `setup`. support/ has no __init__.py, which keeps that listing out of it.
 """
 
+import os
 import sys
 from pathlib import Path
 
-from .support.asv_types import register
+# The stack holds no copy of the runtime. Its folder is on the path for this one import, because
+# tensordict 0.13 and 0.14 search the whole path at every step.
+sys.path.append(os.environ.get("TORCHRL_ASV_RUNTIME", str(Path(__file__).parents[1] / "src")))
+from torchrl_asv_runtime import suite
 
-# asv imports the suite by a hook that spawned workers don't inherit. They do inherit the path.
-if (_parent := str(Path(__file__).parent.parent)) not in sys.path:
-    sys.path.append(_parent)
-
-register()
+sys.path.pop()
+suite.attach(__name__)

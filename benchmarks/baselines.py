@@ -3,8 +3,12 @@
 from functools import partial
 from typing import Any
 
-from .support.process import SEED
+from torchrl_asv_runtime.process import SEED
+from torchrl_asv_runtime.skips import require_workers
+from torchrl_asv_runtime.workload import Workload, expect
+
 from .support.simulators import (
+    BY_PARAMETER,
     CARTPOLE,
     PENDULUM,
     PONG,
@@ -14,12 +18,11 @@ from .support.simulators import (
     envpool_options,
     make_gymnasium_env,
 )
-from .support.skips import require_workers
-from .support.workload import Workload, expect
 
 
 class _Raw(Workload):
     uses_torchrl = False
+    needs = BY_PARAMETER
 
     def use(self, name: str, env: Any, batch: tuple[int, ...] = ()) -> None:
         self.simulator, self.env, self.batch = SIMULATORS[name], env, batch
@@ -32,7 +35,7 @@ class _Raw(Workload):
         env.action_space.seed(SEED)
 
     def step_vector_env(self) -> list[Any]:
-        """Vector envs reset by themselves when an episode ends."""
+        """Steps a vector env, which resets by itself when an episode ends."""
         self.env.reset()
         sample = self.env.action_space.sample
         return [self.env.step(sample())[0] for _ in range(self.steps)]
@@ -108,6 +111,7 @@ class EnvPool(_Raw):
     version = "1"
     params = [[CARTPOLE, PONG, POOLED_CHEETAH], WORKER_COUNTS]
     param_names = ["env", "workers"]
+    needs = ("envpool",)
 
     def setup(self, name: str, workers: int) -> None:
         import envpool

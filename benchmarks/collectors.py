@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Any
 
+from torchrl_asv_runtime.skips import require_device, require_memory, require_workers
+from torchrl_asv_runtime.workload import DEVICES, expect
+
 from .support import compat, simulators
 from .support.collecting import Collecting
 from .support.simulators import CARTPOLE, CHEETAH, CHEETAH_STEP_LIMIT, PONG, make_env, verify_frames
-from .support.skips import require_device, require_memory, require_workers
-from .support.workload import DEVICES, expect
 
 FRAMES_PER_BATCH = 100
 ENVS = [CARTPOLE, CHEETAH, PONG]
@@ -16,6 +17,8 @@ POLICIES = ["random", "mlp"]
 
 
 class _OnSimulator(Collecting):
+    needs = simulators.BY_PARAMETER
+
     def choose(self, name: str, policy: str, device: str = "cpu") -> Any:
         """Say which simulator is collected from. Returns a policy for it."""
         from .support.policies import make_policy
@@ -104,6 +107,7 @@ class IntoReplayBuffer(_OnSimulator):
     since = "0.6.0"
     params = [[2, 4, 8, 16], [1, 2]]
     param_names = ["collectors", "envs_each"]
+    needs = ("ale-py",)
     in_process = False
     runs_ahead = True
 
@@ -153,6 +157,7 @@ class DefaultThreads(Collecting):
     """MultiSync on pixels with torch's and TorchRL's own thread counts: oversubscription shows."""
 
     version = "1"
+    needs = ("ale-py",)
     in_process = False
     single_thread = False
     # torch chooses its thread count as it is imported.

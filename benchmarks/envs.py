@@ -3,10 +3,14 @@
 from functools import partial
 from typing import Any
 
+from torchrl_asv_runtime.process import SEED
+from torchrl_asv_runtime.skips import require_device, require_workers
+from torchrl_asv_runtime.workload import DEVICES, Workload, baseline, expect, per
+
 from . import baselines
 from .support import compat
-from .support.process import SEED
 from .support.simulators import (
+    BY_PARAMETER,
     CARTPOLE,
     PENDULUM,
     PONG,
@@ -21,8 +25,6 @@ from .support.simulators import (
     verify_frames,
     verify_resets,
 )
-from .support.skips import require_device, require_workers
-from .support.workload import DEVICES, Workload, baseline, expect, per
 
 # Fewer steps than the shortest CartPole episode, and enough resets to time.
 STEPS_WITHOUT_RESET = 7
@@ -30,6 +32,8 @@ RESETS = 3
 
 
 class _Rollout(Workload):
+    needs = BY_PARAMETER
+
     def use(self, name: str, env: Any, seed: bool = True) -> None:
         self.name, self.env = name, env
         self.steps = SIMULATORS[name].steps_for(env.batch_size)
@@ -72,7 +76,7 @@ class Single(_Rollout):
         return frames
 
     def prepare_steps(self) -> None:
-        """Untimed, so that `time_step` holds no reset and no sampling of actions."""
+        """Resets and draws the actions, so that `time_step` times neither."""
         start = self.env.reset()
         self.actions = [self.env.rand_action(start.clone()) for _ in range(STEPS_WITHOUT_RESET)]
 
@@ -158,6 +162,7 @@ class MultiThreaded(_Rollout):
     version = "1"
     params = [[CARTPOLE, PONG, POOLED_CHEETAH], WORKER_COUNTS, DEVICES]
     param_names = ["env", "workers", "device"]
+    needs = ("envpool",)
     # Its calls repeat exactly, but its time depends on the scheduler as a process pool's does.
     threshold = 0.1
 

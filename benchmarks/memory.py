@@ -2,9 +2,10 @@
 
 import gc
 
+from torchrl_asv_runtime.workload import Workload, per
+
 from .support import pipelines
 from .support.simulators import CARTPOLE, PONG
-from .support.workload import Workload, per
 
 
 class _Memory(Workload):
@@ -31,10 +32,11 @@ class Peak(_Memory):
     """The most that a Pong pipeline holds at once, from its construction on: what must fit."""
 
     version = "1"
+    needs = ("ale-py",)
     threshold = 0.05
 
     def setup(self, kind: str) -> None:
-        from .support.footprint import PeakWatcher
+        from torchrl_asv_runtime.footprint import PeakWatcher
 
         self.watcher = PeakWatcher()
         self.watcher.start()
@@ -59,7 +61,7 @@ class Growth(_Memory):
 
     @per("1,000 steps")
     def track_growth(self, kind: str) -> float:
-        from .support.footprint import footprint
+        from torchrl_asv_runtime.footprint import footprint
 
         gc.collect()
         before, frames = footprint(), self.run_frames(2000)

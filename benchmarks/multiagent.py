@@ -3,11 +3,12 @@
 from functools import cached_property
 from typing import Any
 
+from torchrl_asv_runtime.sections import REST
+from torchrl_asv_runtime.skips import require_device, require_memory
+from torchrl_asv_runtime.workload import DEVICES, expect, only, per
+
 from .support import compat
 from .support.collecting import Collecting
-from .support.sections import REST
-from .support.skips import require_device, require_memory
-from .support.workload import DEVICES, expect, only, per
 
 NETWORKS = ["mlp", "lstm"]
 
@@ -18,6 +19,7 @@ class Vmas(Collecting):
     version = "1"
     params = [[1, 10, 100, 1000, 30_000], DEVICES]
     param_names = ["envs", "device"]
+    needs = ("vmas",)
     warmup_bursts = 1
     timeout = 900
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from torchrl_asv_runtime.sections import REST
+from torchrl_asv_runtime.skips import require_rllib
+from torchrl_asv_runtime.workload import Workload, only
+
 from . import multiagent
 from .support.collecting import Collecting
-from .support.sections import REST
 from .support.simulators import CARTPOLE, make_env, verify_frames
-from .support.skips import require_rllib
-from .support.workload import Workload, only
 
 LIBRARIES = ["torchrl", "rllib"]
 
@@ -37,6 +38,7 @@ class Vmas(_Beside):
     # RLlib's time grows with each env, and one burst of 30,000 would take many minutes.
     params = [LIBRARIES, [1, 10, 100, 1000]]
     param_names = ["library", "envs"]
+    needs = ("vmas",)
     timeout = 1200
 
     def setup(self, library: str, envs: int) -> None:

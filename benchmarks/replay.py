@@ -3,9 +3,10 @@
 from functools import cached_property
 from typing import Any
 
+from torchrl_asv_runtime.skips import require_memory, require_workers
+from torchrl_asv_runtime.workload import Workload, expect, grid, per
+
 from .support import compat
-from .support.skips import require_memory, require_workers
-from .support.workload import Workload, expect, grid, per
 
 STORAGES = ["list", "tensor", "memmap"]
 BATCH_SIZE = 256

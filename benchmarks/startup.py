@@ -6,9 +6,10 @@ import multiprocessing
 import sys
 from typing import Any
 
+from torchrl_asv_runtime.workload import Workload, expect, per
+
 from .support import pipelines
 from .support.simulators import CARTPOLE
-from .support.workload import Workload, expect, per
 
 PACKAGES = ("torchrl.envs", "torchrl.collectors", "torchrl.data", "torchrl.modules")
 

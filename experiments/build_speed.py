@@ -7,7 +7,8 @@ import os
 import tempfile
 import time
 
-from experiments.planted import WORK, open_builder, planted_history
+from experiments.planted import WORK, open_resolver, planted_history
+from torchrl_asv.resolve.names import find_source
 
 
 def main() -> None:
@@ -16,13 +17,13 @@ def main() -> None:
         os.environ["TORCHRL_ASV_CACHE"] = cache
         timings = []
         for tag in ("base", "planted"):
-            # A builder each, so that the second gains nothing but what is on disk.
-            builder = open_builder(repository)
-            revision = builder.history.revision(builder.history.repository.resolve(tag))
+            # A resolver each, so that the second gains nothing but what is on disk.
+            resolver = open_resolver(repository)
+            source = find_source(tag, resolver.history)
             start = time.perf_counter()
-            builder.prepare(revision)
+            resolver.builds.make(resolver.likeliest(source))
             prepared = time.perf_counter()
-            builder.build(revision)
+            resolver.resolve(source)
             timings.append((prepared - start, time.perf_counter() - start))
     for name, cold, warm in zip(("build", "build and first import"), *timings, strict=True):
         print(

@@ -24,11 +24,12 @@ from typing import Annotated
 
 import typer
 
-from experiments.planted import ROOT, WORK, build, open_builder, planted_history
+from experiments.planted import ROOT, WORK, build, open_resolver, planted_history
 from torchrl_asv import suite
-from torchrl_asv.measure.statistics import Sequential
+from torchrl_asv.build.stack import discover
+from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.processes.host import Host
-from torchrl_asv.storage import Record, read_records, write_records
+from torchrl_asv.store.records import Record, read_records, write_records
 
 RUNS = WORK / "calibration.jsonl"
 SINGLE = r"envs.Single.time_rollout\(.CartPole-v1., .cpu."
@@ -75,13 +76,13 @@ def continuous(head: str, patterns: tuple[str, ...]) -> Record:
 
 
 def count() -> Record:
-    builder, counts = open_builder("pypi"), {}
-    cases = [case for b in suite.discover(builder.stack) for case in suite.cases_of(b)]
+    resolver, counts = open_resolver("pypi"), {}
+    cases = [case for b in discover(resolver.stack) for case in suite.cases_of(b)]
     for release in COUNTED_RELEASES:
-        with builder.stack.host(build(builder, release).path) as host:
+        with resolver.stack.host(build(resolver, release).path) as host:
             for case in (case for case in cases if re.search(COUNTED, str(case))):
                 args = {"case_id": case.id, "settings": "{}", "profile": "None", "cwd": "."}
-                reply = host.run(builder.stack.job("run"), 300, **args)
+                reply = host.run(resolver.stack.job("run"), 300, **args)
                 counts[f"{release} {case}"] = reply["result"]
     return {"counts": counts}
 
@@ -116,14 +117,14 @@ def replayed_false_alarms(runs: list[Record]) -> int:
     pools: dict[str, list[float]] = defaultdict(list)
     for benchmark in benchmarks:
         pools[benchmark["name"]] += map(math.log, benchmark["pair_ratios"])
+
+    def draw(case: suite.Case) -> Sample:
+        return Sample(rng.choice(pools[case.name]), 1, 1)
+
     for _ in range(REPLAYS):
-        verdicts = set()
-        for name, pool in pools.items():
-            test = Sequential(thresholds[name], len(pools))
-            while test.is_open:
-                test.add(rng.choice(pool))
-            verdicts.add(test.result().verdict)
-        alarms += bool(verdicts & {"slower", "faster"})
+        trials = [Trial(suite.Case(name, (), 0), thresholds[name], len(pools)) for name in pools]
+        list(run_pairs(trials, lambda *_: contextlib.nullcontext(draw)))
+        alarms += any(trial.outcome().has_changed for trial in trials)
     return alarms
 
 
@@ -159,9 +160,9 @@ def main(
         )
     if not summary:
         # Builds are warm before any run is timed.
-        builder = open_builder(str(planted_history()))
+        resolver = open_resolver(str(planted_history()))
         for tag in ("base", "identical", "planted"):
-            build(builder, tag)
+            build(resolver, tag)
     records = read_records(RUNS)
     for part in parts or PARTS:
         total, run = PARTS[part]

@@ -9,7 +9,7 @@ from typing import Any
 from experiments.browser import visit
 from experiments.planted import ROOT
 from torchrl_asv.report.markdown import code, table
-from torchrl_asv.storage import Record
+from torchrl_asv.store.records import Record
 
 SITE, PICTURES = ROOT / "html" / "pypi", ROOT / "docs" / "pictures"
 CHARTED = ("envs.Transformed", "envs.Single", "envs.Serial", "collectors.Single")
@@ -35,15 +35,17 @@ def data(name: str) -> Any:
 def step_row(step: Record) -> list[str]:
     moved = step["calls"]["functions"] if step["explained"] else []
     functions = list(dict.fromkeys((f["caller"] or f)["function"] for f in moved))[:2]
-    narrowed, fate = step["tensordict_step"], step["fate"]
+    narrowed, status = step["tensordict_step"], step["fate"]
     return [
         step["label"].removeprefix("nightly-"),
         step["name"].rpartition(".")[0],
         f"{step['ratio']:.2f} ({step['low']:.2f} to {step['high']:.2f})",
         step["project_text"] + (f", at {narrowed['after']}" if narrowed else ""),
         ", ".join(map(code, functions)) or "none explains it",
-        f"{'seems ' * ('by' in fate)}{fate['state']} in {fate['label']}".replace("nightly-", "")
-        if fate["label"]
+        f"{'seems ' * ('by' in status)}{status['state']} in {status['label']}".replace(
+            "nightly-", ""
+        )
+        if status["label"]
         else "stands",
     ]
 

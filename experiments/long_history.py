@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from torchrl_asv.build.builder import Build
+from torchrl_asv.build.builds import Build
 
 _MODULE = "torchrl/envs/gym_like.py"
 _HOOK = """
@@ -40,12 +40,12 @@ def long_history(path: Path, release: Build, commits: int) -> dict[str, int]:
     at = {name: round(share * commits) for name, share in PLANTED.items()}
     ignore = shutil.ignore_patterns("__pycache__", "_torchrl.*")
     shutil.copytree(release.path / "torchrl", path / "torchrl", ignore=ignore)
-    (path / "version.txt").write_text(release.revision.version)
+    (path / "version.txt").write_text(release.spec.torchrl.version)
     original = (path / _MODULE).read_text()
 
     def git(*args: str) -> None:
         who = ["-c", "user.name=torchrl-asv", "-c", "user.email="]
-        date = {"GIT_COMMITTER_DATE": f"@{release.revision.date} +0000"}
+        date = {"GIT_COMMITTER_DATE": f"@{release.spec.torchrl.date} +0000"}
         subprocess.run(["git", *who, *args], cwd=path, env={**os.environ, **date}, check=True)
 
     git("init", "--quiet", "--initial-branch=main")

@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 from torchrl_asv.asv_bridge import configuration
-from torchrl_asv.build.builder import Build, Builder
+from torchrl_asv.build.builds import Build
+from torchrl_asv.resolve.resolver import Resolver
 
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / ".asv" / "experiments"
@@ -30,15 +31,15 @@ EnvBase.rollout = _rollout_then_wait
 """
 
 
-def open_builder(source: str) -> Builder:
+def open_resolver(source: str) -> Resolver:
     os.environ["TORCHRL_SOURCE"] = source
     conf = configuration.load_configuration(ROOT)
     configuration.adopt(conf, True, print, ROOT)
-    return configuration.create_environment(conf).builder
+    return configuration.create_environment(conf).resolver
 
 
-def build(builder: Builder, name: str) -> Build:
-    return builder.build(builder.history.revision(builder.history.repository.resolve(name)))
+def build(resolver: Resolver, name: str) -> Build:
+    return resolver.builds.make(resolver.resolve(name))
 
 
 def planted_history() -> Path:
@@ -48,14 +49,14 @@ def planted_history() -> Path:
         return repository
     draft = WORK / "planted.partial"
     shutil.rmtree(draft, ignore_errors=True)
-    release = build(open_builder("pypi"), RELEASE)
+    release = build(open_resolver("pypi"), RELEASE)
     ignore = shutil.ignore_patterns("__pycache__", "_torchrl.*")
     shutil.copytree(release.path / "torchrl", draft / "torchrl", ignore=ignore)
     (draft / "version.txt").write_text(RELEASE)
 
     def git(*args: str) -> None:
         who = ["-c", "user.name=torchrl-asv", "-c", "user.email="]
-        date = {"GIT_COMMITTER_DATE": f"@{release.revision.date} +0000"}
+        date = {"GIT_COMMITTER_DATE": f"@{release.spec.torchrl.date} +0000"}
         subprocess.run(["git", *who, *args], cwd=draft, env={**os.environ, **date}, check=True)
 
     git("init", "--quiet", "--initial-branch=main")

@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 
 from experiments.long_history import PLANTED, long_history
-from experiments.planted import RELEASE, ROOT, WORK, build, open_builder
-from torchrl_asv.history.source import Source
-from torchrl_asv.storage import Record
+from experiments.planted import RELEASE, ROOT, WORK, build, open_resolver
+from torchrl_asv.history.origin import Origin
+from torchrl_asv.store.records import Record
 
 COMMITS = 200
 HISTORY = WORK / "long"
@@ -23,7 +23,7 @@ TIMING = r"envs.Single.time_rollout\(.CartPole-v1., .cpu."
 
 
 def results() -> Path:
-    return ROOT / "results" / Source.parse(str(HISTORY), "").slug
+    return ROOT / "results" / Origin.parse(str(HISTORY), "").slug
 
 
 def command(*args: str | Path) -> str:
@@ -81,7 +81,7 @@ def cover() -> None:
 def main() -> None:
     if not HISTORY.exists():
         shutil.rmtree(draft := HISTORY.with_suffix(".partial"), ignore_errors=True)
-        long_history(draft, build(open_builder("pypi"), RELEASE), COMMITS)
+        long_history(draft, build(open_resolver("pypi"), RELEASE), COMMITS)
         draft.rename(HISTORY)
     parts = {"blame": find_planted, "no-change": find_nothing, "backfill": cover}
     for part in sys.argv[1:] or parts:

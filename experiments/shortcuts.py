@@ -8,9 +8,10 @@ The base starts a new interpreter for each case and spawns its workers. The head
 from dataclasses import dataclass
 from pathlib import Path
 
-from experiments.planted import build, open_builder, planted_history
+from experiments.planted import build, open_resolver, planted_history
 from torchrl_asv import suite
 from torchrl_asv.build.forking_stack import ForkingStack
+from torchrl_asv.build.stack import discover
 from torchrl_asv.commands.common import output
 from torchrl_asv.measure.comparison import Settings, compare
 from torchrl_asv.processes.host import Host
@@ -29,10 +30,10 @@ class OneSideCold(ForkingStack):
 
 
 def main() -> None:
-    builder = open_builder(str(planted_history()))
-    base, head = build(builder, "base"), build(builder, "identical")
-    stack = OneSideCold(builder.stack.prefix, builder.stack.suite, cold=base.path)
-    cases = suite.select(suite.comparable_cases(suite.discover(stack)), [CASES])
+    resolver = open_resolver(str(planted_history()))
+    base, head = build(resolver, "base"), build(resolver, "identical")
+    stack = OneSideCold(resolver.stack.prefix, resolver.stack.suite, cold=base.path)
+    cases = suite.select(suite.comparable_cases(discover(stack)), [CASES])
     print_comparison(compare(stack, base, head, cases, SETTINGS), output())
 
 

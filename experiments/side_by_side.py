@@ -5,12 +5,12 @@ TORCHRL_ASV_STACK=peers .venv/bin/python -m experiments.side_by_side
 """
 
 import math
-import statistics
 
-from experiments.planted import build, open_builder
+from experiments.planted import build, open_resolver
 from torchrl_asv import suite
+from torchrl_asv.build.stack import discover
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
-from torchrl_asv.measure.statistics import pair_log_ratio
+from torchrl_asv.measure.sampler import Sample
 from torchrl_asv.project import setting
 from torchrl_asv.report.wording import amount
 
@@ -40,20 +40,19 @@ PEERS = [
 
 
 def main() -> None:
-    builder = open_builder("pypi")
-    cases = {str(case): case for case in suite.comparable_cases(suite.discover(builder.stack))}
-    newest = build(builder, "main")
-    with Pair(builder.stack, newest, newest, 0, TIMEOUT) as pair:
+    resolver = open_resolver("pypi")
+    cases = {str(case): case for case in suite.comparable_cases(discover(resolver.stack))}
+    newest = build(resolver, "main")
+    with Pair(resolver.stack, newest, newest, 0, TIMEOUT) as pair:
         for name, *choices in PEERS if setting("TORCHRL_ASV_STACK") else MAIN:
             base, head = (cases[name.format(choice)] for choice in choices)
             try:
-                by_side = pair.sample(base, SECONDS, head_case=head)
+                sample = Sample.of(base, pair.sample(base, SECONDS, head_case=head))
             except NotMeasuredError as error:
                 raise SystemExit(f"{base} gives no number: {error.absences[0].reason}") from None
-            samples = by_side["base"], by_side["head"]
-            times = (amount(statistics.median(side), "seconds") for side in samples)
+            times = amount(sample.base, "seconds"), amount(sample.head, "seconds")
             sides = ", ".join(f"{c} {t}" for c, t in zip(choices, times, strict=True))
-            print(f"{name}: {sides}, ratio {math.exp(pair_log_ratio(*samples)):.2f}", flush=True)
+            print(f"{name}: {sides}, ratio {math.exp(sample.log_ratio):.2f}", flush=True)
 
 
 if __name__ == "__main__":

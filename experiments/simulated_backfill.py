@@ -8,10 +8,9 @@ import random
 import time
 from collections.abc import Callable
 
-from torchrl_asv.history.timeline import Timeline
-from torchrl_asv.investigate.plan import Plan
-from torchrl_asv.options import WHOLE, Shard
-from torchrl_asv.store.series import Series
+from torchrl_asv.changes.rule import Series
+from torchrl_asv.resolve.timeline import Timeline
+from torchrl_asv.search.plan import WHOLE, Plan, Shard
 from torchrl_asv.suite import Case
 
 CALLS = Case("simulated.track_calls", (), 0, series="calls")

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from torchrl_asv.history.git import Repository, run_git
-from torchrl_asv.history.source import Source
-from torchrl_asv.notes import Notes
-from torchrl_asv.storage import Record, write_atomically
-from torchrl_asv.store.runs import PER_CASE, Run
+from torchrl_asv.history.origin import Origin
+from torchrl_asv.store.asv_files import PER_CASE, ResultFile
+from torchrl_asv.store.files import write_atomically
+from torchrl_asv.store.notes import Notes
+from torchrl_asv.store.records import Record, parse
+from torchrl_asv.store.runs import Run
 
 MACHINE = {"machine": "simulated", "os": "Linux", "arch": "x86_64", "cpu": "none"}
 MACHINE |= {"num_cpu": "64", "ram": "256GB"}
@@ -38,7 +40,7 @@ def simulate_results(
     root: Path, history: Path, commits: Sequence[str], benchmarks: Sequence[Record]
 ) -> Path:
     """Every case has a number on every commit: 3% of noise in times, and a step now and then."""
-    results, rng = root / "results" / Source.parse(str(history), "").slug, random.Random(0)
+    results, rng = root / "results" / Origin.parse(str(history), "").slug, random.Random(0)
     folder = results / MACHINE["machine"]
     listing = {benchmark["name"]: benchmark for benchmark in benchmarks}
     write_atomically(results / "benchmarks.json", json.dumps({**listing, "version": 2}))
@@ -58,7 +60,11 @@ def simulate_results(
             "durations": {},
             "version": 2,
         }
-        run = Run(folder / f"{commit[:8]}-simulated.json", data, Notes(tensordict="0.0.0"))
+        run = Run(
+            folder / f"{commit[:8]}-simulated.json",
+            parse(ResultFile, data, commit),
+            Notes(tensordict="0.0.0"),
+        )
         for name, benchmark in listing.items():
             if rng.random() < 1 / COMMITS_A_STEP:
                 levels[name] *= rng.choice([0.7, 1.4])

@@ -15,9 +15,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from experiments.planted import RELEASE, ROOT, build, open_builder
-from torchrl_asv.build.builder import Build, Builder
+from experiments.planted import RELEASE, ROOT, build, open_resolver
+from torchrl_asv.build.builds import Build
 from torchrl_asv.processes.host import Host, JobTimeoutError
+from torchrl_asv.resolve.resolver import Resolver
 
 ASV = [sys.executable, "-m", "asv"]
 TIMINGS = r"^(envs|collectors)\.\w+\.time_"
@@ -30,10 +31,10 @@ def ours() -> float:
     return time.perf_counter() - start
 
 
-def baseline(builder: Builder, release: Build, folder: Path, limit: float) -> str:
+def baseline(resolver: Resolver, release: Build, folder: Path, limit: float) -> str:
     """In the same stack and on the same build, so that nothing is installed for it."""
     shutil.copytree(ROOT / "experiments" / "plain_suite", folder / "plain_suite")
-    conf = {"version": 1, "repo": str(builder.history.repository.path), "dvcs": "git"}
+    conf = {"version": 1, "repo": str(resolver.history.repository.path), "dvcs": "git"}
     conf |= {"branches": ["main"], "benchmark_dir": "plain_suite", "environment_type": "existing"}
     (folder / "asv.conf.json").write_text(json.dumps(conf))
     # asv keeps its description of the machine in the home folder.
@@ -43,7 +44,7 @@ def baseline(builder: Builder, release: Build, folder: Path, limit: float) -> st
         host.execute([*stock, "machine", "--yes"], 60)
         start = time.perf_counter()
         try:
-            print(host.execute([*stock, "run", f"-Eexisting:{builder.stack.python}", "-e"], limit))
+            print(host.execute([*stock, "run", f"-Eexisting:{resolver.stack.python}", "-e"], limit))
         except JobTimeoutError as error:
             print(error.output)
             progress = re.findall(r"\[ *([\d.]+%)\]", error.output)[-1]
@@ -52,11 +53,11 @@ def baseline(builder: Builder, release: Build, folder: Path, limit: float) -> st
 
 
 def main(factor: str = "1000") -> None:
-    builder = open_builder("pypi")
-    release = build(builder, RELEASE)
+    resolver = open_resolver("pypi")
+    release = build(resolver, RELEASE)
     seconds = ours()
     with tempfile.TemporaryDirectory() as folder:
-        outcome = baseline(builder, release, Path(folder), float(factor) * seconds)
+        outcome = baseline(resolver, release, Path(folder), float(factor) * seconds)
     print(f"The suite took {seconds:.0f} s. The baseline {outcome}.")
 
 

@@ -13,9 +13,9 @@ import uuid
 from pathlib import Path
 
 import psutil
+from torchrl_asv.notes import Notes
 
 from torchrl_asv.history.index import Wheel
-from torchrl_asv.notes import Notes
 
 ROOT = Path(__file__).parent.parent
 # The stack and the builds are shared with the checkout, as two runs in one folder would share them.

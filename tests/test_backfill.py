@@ -5,7 +5,6 @@ import signal
 
 import pytest
 from helpers import SINGLE_CALLS, Workspace, append, git, snapshot, wait_until
-
 from torchrl_asv.history.pairing import Pairings
 from torchrl_asv.history.source import Source
 

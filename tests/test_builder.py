@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 from helpers import append, commit, git
+from torchrl_asv.history.revision import WorkingTree
 from upstream import SMALL_EXTENSION, replace_extension
 
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
-from torchrl_asv.history.revision import WorkingTree
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 from helpers import SINGLE, append, git
+from torchrl_asv.history.names import find_revision
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.names import find_revision
 
 
 def test_a_slowdown_is_traced_to_its_function(on_git, repo):

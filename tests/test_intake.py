@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 from helpers import ROOT, STORED, git, snapshot, wheel
+from torchrl_asv.history.source import Source
+from torchrl_asv.storage import read_records, write_records
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
-from torchrl_asv.history.source import Source
 from torchrl_asv.project import Project
-from torchrl_asv.storage import read_records, write_records
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.workflows.branch import ResultsBranch
 from torchrl_asv.workflows.intake import Intake

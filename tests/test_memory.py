@@ -3,9 +3,9 @@
 import shutil
 
 from helpers import append, git, track
+from torchrl_asv.history.revision import WorkingTree
 
 from torchrl_asv import suite
-from torchrl_asv.history.revision import WorkingTree
 
 ALLOCATED, LEAKED_A_STEP = 150_000_000, 4000
 IN_THE_WORKERS = f"""

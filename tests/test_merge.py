@@ -7,11 +7,11 @@ import pytest
 from asv.results import Results
 from asv.runner import BenchmarkResult
 from helpers import snapshot, wheel
+from torchrl_asv.history.pairing import Pairings
+from torchrl_asv.storage import read_records, write_records
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.index import Wheel
-from torchrl_asv.history.pairing import Pairings
-from torchrl_asv.storage import read_records, write_records
 from torchrl_asv.store import findings
 from torchrl_asv.store.merge import Merge, find_results
 from torchrl_asv.store.runs import Run, result_files

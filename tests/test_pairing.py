@@ -4,9 +4,9 @@ import pytest
 from helpers import wheel
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
+from torchrl_asv.history.pairing import Pairings, pair_by_date, pair_release
 
 from torchrl_asv.errors import BuildError, UserError
-from torchrl_asv.history.pairing import Pairings, pair_by_date, pair_release
 
 
 def tensordicts(rng):

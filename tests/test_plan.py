@@ -5,12 +5,12 @@ import random
 from itertools import pairwise
 
 import pytest
-
-from experiments.simulated_backfill import CALLS, line_of, rising_at, simulate
 from torchrl_asv.history.timeline import Timeline
 from torchrl_asv.investigate.plan import Plan, grid
 from torchrl_asv.options import WHOLE, Shard
 from torchrl_asv.store.series import Series
+
+from experiments.simulated_backfill import CALLS, line_of, rising_at, simulate
 from torchrl_asv.suite import Case
 
 

@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 from helpers import ROOT, Workspace, git
+from torchrl_asv.quickstart import lay_out, spread
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.quickstart import lay_out, spread
 
 
 def test_the_releases_span_the_history():

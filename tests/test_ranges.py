@@ -1,10 +1,10 @@
 import pytest
+from torchrl_asv.history.ranges import parse_range
+from torchrl_asv.history.timeline import BuildKeys
 
 from torchrl_asv import options
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
-from torchrl_asv.history.ranges import parse_range
-from torchrl_asv.history.timeline import BuildKeys
 
 
 @pytest.fixture(scope="module")

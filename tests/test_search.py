@@ -5,11 +5,11 @@ import random
 
 import pytest
 from helpers import wheel
-
 from torchrl_asv.investigate.attribution import attribute
 from torchrl_asv.investigate.bisection import MAX_FAILURES, next_probe
 from torchrl_asv.investigate.evidence import Judge, Sample, Side
 from torchrl_asv.investigate.search import Search
+
 from torchrl_asv.suite import Case
 
 

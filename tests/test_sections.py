@@ -2,7 +2,6 @@ import random
 from collections import Counter
 
 import pytest
-
 from benchmarks.support.sections import REST, Sections
 
 

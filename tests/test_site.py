@@ -7,13 +7,13 @@ import shutil
 import pytest
 from helpers import STORED, Workspace, git, wait_until
 from playwright.sync_api import expect
+from torchrl_asv.storage import read_records, write_records
 from upstream import HOSTILE
 
 from experiments.browser import visit
 from experiments.simulated_results import simulate_history, simulate_results
 from torchrl_asv.report.site.changes import fate
 from torchrl_asv.report.site.pages import PAGES
-from torchrl_asv.storage import read_records, write_records
 from torchrl_asv.store.runs import Run, result_files
 
 ROLLOUT = "envs.Single.time_rollout"

@@ -1,9 +1,9 @@
 import pytest
 from helpers import commit, git
+from torchrl_asv.history.source import Source
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import Repository
-from torchrl_asv.history.source import Source
 
 UPSTREAM = "https://example.invalid/pytorch/rl.git"
 

@@ -8,9 +8,9 @@ import shutil
 
 import pytest
 from helpers import ROOT, Workspace, snapshot
+from torchrl_asv.storage import FORMAT, read_records
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.storage import FORMAT, read_records
 from torchrl_asv.store.runs import result_files
 
 SAMPLES = sorted(ROOT.glob("tests/stored/format-*"))

@@ -15,7 +15,7 @@ from .policies import HIDDEN_UNITS
 
 
 class NoiseEnv(EnvBase):
-    """Each agent is an entry of the batch, which is the only layout that LSTMModule takes."""
+    """NoiseSimulator as an env. Each agent is an entry of the batch, as LSTMModule needs."""
 
     def __init__(self, simulator: agents.NoiseSimulator) -> None:
         size = agents.ENVS * agents.AGENTS
@@ -44,7 +44,7 @@ class NoiseEnv(EnvBase):
 
 
 def make_actor(layers: list[Any], action_key: object = "action") -> Any:
-    """An actor that samples from the `logits` that its layers write."""
+    """Returns an actor that samples from the `logits` that its layers write."""
     return ProbabilisticActor(
         TensorDictSequential(*layers),
         in_keys=["logits"],
@@ -72,7 +72,7 @@ class Learner:
         self.actor = make_actor([self._encoder, *self._memory, self._head])
 
     def adapt(self, env: Any) -> Any:
-        """The env with a place for the LSTM's state, if there is one."""
+        """Returns the env with a place for the LSTM's state, if there is one."""
         for lstm in self._memory:
             env = TransformedEnv(
                 env, Compose(InitTracker(), compat.state_primer(lstm, env.batch_size))
@@ -88,7 +88,7 @@ class Learner:
         self._optimizer = torch.optim.Adam(self._loss.parameters(), lr=1e-5)
 
     def update(self, batch: Any) -> Any:
-        """One step of PPO on a whole batch, with its advantages. Returns the loss."""
+        """Takes one step of PPO on a whole batch, advantages included, and returns the loss."""
         batch = batch.clone(False)
         with torch.no_grad():
             self._advantage(batch)

@@ -7,9 +7,10 @@ from typing import Any
 
 import torch
 
+from torchrl_asv_runtime.process import SEED
+from torchrl_asv_runtime.sections import Sections
+
 from .policies import HIDDEN_UNITS
-from .process import SEED
-from .sections import Sections
 
 SCENARIO, SCENARIO_AGENTS, SCENARIO_FEATURES, SCENARIO_ACTIONS = "simple_spread", 3, 14, 5
 STEPS = 100
@@ -26,7 +27,7 @@ class NoiseSimulator:
         return self._observe()
 
     def step(self, actions: Any) -> tuple[Any, Any, bool]:
-        """The observations, the rewards, and whether the episodes have ended."""
+        """Returns the observations, the rewards, and whether the episodes have ended."""
         self._steps += 1
         return self._observe(), actions.float(), self._steps == EPISODE_STEPS
 
@@ -35,7 +36,7 @@ class NoiseSimulator:
 
 
 def marked_simulator(sections: Sections) -> Any:
-    """One whose time belongs to the section `env`."""
+    """Returns a NoiseSimulator whose time belongs to the section `env`."""
     simulator: Any = NoiseSimulator()
     simulator.step = sections.wrap("env", simulator.step)
     simulator.reset = sections.wrap("env", simulator.reset)

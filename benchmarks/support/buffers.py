@@ -12,7 +12,7 @@ from torchrl.data import (
     TensorDictReplayBuffer,
 )
 
-from .workload import expect
+from torchrl_asv_runtime.workload import expect
 
 OBSERVATION_FLOATS = 32
 # Large buffers are filled in pieces, so that their contents are never held twice.
@@ -33,7 +33,7 @@ def transitions(count: int) -> Any:
 
 
 def trajectory_ids(steps: int, shortest: int, longest: int) -> Any:
-    """For each step, the number of its trajectory. Their lengths are uneven."""
+    """Returns each step's trajectory number. Their lengths are uneven."""
     lengths = torch.randint(shortest, longest + 1, (steps // shortest + 1,))
     return torch.repeat_interleave(lengths)[:steps]
 
@@ -60,7 +60,7 @@ def verify_slices(batch: Any, slices: int, length: int) -> None:
 
 
 def clips(count: int, length: int) -> Any:
-    """Short sequences of single grey frames."""
+    """Returns short sequences of single grey frames."""
     pixels = torch.randint(256, (count, length + 1, *SCREEN), dtype=torch.uint8)
     done = torch.zeros(count, length, 1, dtype=torch.bool)
     contents = {"pixels": pixels[:, :-1], "next": {"pixels": pixels[:, 1:], "done": done}}
@@ -68,5 +68,5 @@ def clips(count: int, length: int) -> Any:
 
 
 def shared_buffer(capacity: int) -> Any:
-    """A buffer that worker processes write to, with one row for each env of their batches."""
+    """Returns a buffer that workers write to, with one row for each env of their batches."""
     return ReplayBuffer(storage=LazyTensorStorage(capacity, ndim=2), shared=True)

@@ -3,9 +3,10 @@
 from itertools import islice
 from typing import Any
 
+from torchrl_asv_runtime.process import SEED
+from torchrl_asv_runtime.workload import Workload, expect
+
 from . import compat
-from .process import SEED
-from .workload import Workload, expect
 
 
 class Collecting(Workload):

@@ -12,7 +12,7 @@ from typing import Any
 
 from packaging.version import Version
 
-from .skips import Skip
+from torchrl_asv_runtime.skips import Skip
 
 # Each name as it is spelled today, with the places where it has lived, newest first.
 _LOCATIONS = {
@@ -58,14 +58,14 @@ def skip_if_known_defect(error: BaseException) -> None:
 
 
 def apply_shims() -> None:
-    """Call before TorchRL is imported, in workers too. docs/versions.md explains each shim."""
+    """Mends old versions, as docs/versions.md lists. Call before TorchRL is imported."""
     _restore_forking_pickler()
     if missing_extension() and _older_than("0.2.1"):
         _stand_in_for_extension()
 
 
 def missing_extension() -> str | None:
-    """Why this build has no C++ extension, if it has none."""
+    """Returns why this build has no C++ extension, or None if it has one."""
     spec = importlib.util.find_spec("torchrl")
     note = Path(spec.origin).with_name("_torchrl.missing") if spec and spec.origin else None
     return note.read_text() if note and note.exists() else None
@@ -85,7 +85,7 @@ def require_shared_buffers() -> None:
 
 
 def find(name: str) -> Any:
-    """A class or function of TorchRL, wherever this version keeps it. Skips if it has none."""
+    """Returns a class or function from wherever this TorchRL keeps it, or else skips."""
     for location in _LOCATIONS[name]:
         module, attribute = f"torchrl.{location}".split(":")
         try:
@@ -128,7 +128,7 @@ def multithreaded_env(workers: int, name: str, **options: object) -> Any:
 
 
 def _cannot_roll_across_resets(pool: Any) -> bool:
-    """In 0.4 to 0.6 a partial reset returns the last step's reward, and the steps won't stack."""
+    """Probes for the fault of 0.4 to 0.6: a partial reset returns a reward, so stacking fails."""
     env = pool(2, "CartPole-v1")
     try:
         env.rollout(100, break_when_any_done=False)
@@ -140,14 +140,14 @@ def _cannot_roll_across_resets(pool: Any) -> bool:
 
 
 def _restore_forking_pickler() -> None:
-    """0.3 to 0.5 import it from a module of torch that no longer has it."""
+    """Puts ForkingPickler back in the module of torch from which 0.3 to 0.5 import it."""
     from torch.multiprocessing import reductions
 
     vars(reductions).setdefault("ForkingPickler", ForkingPickler)
 
 
 def _stand_in_for_extension() -> None:
-    """0.2.0 imports the segment trees whether or not they are used. These can only skip."""
+    """Adds segment trees that can only skip, since 0.2.0 imports them even if unused."""
 
     def skip(*args: object) -> None:
         require_extension()
@@ -160,7 +160,7 @@ def _stand_in_for_extension() -> None:
 
 
 def _older_than(version: str) -> bool:
-    """Shims are bounded by version, so that none can hide the same bug when it comes back."""
+    """Says whether TorchRL predates a version, so that no shim hides a bug that returns."""
     try:
         return Version(importlib.metadata.version("torchrl")) < Version(version)
     except importlib.metadata.PackageNotFoundError:

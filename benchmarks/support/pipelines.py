@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from torchrl_asv_runtime.case import Case
+
 from .. import collectors, envs
-from .case import Case
 
 WORKERS = 2
 WITH_WORKERS = ["ParallelEnv", "MultiSync", "MultiAsync"]
@@ -11,7 +12,7 @@ PIPELINES = ["GymEnv", *WITH_WORKERS]
 
 
 def pipeline(kind: str, simulator: str) -> Case:
-    """The case of the suite that runs this pipeline. It is not open yet."""
+    """Returns the suite's case that runs this pipeline, not yet open."""
     choices: dict[str, tuple[Any, str, tuple[object, ...]]] = {
         "GymEnv": (envs.Single, "time_rollout", ()),
         "ParallelEnv": (envs.Parallel, "time_rollout", (WORKERS,)),

@@ -10,8 +10,9 @@ from tensordict import TensorDict
 from torch.distributed import rpc
 from torchrl.data import RemoteTensorDictReplayBuffer
 
+from torchrl_asv_runtime.process import SEED
+
 from .buffers import make_storage
-from .process import SEED
 
 ITEMS = 1001
 SHAPE = (3, 86, 86)
@@ -73,7 +74,7 @@ def _own(folder: str, finished: Event) -> None:
 
 
 def _filled_buffer(storage: str, folder: str) -> Any:
-    """Item i is filled with the number i, so that the reader can tell what it was sent."""
+    """Returns a buffer whose item i is all i, so that the reader can tell what it was sent."""
     numbers = torch.arange(ITEMS, dtype=torch.float32).reshape(-1, 1, 1, 1)
     contents = TensorDict({key: numbers.expand(-1, *SHAPE).clone() for key in KEYS}, [ITEMS])
     buffer = RemoteTensorDictReplayBuffer(storage=make_storage(storage, ITEMS, folder))

@@ -16,11 +16,12 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
+from torchrl_asv_runtime.process import SEED
+from torchrl_asv_runtime.sections import Sections
+from torchrl_asv_runtime.workload import expect
+
 from . import agents
 from .policies import HIDDEN_UNITS
-from .process import SEED
-from .sections import Sections
-from .workload import expect
 
 
 class Actor(TorchRLModule):

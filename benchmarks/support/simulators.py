@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from torchrl_asv_runtime.process import SEED
+from torchrl_asv_runtime.workload import Needs, expect
+
 from . import compat
-from .process import SEED
-from .workload import expect
 
 CARTPOLE, PENDULUM, PONG = "CartPole-v1", "Pendulum-v1", "ALE/Pong-v5"
 CHEETAH, POOLED_CHEETAH = "cheetah-run", "CheetahRun-v1"
@@ -16,6 +17,8 @@ CARTPOLE_START_BOUND, CARTPOLE_FALLEN_ANGLE = 0.0501, 0.2095
 WORKER_COUNTS = [1, 2, 4, 8, 16]
 STACKED_PONG = (4, 210, 160)
 SLEEP_SECONDS = 0.045
+# For a workload's `needs`, where a parameter chooses the simulator.
+BY_PARAMETER: Needs = ((PONG, "ale-py"), (CHEETAH, "dm-control"))
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ SIMULATORS = {
 
 
 def make_env(name: str, device: str = "cpu", **gym_options: object) -> Any:
-    """A TorchRL env. Workers call this too, so it imports all that it needs."""
+    """Returns a TorchRL env. Workers call this too, so it imports all that it needs."""
     if name == CHEETAH:
         from torchrl.envs import StepCounter, TransformedEnv
 
@@ -83,7 +86,7 @@ def make_serial_env(name: str, envs: int, device: str = "cpu") -> Any:
 
 
 def make_sleeping_env() -> Any:
-    """CartPole as a simulator that waits for something else at every step."""
+    """Returns a CartPole env that sleeps at every step, as a slow simulator waits."""
     import gymnasium
 
     class Sleeping(gymnasium.Wrapper):
@@ -96,7 +99,7 @@ def make_sleeping_env() -> Any:
 
 
 def make_pixel_env() -> Any:
-    """Pong under the usual Atari chain, less Resize, which needs torchvision."""
+    """Returns Pong under the usual Atari chain, less Resize, which needs torchvision."""
     from torchrl import envs
 
     chain = envs.Compose(

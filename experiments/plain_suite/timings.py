@@ -3,8 +3,8 @@
 from typing import Any
 
 from benchmarks import collectors, envs
-from benchmarks.support.case import Case
-from benchmarks.support.workload import Workload
+from torchrl_asv_runtime.case import Case
+from torchrl_asv_runtime.workload import Workload
 
 
 def _plain(workload: type[Workload], method: str) -> type:

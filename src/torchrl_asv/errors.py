@@ -1,4 +1,4 @@
-"""Errors that are shown as one message, without a traceback."""
+"""Errors that are shown as one message, without a traceback. Every layer raises them."""
 
 
 class UserError(Exception):

@@ -1,4 +1,4 @@
-"""One benchmark folder with one source of history: where everything lives, and its parts."""
+"""One benchmark folder with one history. It reads the settings, and wires the layers together."""
 
 import os
 import platform
@@ -8,23 +8,30 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from torchrl_asv.build.builder import Builder
 from torchrl_asv.build.cache import DEFAULT_LIMIT, Cache, parse_limit
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.base import History
 from torchrl_asv.history.git_history import GitHistory
 from torchrl_asv.history.index import Index
-from torchrl_asv.history.pairing import Pairings, find_override, parse_override
-from torchrl_asv.history.source import Source
-from torchrl_asv.history.timeline import BuildKeys, Timeline
+from torchrl_asv.history.origin import Origin
 from torchrl_asv.history.wheel_history import WheelHistory
+from torchrl_asv.resolve.matching import find_override, parse_override
+from torchrl_asv.resolve.resolver import Resolver
+from torchrl_asv.resolve.timeline import BuildKeys, Timeline
+from torchrl_asv.store.wheels import Matches
 
 SUPPORTED_PYTHON = "3.11"
 
 
 def setting(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+def template() -> Path:
+    """Returns the package's own benchmark folder. An editable install's is the checkout."""
+    packaged = Path(__file__).with_name("template")
+    return packaged if packaged.is_dir() else Path(__file__).parents[2]
 
 
 def require_supported_machine(pythons: list[str]) -> None:
@@ -45,7 +52,7 @@ def require_supported_machine(pythons: list[str]) -> None:
 @dataclass
 class Project:
     root: Path
-    source: Source
+    source: Origin
     branches: list[str]
     results_root: Path
     html_root: Path
@@ -78,8 +85,8 @@ class Project:
         return GitHistory(self.source, mirrors, self.branches, self.pull, self.say)
 
     @property
-    def pairings(self) -> Pairings:
-        return Pairings(self.results)
+    def matches(self) -> Matches:
+        return Matches(self.results)
 
     @property
     def tensordict_override(self) -> str | None:
@@ -93,13 +100,13 @@ class Project:
             find_override(self.tensordict_override, self.index)
 
     def keep_history(self) -> None:
-        """Call before storing anything under a commit's hash."""
+        """Stores what the hashes of `pypi` depend on. Call before storing under a hash."""
         if isinstance(self.history, WheelHistory):
             self.history.keep_list()
 
     @cached_property
     def build_keys(self) -> BuildKeys:
-        return BuildKeys(self.history, self.index, self.pairings, bool(self.tensordict_override))
+        return BuildKeys(self.history, self.index, self.matches, bool(self.tensordict_override))
 
     def timeline(self, commits: list[str]) -> Timeline:
         return Timeline(commits, self.build_keys.of(commits))
@@ -109,13 +116,13 @@ class Project:
         """Where an unfinished search keeps what it has measured."""
         return self._cache_root / "journals"
 
-    def builder(self, stack: Stack) -> Builder:
-        return Builder(
+    def resolver(self, stack: Stack) -> Resolver:
+        return Resolver(
             self.history,
             self.index,
             self.cache,
             stack,
-            self.pairings,
+            self.matches,
             self.tensordict_override,
             self.say,
         )

@@ -1,4 +1,4 @@
-"""The benchmarks of the suite, as the tooling sees them."""
+"""The cases of the suite, and how patterns choose among them. Every layer speaks of cases."""
 
 import ast
 import itertools
@@ -7,17 +7,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError
-from torchrl_asv.processes.host import JobError
-
-DISCOVERY_TIMEOUT_SECONDS = 120
+from torchrl_asv.store.asv_files import Benchmark
+from torchrl_asv.store.runs import case_name
 
 # One case of each kind of env and collector.
 ONE_OF_EACH_KIND = r"time_(rollout|collect)\(.CartPole-v1.(, 2)?(, .random.)?(, .cpu.)?\)"
 # The same, with the counts and the overhead that belong to them.
 ONE_OF_EACH_WITH_SERIES = ONE_OF_EACH_KIND.replace(
     "time_(rollout|collect)", r"(time|track)_(rollout|collect)\w*"
+)
+# What a case takes over from its benchmark.
+_TRAITS = (
+    *("unit", "per", "noise_floor", "threshold", "in_process", "uses_torchrl"),
+    *("version", "timeout", "series", "timing"),
 )
 
 
@@ -54,9 +57,16 @@ class Case:
 
     @property
     def work(self) -> tuple[str, tuple[str, ...]]:
-        """Equal for a timing and the series that are derived from it."""
+        """The work that is done: equal for a timing and the series derived from it."""
         owner, _, method = self.name.rpartition(".")
         return f"{owner}.{self.timing or method}", self.params
+
+    @property
+    def counted(self) -> "Case | None":
+        """The case whose calls explain this one's time: itself, or else its twin."""
+        if self.unit != "seconds":
+            return None
+        return self if self.in_process else self.twin
 
     @property
     def values(self) -> list[Any]:
@@ -67,19 +77,16 @@ class Case:
         return dict(zip(self.param_names, self.params, strict=True))
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(self.params)})" if self.params else self.name
+        return case_name(self.name, self.params)
 
 
 def cases_of(benchmark: Mapping[str, Any]) -> list[Case]:
-    """The cases of an entry in asv's benchmarks.json, in the order of its results."""
-    keys = (
-        *("unit", "per", "noise_floor", "threshold", "in_process", "uses_torchrl"),
-        *("version", "timeout", "series", "timing"),
-    )
-    traits = {key: benchmark[key] for key in keys if key in benchmark}
+    """Returns the cases of an entry in asv's benchmarks.json, in the order of its results."""
+    entry = Benchmark(**benchmark)
+    traits = {key: value for key, value in entry.items() if key in _TRAITS}
     return [
-        Case(benchmark["name"], params, index, tuple(benchmark["param_names"]), **traits)
-        for index, params in enumerate(itertools.product(*benchmark["params"]))
+        Case(entry.name, params, index, tuple(entry.param_names), **traits)
+        for index, params in enumerate(itertools.product(*entry.params))
     ]
 
 
@@ -87,28 +94,18 @@ def all_cases(benchmarks: Iterable[Mapping[str, Any]]) -> list[Case]:
     return [case for benchmark in benchmarks for case in cases_of(benchmark)]
 
 
-def discover(stack: Stack) -> list[dict[str, Any]]:
-    """The entries of asv's benchmarks.json, from the suite as it is now."""
-    try:
-        with stack.host() as host:
-            return list(host.run(stack.job("discover"), DISCOVERY_TIMEOUT_SECONDS)["benchmarks"])
-    except JobError as error:
-        raise UserError(
-            f"The suite in {stack.suite} can't be imported ({error}). `asv check` shows where."
-        ) from None
-
-
-def workload_methods(benchmarks: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """What Workload classes define themselves, without the series that are derived from it."""
-    return [b for b in benchmarks if "in_process" in b and "series" not in b]
+def workload_methods(benchmarks: Iterable[Mapping[str, Any]]) -> list[Benchmark]:
+    """Returns what Workload classes define themselves, without the series derived from it."""
+    entries = (Benchmark(**benchmark) for benchmark in benchmarks)
+    return [entry for entry in entries if entry.in_process is not None and not entry.series]
 
 
 def comparable_cases(benchmarks: Sequence[Mapping[str, Any]]) -> list[Case]:
-    """The cases that can be compared in bursts, each with its in-process twin if it has one."""
-    own = {b["name"]: b for b in workload_methods(benchmarks)}
+    """Returns the cases that can run in bursts, each with its in-process twin if it has one."""
+    own = {benchmark.name: benchmark for benchmark in workload_methods(benchmarks)}
     cases = []
     for benchmark in own.values():
-        twins = cases_of(own[benchmark["twin"]]) if benchmark.get("twin") in own else []
+        twins = cases_of(own[benchmark.twin]) if benchmark.twin in own else []
         for case in cases_of(benchmark):
             matching = (t for t in twins if t.arguments.items() <= case.arguments.items())
             cases.append(replace(case, twin=next(matching, None)))
@@ -129,7 +126,7 @@ def check_patterns(patterns: Iterable[str]) -> None:
 def select(
     cases: Sequence[Case], patterns: Sequence[str], kind: str = "benchmark that can be compared"
 ) -> list[Case]:
-    """The cases that any pattern matches, as in asv. With no pattern, all that run TorchRL."""
+    """Returns the cases that a pattern matches, as in asv, or with none all that run TorchRL."""
     if not patterns:
         return [case for case in cases if case.uses_torchrl]
     for pattern in patterns:

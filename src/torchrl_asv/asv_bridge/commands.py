@@ -18,7 +18,7 @@ from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.asv_bridge.results import RecordedResults, SearchResults
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import OLDEST_SUPPORTED, Repository
-from torchrl_asv.history.names import find_commit, pull_request_number
+from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.store.damage import set_aside_damaged_lists, set_aside_damaged_runs
 from torchrl_asv.suite import check_patterns
 
@@ -114,20 +114,13 @@ def _run(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> An
 
 
 def _continuous(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
-    args.branch = _revision_or_pull_request(args.branch or conf.branches[0], conf, repository)
-    args.base = _revision_or_pull_request(args.base or f"{args.branch}^", conf, repository)
+    def commit_of(name: str) -> str:
+        # What git knows by that name comes first, as in stock asv.
+        return find_commit(name, conf.torchrl_project.history, "revision", log.warning)
+
+    args.branch = commit_of(args.branch or conf.branches[0])
+    args.base = commit_of(args.base or f"{args.branch}^")
     return stock(conf, args)
-
-
-def _revision_or_pull_request(name: str, conf: Any, repository: Repository) -> str:
-    """What git knows by that name comes first, as in stock asv."""
-    try:
-        commit = repository.resolve(name)
-    except UserError:
-        return find_commit(name, conf.torchrl_project.history)
-    if number := pull_request_number(name, []):
-        log.warning(f"{name} is the commit {commit[:8]}. For the pull request, write '#{number}'.")
-    return repository.require_supported(commit)
 
 
 def _find(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:

@@ -11,11 +11,14 @@ from asv import environment, util
 from asv.commands import make_argparser
 from asv.config import Config
 from asv.console import log
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from pydantic import TypeAdapter
 
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.source import Source
+from torchrl_asv.history.origin import Origin
 from torchrl_asv.project import Project, require_supported_machine, setting
 
 CONFIGURATION = "asv.conf.json"
@@ -36,7 +39,8 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
         if isinstance(getattr(conf, key, None), str):
             raise UserError(_QUOTED_NUMBER.format(key))
     _choose_stack(conf)
-    source = Source.from_environment(conf.repo)
+    conf.simulators = _added_simulators(conf)
+    source = Origin.from_environment(conf.repo)
     branches = [branch or "main" for branch in conf.branches]
     project = Project(
         root, source, branches, root / conf.results_dir, root / conf.html_dir, pull, say
@@ -55,7 +59,7 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
 
 
 def _choose_stack(conf: Any) -> None:
-    """An opt-in stack changes some pins, and has benchmarks of its own."""
+    """Applies an opt-in stack, which changes some pins and has benchmarks of its own."""
     conf.default_patterns = []
     if name := setting("TORCHRL_ASV_STACK"):
         stacks = getattr(conf, "stacks", {})
@@ -66,6 +70,22 @@ def _choose_stack(conf: Any) -> None:
             )
         conf.matrix = {**conf.matrix, "req": {**conf.matrix["req"], **stacks[name]["req"]}}
         conf.default_patterns = [stacks[name]["bench"]]
+
+
+def _added_simulators(conf: Any) -> dict[str, str]:
+    """Returns the pins under "simulators" that the stack's own don't cover, by canonical name."""
+    try:
+        pins = TypeAdapter(dict[str, str]).validate_python(getattr(conf, "simulators", {}))
+        added = {
+            canonicalize_name(name, validate=True): str(Version(pin)) for name, pin in pins.items()
+        }
+    except ValueError:
+        raise UserError(
+            f'"simulators" in {CONFIGURATION} must give a version, in quotes, for each package. '
+            'Write it as {"pettingzoo": "1.25.0"}.'
+        ) from None
+    own = {canonicalize_name(name) for name, pin in conf.matrix.get("req", {}).items() if pin}
+    return {name: pin for name, pin in added.items() if name not in own}
 
 
 def find_root(start: Path) -> Path:
@@ -92,7 +112,7 @@ def load_configuration(root: Path) -> Any:
 
 
 def find_environment(conf: Any) -> TorchRLEnvironment:
-    """The first environment of the matrix, which may not be installed yet."""
+    """Returns asv's first environment, whose stack may not be installed yet."""
     found = next(environment.get_environments(conf, None), None)
     if not isinstance(found, TorchRLEnvironment):
         raise UserError(f'Set "environment_type" to "torchrl" in {CONFIGURATION}.')

@@ -12,11 +12,14 @@ from asv.console import log
 from asv.plugins.virtualenv import Virtualenv
 from filelock import FileLock
 
-from torchrl_asv.build.builder import Build, Builder
+from torchrl_asv.build import install
+from torchrl_asv.build.builds import Build
 from torchrl_asv.build.forking_stack import ForkingStack
+from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError
-from torchrl_asv.project import Project
+from torchrl_asv.project import Project, template
+from torchrl_asv.resolve.resolver import Resolver
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Installation:
 
 
 class TorchRLEnvironment(Virtualenv):
-    """Nothing is installed into the virtualenv for a commit, so several runs can share it."""
+    """The stack, as asv sees it. No commit is installed into it, so runs can share it."""
 
     tool_name = "torchrl"
 
@@ -58,7 +61,7 @@ class TorchRLEnvironment(Virtualenv):
 
     @property
     def name(self) -> str:
-        """asv's would spell out every pin, in every log line and file name."""
+        """A short name. asv's would spell out every pin, in every log line and file name."""
         variables = (f"-{key}{value}" for key, value in sorted(self.env_vars.items()))
         name = f"py{self._python}-stack-{self.stack_id}" + "".join(variables)
         return str(util.sanitize_filename(name))
@@ -66,15 +69,17 @@ class TorchRLEnvironment(Virtualenv):
     @cached_property
     def stack(self) -> Stack:
         suite = Path(self._conf.benchmark_dir).resolve()
-        return Stack(Path(self._path), suite, {**self._global_env_vars, **self.env_vars})
+        variables = {**self._global_env_vars, **self.env_vars}
+        return ForkingStack(Path(self._path), suite, variables, self._conf.simulators)
 
     @cached_property
-    def forking_stack(self) -> ForkingStack:
-        return ForkingStack(self.stack.prefix, self.stack.suite, self.stack.variables)
+    def resolver(self) -> Resolver:
+        return self.project.resolver(self.stack)
 
-    @cached_property
-    def builder(self) -> Builder:
-        return self.project.builder(self.stack)
+    @property
+    def lock(self) -> Lock:
+        name = Path("stacks", f"{self.stack_id}.txt")
+        return Lock(self.project.root / name, template() / name)
 
     @property
     def installed_commit_hash(self) -> str | None:
@@ -83,29 +88,31 @@ class TorchRLEnvironment(Virtualenv):
     def create(self) -> None:
         Path(self._env_dir).mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self._path}.lock"):
-            super().create()
+            if not self._is_setup:
+                super().create()
+                install.complete(self.stack, self.lock, self._install_timeout, self.project.say)
 
     def _setup(self) -> None:
-        self.project.say("Installing the pinned stack, once: torch and the simulators")
-        self.stack.install(self._requirements, self._install_timeout)
+        self.project.say("Installing the stack, once: torch and the simulators")
+        install.install(self.stack, self._requirements, self._install_timeout, self.lock)
 
     def checkout_project(self, repo: Any, commit_hash: str) -> None:
-        """Builds are exported straight from the repository."""
+        """Does nothing, because builds are exported straight from the repository."""
 
     def install_project(self, conf: Any, repo: Any, commit_hash: str) -> None:
-        """A commit that can't be built doesn't raise: each of its cases fails with the reason."""
+        """Builds a commit. If that fails, each of its cases fails with the reason."""
         if commit_hash == self.installed_commit_hash:
             return
         self._set_commit_hash(commit_hash)
         self.installation = Installation(commit_hash)
         try:
-            revision = self.project.history.revision(commit_hash)
-            self.installation.build = self.builder.prepare(revision)
+            spec = self.resolver.likeliest(self.project.history.source(commit_hash))
+            self.installation.build = self.resolver.builds.make(spec)
         except BuildError as error:
             self.installation.fail(error)
 
     def run(self, args: list[str], **kwargs: Any) -> Any:
+        env = {**kwargs.pop("env", os.environ), **self.stack.runtime_variables}
         if self.installation and self.installation.build:
-            path = str(self.installation.build.path)
-            kwargs["env"] = {**kwargs.get("env", os.environ), "ASV_PYTHONPATH": path}
-        return super().run(args, **kwargs)
+            env["ASV_PYTHONPATH"] = str(self.installation.build.path)
+        return super().run(args, env=env, **kwargs)

@@ -12,7 +12,7 @@ from asv.machine import Machine, MachineCollection
 
 
 def describe_hardware() -> dict[str, str]:
-    """Named for what it is, so that times from different hardware never share a series."""
+    """Returns this machine, named for its hardware so that no two kinds share a series."""
     cpu = util.get_cpu_info()
     cores = len(os.sched_getaffinity(0))
     ram = f"{round(psutil.virtual_memory().total / 2**30)}GB"
@@ -33,7 +33,7 @@ def _gpu_models() -> list[str]:
 
 
 def load_machine(machine_name: str | None = None, **_: Any) -> Machine:
-    """What `asv machine` stored for this host, if anything, else the hardware."""
+    """Returns what `asv machine` stored for this host, if anything, else the hardware."""
     try:
         description = MachineCollection.load(machine_name or Machine.get_unique_machine_name())
     except util.UserError:

@@ -13,21 +13,22 @@ from asv.console import log
 from torchrl_asv.asv_bridge import stock_pages
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
-from torchrl_asv.history.places import atlas
+from torchrl_asv.history.places import find_places
 from torchrl_asv.project import Project
 from torchrl_asv.report.site import pages
 from torchrl_asv.report.site.archive import Archive
-from torchrl_asv.storage import Record, folder_lock, replacing_folder
 from torchrl_asv.store import findings
+from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_suite
 from torchrl_asv.store.damage import sound_runs
-from torchrl_asv.store.runs import read_json, result_files
+from torchrl_asv.store.files import folder_lock, replacing_folder
+from torchrl_asv.store.runs import result_files
 
 
 def install() -> None:
     stock_pool = util.get_multiprocessing_pool
 
     def pool_deaf_to_ctrl_c(parallel: int | None = None) -> Any:
-        """Its workers inherit the mask. Each would print a traceback, and asv ends them anyway."""
+        """Starts workers that ignore Ctrl-C. Each would print a traceback, and asv ends them."""
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return stock_pool(parallel)
@@ -43,7 +44,7 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
     wanted = None if args.range is None else set(history.repository.commits(args.range))
     _require_lists(project, site)
     with folder_lock(project.results), replacing_folder(site) as draft:
-        archive = Archive(_benchmarks(project.results), atlas(history))
+        archive = Archive(read_suite(project.results).values(), find_places(history))
         runs = sound_runs(project.results, log.warning)
         pages.write_runs(draft, archive, (r for r in runs if wanted is None or r.commit in wanted))
         if any(run["measured"] for run in archive.runs):
@@ -55,17 +56,17 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
             for path in list(graphs.iterdir()):
                 path.rename(draft / path.name)
             graphs.rmdir()
-        steps = findings.findings(project.results).latest()
+        changes = findings.findings(project.results).latest()
         checks = findings.checks(project.results).latest()
         link = functools.cache(Links.of(history, conf.project_url).changes)
-        pages.write_pages(draft, archive, steps, checks, link)
+        pages.write_pages(draft, archive, changes, checks, link)
     log.info(f"Published {site}")
 
 
 def _require_lists(project: Project, site: Path) -> None:
-    """Without them asv would leave results out, and say that all went well."""
+    """Refuses results that lack a list: asv would leave them out, and say that all went well."""
     folders = {path.parent for path in result_files(project.results)}
-    lists = [folder / "machine.json" for folder in folders] + [project.results / "benchmarks.json"]
+    lists = [folder / MACHINE_FILE for folder in folders] + [project.results / SUITE_FILE]
     if folders and (missing := next((path for path in lists if not path.exists()), None)):
         raise UserError(
             f"{missing} is missing. Restore it, or write it anew on the machine that measured: "
@@ -79,11 +80,6 @@ def _require_lists(project: Project, site: Path) -> None:
         if (site / "graphs").exists():
             raise UserError(f"{message} The last site is left as it was.")
         log.warning(message)
-
-
-def _benchmarks(results: Path) -> list[Record]:
-    path = results / "benchmarks.json"
-    return [b for b in read_json(path).values() if isinstance(b, dict)] if path.exists() else []
 
 
 def _safe_name(branch: str, project: Project) -> str:

@@ -13,11 +13,11 @@ from asv.machine import Machine
 from torchrl_asv.asv_bridge import plugin
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.asv_bridge.results import RecordedResults
-from torchrl_asv.storage import Record
+from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.suite import Case
 
 
-def save_suite(conf: Any, suite: list[Record]) -> None:
+def save_suite(conf: Any, suite: list[Benchmark]) -> None:
     """Write benchmarks.json."""
     plugin.setup()
     Benchmarks(conf, suite).save()
@@ -29,7 +29,7 @@ class Recorder:
         conf: Any,
         environment: TorchRLEnvironment,
         machine: dict[str, str],
-        suite: list[Record],
+        suite: list[Benchmark],
     ) -> None:
         self._conf = conf
         self._environment = environment
@@ -43,7 +43,7 @@ class Recorder:
         save_suite(conf, suite)
 
     def measure(self, commit: str, date: int, cases: Sequence[Case]) -> None:
-        """Each benchmark is stored as soon as it has finished."""
+        """Measures cases of a commit, and stores each benchmark as soon as it has finished."""
         env, conf = self._environment, self._conf
         names = "|".join(re.escape(str(case)) for case in cases)
         params = {**self._machine, "python": env.python, **env.requirements}

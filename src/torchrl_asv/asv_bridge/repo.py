@@ -12,7 +12,7 @@ from torchrl_asv.history.git import Repository
 
 
 class _SearchedList(list[str]):
-    """asv looks for every result's commit in a branch's list, which would take quadratic time."""
+    """A list with a fast `in`, since asv looks in a branch's list for every result."""
 
     def __init__(self, commits: list[str]) -> None:
         super().__init__(commits)
@@ -47,7 +47,7 @@ class TorchRLRepo(Git):
         return _SearchedList(self._repository.supported(super().get_branch_commits(branch)))
 
     def get_revisions(self, commits: Container[str]) -> dict[str, int]:
-        """Each branch in one stretch of the x-axis. By date, nightlies would part the releases."""
+        """Numbers commits branch by branch. By date, nightlies would part the releases."""
         order = self._repository.text("rev-list", "--all", "--topo-order", "--reverse").split()
         return {commit: position for position, commit in enumerate(order) if commit in commits}
 

@@ -10,15 +10,15 @@ from asv.console import log
 from asv.results import Results
 
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
-from torchrl_asv.notes import Notes
-from torchrl_asv.storage import folder_lock
 from torchrl_asv.store.damage import sound_run
+from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.runs import finite
 from torchrl_asv.suite import cases_of
 
 
 class RecordedResults(Results):
-    """The file is the truth: each change reloads it under a lock, so two runs lose nothing."""
+    """Results that reload their file under a lock for each write, so two runs lose nothing."""
 
     # asv tells a Results only the name of its environment.
     environments: ClassVar[dict[str, TorchRLEnvironment]] = {}
@@ -33,7 +33,7 @@ class RecordedResults(Results):
             self._params = {**shown, "stack": self._environment.stack_id}
 
     def load_data(self, result_dir: str) -> None:
-        """asv calls this first, and only on results that it is going to save."""
+        """Loads the stored file. asv calls this first, and only on results that it will save."""
         self._folder = Path(result_dir)
         sound_run(self._folder / self._filename, log.warning)
         super().load_data(result_dir)
@@ -59,13 +59,13 @@ class RecordedResults(Results):
             super().save(self._folder)
 
     def save(self, result_dir: str) -> None:
-        """`add_result` has saved everything already."""
+        """Does nothing, because `add_result` has saved everything already."""
 
     def _is_new_work(self, benchmark: Any) -> bool:
         return bool(self.benchmark_version.get(benchmark["name"]) != benchmark["version"])
 
     def _to_store(self, benchmark: Any, selected: Sequence[int] | None) -> Sequence[int] | None:
-        """A failed build replaces no number: the index may have dropped a wheel that once ran."""
+        """Returns the cases to store. A failed build replaces no number that it once gave."""
         installation, name = self._environment and self._environment.installation, benchmark["name"]
         if not (installation and installation.error) or self._is_new_work(benchmark):
             return selected
@@ -76,19 +76,17 @@ class RecordedResults(Results):
     def _write_notes(
         self, file: Path, benchmark: Any, values: dict[int, Any], is_new_work: bool
     ) -> None:
-        """`values` has what was just measured, by the index of the case."""
+        """Stores why cases gave no number. `values` has the new ones, by the case's index."""
         if not (self._environment and (installation := self._environment.installation)):
             return
         self._environment.project.keep_history()
         notes = Notes.beside(file)
         notes.kernel, notes.packages = platform.release(), self._environment.stack.packages
         if installation.build:
-            notes.tensordict = installation.build.tensordict.version
+            notes.tensordict = installation.build.spec.tensordict.version
         for case in cases_of(benchmark):
             if case.index in values or is_new_work:
-                notes.skipped.pop(str(case), None)
-                notes.failed.pop(str(case), None)
-                notes.shared_with.pop(str(case), None)
+                notes.forget(str(case))
             if case.index in values:
                 if reason := installation.error or installation.failed.get(case.id):
                     notes.failed[str(case)] = reason
@@ -103,7 +101,7 @@ class RecordedResults(Results):
 
 
 class SearchResults(RecordedResults):
-    """For `asv find`, which takes any NaN or old value for a measurement that it can bisect on."""
+    """Results for `asv find`, less the NaNs and old values that it would bisect on."""
 
     _selected: Sequence[int] | None = None
 
@@ -121,7 +119,7 @@ class SearchResults(RecordedResults):
 
 
 def _only(selected: Sequence[int] | None, result: Any) -> Any:
-    """When a build fails, asv marks even the cases that were not asked for as failed."""
+    """Blanks the cases that were not asked for, which asv marks as failed if a build fails."""
     if selected is None:
         return result
     values = [v if i in selected else float("nan") for i, v in enumerate(result.result)]

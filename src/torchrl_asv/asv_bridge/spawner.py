@@ -8,7 +8,7 @@ from asv import runner, util
 from asv.console import log
 
 from torchrl_asv.asv_bridge.environment import Installation, TorchRLEnvironment
-from torchrl_asv.build.builder import Build
+from torchrl_asv.build.builds import Build
 from torchrl_asv.errors import BuildError
 from torchrl_asv.processes.host import Host, JobError, JobTimeoutError
 
@@ -23,12 +23,14 @@ class HostSpawner(runner.Spawner):
         self._hosted: Path | None = None
 
     def preimport(self) -> tuple[bool, str]:
-        """The import-and-step check, made here because the benchmarks need the same import."""
+        """Settles the build's tensordict, here because its check and the cases share an import."""
         installation = self._installation
         if installation.build:
             try:
-                revision = installation.build.revision
-                installation.build = self.env.builder.build(revision, host_for=self._host_for)
+                resolver = self.env.resolver
+                spec = resolver.resolve(installation.build.spec.torchrl, host_for=self._host_for)
+                if spec != installation.build.spec:
+                    installation.build = resolver.builds.make(spec)
             except BuildError as error:
                 installation.fail(error)
         return installation.build is not None, ""
@@ -65,7 +67,7 @@ class HostSpawner(runner.Spawner):
     def _host_for(self, build: Build) -> Host:
         if not (self._host and self._host.is_usable and self._hosted == build.path):
             self.close()
-            self._host = self.env.forking_stack.host(build.path, self._warm)
+            self._host = build.spec.stack.host(build.path, self._warm)
             self._hosted = build.path
         return self._host
 

@@ -1,1 +1,1 @@
-"""Turns a version of TorchRL into a directory that the pinned stack can import."""
+"""Turns a build spec into a folder that the stack can import, and installs that stack."""

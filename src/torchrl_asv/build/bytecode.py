@@ -13,7 +13,7 @@ _SOURCE_HASH = slice(8, 16)
 
 
 def compile_build(build: Path, donors: Sequence[Path]) -> None:
-    """Most modules are the same from one commit to the next: link those from other builds."""
+    """Compiles each module, or links its bytecode from a donor build with the same source."""
     for source in list(build.rglob("*.py")):
         module = source.relative_to(build)
         compiled = (
@@ -29,6 +29,8 @@ def compile_build(build: Path, donors: Sequence[Path]) -> None:
                 str(source),
                 cfile=str(build / compiled),
                 dfile=str(module),
+                # Whatever PYTHONOPTIMIZE says in the caller's shell.
+                optimize=0,
                 quiet=2,
                 invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
             )

@@ -42,7 +42,7 @@ class Cache:
         self._limit = limit
 
     def get(self, name: str, fill: Callable[[Path], None]) -> Entry:
-        """The entry called `name`. If it is missing or damaged, `fill` makes it first."""
+        """Returns the entry called `name`. If it is missing or damaged, `fill` makes it first."""
         for folder in (self._entries, self._locks):
             folder.mkdir(parents=True, exist_ok=True)
         entry = Entry(self._entries / name, self._locks / f"{name}.lease")
@@ -56,7 +56,7 @@ class Cache:
         return entry
 
     def recent(self, prefix: str) -> list[Path]:
-        """Entries by last use, newest first. They are not leased, and may vanish."""
+        """Returns entries by last use, newest first. They are not leased, and may vanish."""
         return sorted(self._entries.glob(f"{prefix}*"), key=_last_use, reverse=True)
 
     def _trim(self) -> None:

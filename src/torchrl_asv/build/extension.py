@@ -27,7 +27,7 @@ _MACHINE_FAULTS = ("No space left", "Killed signal", "out of memory", "Cannot al
 
 
 def toolchain() -> str:
-    """Part of the caches' keys, so that what one compiler can't build is tried with the next."""
+    """Returns the compiler's version for the caches' keys, so that a new one gets its own try."""
     return (
         _missing_toolchain()
         or subprocess.run([*_compiler(), "--version"], capture_output=True, text=True).stdout

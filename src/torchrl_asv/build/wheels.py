@@ -10,7 +10,8 @@ from packaging.specifiers import SpecifierSet
 
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
-from torchrl_asv.history.index import Index, Wheel, WithdrawnError
+from torchrl_asv.history.index import Index, WithdrawnError
+from torchrl_asv.store.wheels import Wheel
 
 
 class Wheels:

@@ -14,22 +14,21 @@ from typing import Annotated
 
 import typer
 
-from torchrl_asv import options, suite
+from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.machine import describe_hardware, load_machine
 from torchrl_asv.asv_bridge.recorder import Recorder
-from torchrl_asv.commands import common
+from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.ranges import by_hashes, parse_range
-from torchrl_asv.investigate import slurm
-from torchrl_asv.investigate.backfill import Backfill, Task, choose_cases
-from torchrl_asv.investigate.deadline import Deadline
-from torchrl_asv.investigate.ledger import Ledger
-from torchrl_asv.investigate.plan import MIN_GRID_GAPS, shards_with_work
-from torchrl_asv.options import MAX_SHARDS, WHOLE, Shard
 from torchrl_asv.report.terminal import plain
 from torchrl_asv.report.wording import duration, plural
+from torchrl_asv.resolve.ranges import by_hashes, parse_range
+from torchrl_asv.search import slurm
+from torchrl_asv.search.backfill import Backfill, Task, choose_cases
+from torchrl_asv.search.deadline import Deadline
+from torchrl_asv.search.plan import MAX_SHARDS, MIN_GRID_GAPS, WHOLE, Shard, shards_with_work
+from torchrl_asv.search.stored import StoredResults
 
 DEFAULT_JOBS = 4
 
@@ -79,16 +78,16 @@ def backfill(
             "Timings on one machine would disturb each other. --jobs needs --executor slurm."
         )
     if dry_run:
-        Campaign(request).print_plan()
+        BackfillRun(request).print_plan()
     elif executor is Executor.SLURM:
         slurm.require_slurm()
-        Campaign(request).submit(jobs or DEFAULT_JOBS)
+        BackfillRun(request).submit(jobs or DEFAULT_JOBS)
     else:
-        Campaign(request).run()
+        BackfillRun(request).run()
 
 
-class Campaign:
-    """One run of the command. Making it checks all the input, and measures nothing."""
+class BackfillRun:
+    """One run of `backfill`. Making it checks all the input, and measures nothing."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
@@ -104,8 +103,8 @@ class Campaign:
         # Nodes share a home folder, and would all take the name that `asv machine` stored in it.
         self._machine = describe_hardware() if request.shard else vars(load_machine())
         names = self._machine["machine"], self._environment.name
-        self._ledger = Ledger(self._project, *names, cases, self._timeline)
-        self._backfill = Backfill(self._ledger, request.shard or WHOLE)
+        self._stored = StoredResults(self._project, *names, cases, self._timeline)
+        self._backfill = Backfill(self._stored, request.shard or WHOLE)
 
     def print_plan(self) -> None:
         say(self._scope())
@@ -155,9 +154,9 @@ class Campaign:
         self._print(f"The results are in {self._project.results}, by the hardware of each node.")
 
     def timings_to_confirm(self, always: str) -> list[suite.Case]:
-        """Those whose stored numbers differ within the range, and those that match a pattern."""
+        """Returns the timings whose stored numbers differ in the range, or that match `always`."""
         moved = {case.work for d in self._backfill.differences() for case in d.log_ratios}
-        chosen = {case.work for case in self._ledger.cases}
+        chosen = {case.work for case in self._stored.cases}
         return [
             case
             for case in suite.select(suite.comparable_cases(self._suite), [])
@@ -174,7 +173,7 @@ class Campaign:
         )
         return (
             f"{plural(len(line.commits), 'commit')} with {plural(builds, 'distinct build')}, "
-            f"{plural(len(self._ledger.cases), 'case')}, on {self._machine['machine']}.{part}"
+            f"{plural(len(self._stored.cases), 'case')}, on {self._machine['machine']}.{part}"
         )
 
     def _describe(self, task: Task) -> str:
@@ -191,8 +190,8 @@ class Campaign:
         return ", ".join(parts) + "."
 
     def _say_failures(self, task: Task) -> None:
-        self._ledger.refresh()
-        readings = self._ledger.readings(task.commit)
+        self._stored.refresh()
+        readings = self._stored.readings(task.commit)
         reasons = Counter(
             r.failed for case, r in readings.items() if r.failed and case in task.cases
         )
@@ -218,4 +217,4 @@ class Campaign:
 
 def _run_in(folder: Path, request: Request) -> None:
     with contextlib.chdir(folder):
-        Campaign(request).run()
+        BackfillRun(request).run()

@@ -5,26 +5,26 @@ from typing import Annotated
 
 import typer
 
-from torchrl_asv import options, suite
+from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.machine import load_machine
-from torchrl_asv.commands import common
+from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.history.links import Links
-from torchrl_asv.history.names import find_commit
-from torchrl_asv.history.ranges import line_between
-from torchrl_asv.investigate.blame import Blame
-from torchrl_asv.investigate.deadline import Deadline
-from torchrl_asv.investigate.journal import Journal
-from torchrl_asv.investigate.ledger import Ledger
-from torchrl_asv.investigate.prober import Workshop
-from torchrl_asv.measure.culprit import Inquiry, Step
-from torchrl_asv.report.blame_json import blame_json, span_json, step_json
+from torchrl_asv.measure.culprit import CaseFindings, Change
+from torchrl_asv.report.blame_json import blame_json, change_json, span_json
 from torchrl_asv.report.blame_terminal import print_blame
 from torchrl_asv.report.blame_wording import size
 from torchrl_asv.report.wording import plural
-from torchrl_asv.storage import Record
+from torchrl_asv.resolve.names import find_commit
+from torchrl_asv.resolve.ranges import line_between
+from torchrl_asv.search.blame import Blame
+from torchrl_asv.search.deadline import Deadline
+from torchrl_asv.search.journal import Journal
+from torchrl_asv.search.probe import SearchContext
+from torchrl_asv.search.stored import StoredResults
 from torchrl_asv.store import findings
+from torchrl_asv.store.records import Record
 from torchrl_asv.suite import Case
 
 
@@ -57,16 +57,16 @@ def blame(
     environment = configuration.find_environment(conf)
     place = {"machine": load_machine().machine, "environment": environment.name}
     counts = [case for case in suite.all_cases(listing) if case.series == "calls"]
-    ledger = Ledger(project, place["machine"], environment.name, counts, timeline)
+    stored = StoredResults(project, place["machine"], environment.name, counts, timeline)
     journal = Journal(project.journals, place, timeline.commits[0], timeline.commits[-1], cases)
-    inquiries = list(map(Inquiry, cases))
+    results = list(map(CaseFindings, cases))
 
     def stamped(record: Record) -> Record:
         return record | place | {"measured": round(time.time())}
 
-    def keep(step: Step) -> None:
-        say(f"Found {step.after.label} for {step.outcome.case}: {size(step.outcome)}")
-        findings.findings(project.results).add([stamped(step_json(step))])
+    def keep(change: Change) -> None:
+        say(f"Found {change.after.label} for {change.outcome.case}: {size(change.outcome)}")
+        findings.findings(project.results).add([stamped(change_json(change))])
 
     builds = plural(len(timeline.stretches), "build")
     verb = "Resuming the search of" if journal.is_resumed else "Searching"
@@ -76,31 +76,26 @@ def blame(
     with deadline.enforced(), common.progress() as show:
         environment.create()
         project.keep_history()
-        builder = project.builder(environment.forking_stack)
-        workshop = Workshop(builder, journal, conf.default_benchmark_timeout, show)
-        search = Blame(
-            workshop, timeline, Links.of(history, conf.project_url), smallest, len(cases)
-        )
-        ledger.refresh()
-        for inquiry in inquiries:
-            search.investigate(inquiry, _hints(ledger, inquiry.case), keep)
-            findings.checks(project.results).add(
-                stamped(span_json(span)) for span in inquiry.checks
-            )
+        context = SearchContext(environment.resolver, journal, conf.default_benchmark_timeout, show)
+        search = Blame(context, timeline, Links.of(history, conf.project_url), smallest, len(cases))
+        stored.refresh()
+        for result in results:
+            search.investigate(result, _hints(stored, result.case), keep)
+            findings.checks(project.results).add(stamped(span_json(span)) for span in result.checks)
 
-    print_blame(inquiries, common.output())
+    print_blame(results, common.output())
     if json_file:
-        common.write_json(json_file, blame_json(inquiries, deadline.elapsed))
+        common.write_json(json_file, blame_json(results, deadline.elapsed))
     if not deadline.has_struck:
         journal.close()
-    if not any(inquiry.overall and inquiry.overall.outcome.estimate for inquiry in inquiries):
+    if not any(result.overall and result.overall.outcome.estimate for result in results):
         raise typer.Exit(COULD_NOT_MEASURE)
 
 
-def _hints(ledger: Ledger, case: Case) -> list[int]:
-    """Where backfill has seen the calls move. They may have moved back before the range ends."""
+def _hints(stored: StoredResults, case: Case) -> list[int]:
+    """Returns where backfill saw the calls move, since they may move back before the end."""
     counted = (case.twin or case).work
-    own = (series for series in ledger.series() if series.case.work == counted)
+    own = (series for series in stored.series() if series.case.work == counted)
     return [
         end for series in own for gap in series.differing_gaps() for end in (gap.start, gap.end)
     ]

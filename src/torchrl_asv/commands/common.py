@@ -3,7 +3,7 @@
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,11 +13,12 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
-from torchrl_asv.build.stack import Stack
-from torchrl_asv.errors import UserError
+from torchrl_asv.build.stack import Stack, discover
+from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.project import Project
 from torchrl_asv.report.terminal import plain
-from torchrl_asv.storage import Record
+from torchrl_asv.store.asv_files import Benchmark
+from torchrl_asv.store.records import Record
 
 COULD_NOT_MEASURE = 2
 # Without a terminal Rich would fold a table into 80 columns.
@@ -47,6 +48,19 @@ def say(message: str) -> None:
     messages.print(plain(message))
 
 
+def run(commands: typer.Typer) -> None:
+    """Runs a command line. Any error exits 2, since Python's own 1 would read as a regression."""
+    try:
+        commands()
+    except (UserError, BuildError, OSError) as error:
+        remedy = ". Check the free space and permissions." if isinstance(error, OSError) else ""
+        messages.print(plain(f"Error: {error}{remedy}", "red"))
+        sys.exit(COULD_NOT_MEASURE)
+    except Exception:
+        messages.print_exception()
+        sys.exit(COULD_NOT_MEASURE)
+
+
 def output() -> Console:
     return Console(width=None if sys.stdout.isatty() else LOG_WIDTH)
 
@@ -62,28 +76,34 @@ def patterns_of(bench: list[str] | None, one_of_each: str | None) -> list[str]:
 
 
 def open_project(pull: bool = True) -> tuple[Any, Project]:
-    """The configuration and the project of the benchmark folder that this runs in."""
+    """Returns the configuration and the project of the benchmark folder that this runs in."""
     root = configuration.find_root(Path.cwd())
     conf = configuration.load_configuration(root)
     return conf, configuration.adopt(conf, pull, say, root)
 
 
-def list_suite(folder: Path) -> list[Record]:
-    """Listing imports no torch, so this interpreter can do it with no stack installed."""
-    return suite.discover(Stack(Path(sys.prefix), folder))
+def configured_folder(key: str) -> tuple[Path, Path]:
+    """Returns the benchmark folder and a folder that its asv.conf.json names. No history opens."""
+    root = configuration.find_root(Path.cwd())
+    return root, root / getattr(configuration.load_configuration(root), key)
 
 
-def suite_of(conf: Any) -> list[Record]:
-    """As `list_suite`, also for a suite that imports a simulator at the top of a module."""
+def list_suite(folder: Path, added: Mapping[str, str] | None = None) -> list[Benchmark]:
+    """Lists the benchmarks with this interpreter. That imports no torch, and needs no stack."""
+    return discover(Stack(Path(sys.prefix), folder, added=added or {}))
+
+
+def suite_of(conf: Any) -> list[Benchmark]:
+    """Lists the benchmarks, in the stack if a module imports a simulator at its top."""
     try:
-        return list_suite(Path(conf.benchmark_dir))
+        return list_suite(Path(conf.benchmark_dir), conf.simulators)
     except UserError:
-        return suite.discover(configuration.create_environment(conf).stack)
+        return discover(configuration.create_environment(conf).stack)
 
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """One line that changes on a terminal, and a line each time in a log."""
+    """Yields a function that shows progress: one line on a terminal, and a log otherwise."""
     columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     with Progress(
         *columns, console=messages, transient=True, disable=not messages.is_terminal

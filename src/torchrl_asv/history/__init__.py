@@ -1,1 +1,1 @@
-"""Where versions of TorchRL come from, and which tensordict each one runs with."""
+"""Where versions come from: git repositories, the package index and folders."""

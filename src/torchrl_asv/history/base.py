@@ -1,9 +1,9 @@
-"""What every source of history provides."""
+"""What every history provides, whether it is made of wheels or comes from git."""
 
 from abc import ABC, abstractmethod
 
 from torchrl_asv.history.git import Repository
-from torchrl_asv.history.revision import Revision
+from torchrl_asv.history.sources import Source
 
 
 class History(ABC):
@@ -15,16 +15,17 @@ class History(ABC):
         """The branches that the site plots, the main one first."""
 
     @abstractmethod
-    def revision(self, commit: str) -> Revision: ...
+    def source(self, commit: str) -> Source:
+        """Returns the files of TorchRL at a commit."""
 
     @abstractmethod
     def fork_point(self, commit: str) -> str | None:
-        """Where a commit left the main branch. None for a commit that is on it."""
+        """Returns where a commit left the main branch, or None if it is on it."""
 
     @abstractmethod
     def pull_request(self, number: int) -> str:
-        """The head commit of a pull request."""
+        """Returns the head commit of a pull request."""
 
     def addresses(self) -> list[str]:
-        """The URLs of the repositories that this history is known to come from."""
+        """Returns the URLs of the repositories that this history is known to come from."""
         return []

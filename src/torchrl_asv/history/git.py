@@ -66,21 +66,24 @@ class Repository:
         return self.raw(*args).decode(errors="replace").strip()
 
     def find(self, name: str) -> str | None:
-        """The id of the object called `name`, if there is one."""
+        """Returns the id of the object called `name`, if there is one."""
         try:
             return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", name)
         except GitError:
             return None
 
+    def find_commit(self, name: str) -> str | None:
+        """Returns the commit called `name`. As in git, a tag wins over a branch of that name."""
+        spellings = (name, _BARE_VERSION.sub("v", name), f"origin/{name}")
+        return next(filter(None, (self.find(f"{s}^{{commit}}") for s in spellings)), None)
+
     def resolve(self, name: str) -> str:
-        """The commit called `name`. As in git, a tag wins over a branch of the same name."""
-        for spelling in (name, _BARE_VERSION.sub("v", name), f"origin/{name}"):
-            if commit := self.find(f"{spelling}^{{commit}}"):
-                return commit
+        if commit := self.find_commit(name):
+            return commit
         raise self._unknown(name)
 
     def commits(self, range_spec: str) -> list[str]:
-        """The first-parent commits in a range, newest first."""
+        """Returns the first-parent commits in a range, newest first."""
         try:
             words = shlex.split(range_spec)
         except ValueError:
@@ -94,7 +97,7 @@ class Repository:
 
     @cached_property
     def tags(self) -> dict[str, str]:
-        """Tag name to commit, oldest first."""
+        """The commit of each tag, oldest first."""
         fields = "%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
         listing = self.text("for-each-ref", "--sort=creatordate", f"--format={fields}", "refs/tags")
         rows = map(str.split, listing.splitlines())
@@ -111,7 +114,7 @@ class Repository:
         return [self.tags[tag] for tag in self.release_tags]
 
     def label(self, commit: str) -> str:
-        """A commit's tag, else its short hash."""
+        """Returns a commit's tag, else its short hash."""
         return self._labels.get(commit, commit[:8])
 
     @cached_property
@@ -120,7 +123,7 @@ class Repository:
         return {commit: tag for tag, commit in reversed(self.tags.items())} | releases
 
     def versions(self, commits: Sequence[str]) -> dict[str, str]:
-        """What version.txt says in each of the commits that have one."""
+        """Returns what version.txt says in each of the commits that have one."""
         request = "".join(f"{commit}:version.txt\n" for commit in commits)
         stream = self.raw("cat-file", "--batch", stdin=request.encode())
         versions, position = {}, 0
@@ -134,7 +137,7 @@ class Repository:
         return versions
 
     def objects(self, commits: Sequence[str], suffix: str) -> dict[str, str]:
-        """The id of COMMIT + `suffix`, for each of the commits that has such an object."""
+        """Returns the id of COMMIT + `suffix`, for each of the commits that has such an object."""
         request = "".join(f"{commit}{suffix}\n" for commit in commits).encode()
         lines = self.raw("cat-file", "--batch-check=%(objectname)", stdin=request).decode()
         return {
@@ -142,7 +145,7 @@ class Repository:
         }
 
     def headers(self, commits: Sequence[str]) -> dict[str, Header]:
-        """The date and subject of those of the commits that the repository holds."""
+        """Returns the date and subject of those of the commits that the repository holds."""
         request = "\n".join(self.objects(commits, "^{commit}").values()).encode()
         if not request:
             return {}

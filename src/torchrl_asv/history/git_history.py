@@ -10,20 +10,20 @@ from filelock import FileLock
 from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.history.base import History
 from torchrl_asv.history.git import GitError, Repository, is_too_old, run_git, too_old_message
-from torchrl_asv.history.revision import GitRevision
-from torchrl_asv.history.source import SOURCE_REMEDY, Source, without_credentials
+from torchrl_asv.history.origin import SOURCE_REMEDY, Origin, without_credentials
+from torchrl_asv.history.sources import GitSource
 
 
 class GitHistory(History):
     def __init__(
         self,
-        source: Source,
+        source: Origin,
         mirrors: Path,
         branches: list[str],
         pull: bool,
         say: Callable[[str], None],
     ) -> None:
-        self._source = source
+        self._origin = source
         self._configured_branches = branches
         if source.kind == "clone":
             self.repository = _open_clone(Path(source.location))
@@ -58,7 +58,7 @@ class GitHistory(History):
                 found.append(checked_out)
         return found or self._configured_branches
 
-    def revision(self, commit: str) -> GitRevision:
+    def source(self, commit: str) -> GitSource:
         label = self.repository.label(commit)
         version = self.repository.versions([commit]).get(commit)
         tree = self.repository.find(f"{commit}:torchrl")
@@ -67,7 +67,7 @@ class GitHistory(History):
         if is_too_old(version):
             raise BuildError(too_old_message(label, version))
         date = int(self.repository.text("rev-list", "-1", "--timestamp", commit).split()[0])
-        return GitRevision(label, version, tree, date, commit, self.repository)
+        return GitSource(label, version, tree, date, commit, self.repository)
 
     def fork_point(self, commit: str) -> str | None:
         if commit in self._main_line:
@@ -81,7 +81,7 @@ class GitHistory(History):
 
     def pull_request(self, number: int) -> str:
         ref = f"refs/pull/{number}/head"
-        if self._source.kind == "url":
+        if self._origin.kind == "url":
             try:
                 self._fetch(f"+{ref}:{ref}")
             except UserError as error:
@@ -89,19 +89,19 @@ class GitHistory(History):
         if commit := self.repository.find(ref):
             return commit
         raise UserError(
-            f"The clone {self._source} doesn't hold pull request {number}, and is never modified. "
+            f"The clone {self._origin} doesn't hold pull request {number}, and is never modified. "
             f"Run this in it first: git fetch origin {ref}:{ref}"
         )
 
     def addresses(self) -> list[str]:
-        if self._source.kind == "url":
-            return [str(self._source)]
+        if self._origin.kind == "url":
+            return [str(self._origin)]
         remotes = self.repository.text("remote", "--verbose").splitlines()
         return [without_credentials(line.split()[1]) for line in remotes if " " in line]
 
     @cached_property
     def _main_tips(self) -> list[str]:
-        """A clone's own main may lag behind what it has fetched."""
+        """The main branch, and what a clone has fetched of it but not yet pulled."""
         fetched = f"refs/remotes/*/{self._configured_branches[0]}"
         tips = self.repository.text("for-each-ref", "--format=%(objectname)", fetched).split()
         return [self.branches[0], *tips]
@@ -117,13 +117,13 @@ class GitHistory(History):
             if not mirror.exists():
                 shutil.rmtree(draft, ignore_errors=True)
                 # Not --mirror, which would fetch the ref of every pull request ever opened.
-                self._reach("clone", "--bare", "--", self._source.location, draft)
+                self._reach("clone", "--bare", "--", self._origin.location, draft)
                 Repository(draft).raw("remote", "remove", "origin")
                 draft.rename(mirror)
 
     def _fetch(self, *args: str) -> None:
         with self._lock():
-            self._reach("-C", self.repository.path, "fetch", self._source.location, *args)
+            self._reach("-C", self.repository.path, "fetch", self._origin.location, *args)
 
     def _lock(self) -> FileLock:
         self.repository.path.parent.mkdir(parents=True, exist_ok=True)
@@ -135,7 +135,7 @@ class GitHistory(History):
         except GitError as error:
             lines = without_credentials(str(error)).splitlines() or ["git failed"]
             cause = next((line for line in lines if line.startswith("fatal:")), lines[-1])
-            raise UserError(f"Can't read {self._source} ({cause}). {SOURCE_REMEDY}") from None
+            raise UserError(f"Can't read {self._origin} ({cause}). {SOURCE_REMEDY}") from None
 
 
 def _open_clone(folder: Path) -> Repository:

@@ -3,7 +3,6 @@
 import ast
 import subprocess
 import sys
-from dataclasses import asdict, dataclass
 from datetime import UTC
 from functools import cached_property
 from pathlib import Path
@@ -22,25 +21,8 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.source import without_credentials
-from torchrl_asv.storage import Record
-
-
-@dataclass(frozen=True)
-class Wheel:
-    project: str
-    version: str
-    filename: str
-    sha256: str
-    # Seconds since the epoch.
-    uploaded: int
-
-    @property
-    def is_nightly(self) -> bool:
-        return self.project.endswith("-nightly")
-
-    def record(self) -> Record:
-        return asdict(self)
+from torchrl_asv.history.origin import without_credentials
+from torchrl_asv.store.wheels import Wheel
 
 
 class Index:
@@ -49,7 +31,7 @@ class Index:
         self._wheels: dict[str, list[Wheel]] = {}
 
     def wheels(self, project: str) -> list[Wheel]:
-        """One wheel for each final version that runs on this interpreter, oldest upload first."""
+        """Returns one wheel for each final version that runs here, oldest upload first."""
         if project not in self._wheels:
             self._wheels[project] = self._usable_wheels(project)
         return self._wheels[project]
@@ -85,7 +67,7 @@ class Index:
             if package.upload_time is None or "sha256" not in package.digests:
                 raise UserError(
                     f"The package index at {without_credentials(self._url)} gives no upload times "
-                    "or hashes, which pairing needs. Set PIP_INDEX_URL to one that does (PEP 700)."
+                    "or hashes, which matching needs. Set PIP_INDEX_URL to one that does (PEP 700)."
                 )
             uploaded = int(package.upload_time.astimezone(UTC).timestamp())
             wheel = Wheel(

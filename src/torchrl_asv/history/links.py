@@ -28,7 +28,7 @@ class Links:
         return cls(history, f"https://github.com/{fork[1]}" if fork else upstream, upstream)
 
     def changes(self, before: str, commit: str, is_next: bool) -> str:
-        """What came after `before`, up to `commit`. `is_next` says that nothing lies between."""
+        """Returns the address of what came after `before`. `is_next`: nothing lies between."""
         if not isinstance(self.history, WheelHistory):
             return f"{self.home}/" + (
                 f"commit/{commit}" if is_next else f"compare/{before}...{commit}"

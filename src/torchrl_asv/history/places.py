@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from torchrl_asv.history.base import History
-from torchrl_asv.history.ranges import releases_beside
+from torchrl_asv.history.git import Repository
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,9 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Atlas:
+class Places:
+    """The place of every commit on the site's branches, and of every release."""
+
     places: dict[str, Place]
     # Oldest first.
     releases: list[Place]
@@ -27,11 +29,26 @@ class Atlas:
     branches: dict[str, int]
 
     def place(self, commit: str, date: int = 0) -> Place:
-        """A pull request's commit, or one that was rebased away, has results but no place."""
+        """Returns a commit's place. A pull request's, or one rebased away, is on no branch."""
         return self.places.get(commit) or Place(commit, commit[:8], "", date, None, 0)
 
 
-def atlas(history: History) -> Atlas:
+def releases_beside(
+    line: list[str], repository: Repository, at_tip: bool = False
+) -> dict[str, int]:
+    """Returns the released commits that branch off a line, each with the position of its fork."""
+    positions = {commit: position for position, commit in enumerate(line)}
+    beside = repository.release_commits
+    forks = {c: repository.merge_base(c, line[-1]) for c in beside if c not in positions}
+    # What forks at the tip is newer than the range.
+    return {
+        c: positions[fork]
+        for c, fork in forks.items()
+        if fork in positions and (at_tip or fork != line[-1])
+    }
+
+
+def find_places(history: History) -> Places:
     repository = history.repository
     lines = {
         name: repository.supported(repository.commits(name))[::-1] for name in history.branches
@@ -49,6 +66,6 @@ def atlas(history: History) -> Atlas:
         c: Place(c, repository.label(c), header.subject, header.date, *spots.get(c, (None, 0)))
         for c, header in headers.items()
     }
-    return Atlas(
+    return Places(
         places, [places[c] for c in dict.fromkeys(releases)], {n: len(c) for n, c in lines.items()}
     )

@@ -15,37 +15,33 @@ from packaging.version import Version
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.base import History
 from torchrl_asv.history.git import Repository, is_too_old, run_git
-from torchrl_asv.history.index import Index, Wheel
-from torchrl_asv.history.revision import WheelRevision
-from torchrl_asv.storage import folder_lock, read_records, write_records
+from torchrl_asv.history.index import Index
+from torchrl_asv.history.sources import WheelSource, tag
+from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.wheels import WHEEL_LIST, Wheel, extend_wheels, read_wheels
 
-KNOWN_WHEELS = Path(__file__).with_name("wheels.jsonl")
+KNOWN_WHEELS = Path(__file__).with_name(WHEEL_LIST)
 BRANCHES = {"torchrl": "main", "torchrl-nightly": "nightly"}
 
 
 class WheelHistory(History):
     def __init__(self, index: Index, results: Path, mirrors: Path, pull: bool) -> None:
         published = [w for project in BRANCHES for w in index.wheels(project)] if pull else []
-        self._list = results / KNOWN_WHEELS.name
+        self._list = results / WHEEL_LIST
         self.wheels = extended(read_wheels(self._list), [*read_wheels(KNOWN_WHEELS), *published])
         self.repository = generate(self.wheels, mirrors)
 
     def keep_list(self) -> None:
         """Store the list with the results, whose commit hashes depend on it."""
-        with folder_lock(self._list.parent):
-            stored = read_wheels(self._list)
-            if len(wheels := extended(stored, self.wheels)) > len(stored):
-                write_records(self._list, (wheel.record() for wheel in wheels))
+        extend_wheels(self._list, self.wheels)
 
     @property
     def branches(self) -> list[str]:
         return list(BRANCHES.values())
 
-    def revision(self, commit: str) -> WheelRevision:
-        wheel = Wheel(
-            **json.loads(self.repository.text("cat-file", "blob", f"{commit}:wheel.json"))
-        )
-        return WheelRevision(tag(wheel), wheel.version, wheel.sha256, wheel.uploaded, commit, wheel)
+    def source(self, commit: str) -> WheelSource:
+        record = self.repository.text("cat-file", "blob", f"{commit}:wheel.json")
+        return WheelSource.of(Wheel(**json.loads(record)), commit)
 
     def fork_point(self, commit: str) -> None:
         return None
@@ -57,16 +53,8 @@ class WheelHistory(History):
         )
 
 
-def read_wheels(path: Path) -> list[Wheel]:
-    return [Wheel(**record) for record in read_records(path)]
-
-
-def tag(wheel: Wheel) -> str:
-    return f"nightly-{wheel.version}" if wheel.is_nightly else f"v{wheel.version}"
-
-
 def extended(known: Sequence[Wheel], found: Iterable[Wheel]) -> list[Wheel]:
-    """The known wheels, untouched, followed by the supported versions that they lack."""
+    """Returns the known wheels, untouched, followed by the supported versions that they lack."""
     wheels = {tag(wheel): wheel for wheel in known}
     for wheel in found:
         if not is_too_old(wheel.version):
@@ -88,7 +76,7 @@ def generate(wheels: Sequence[Wheel], mirrors: Path) -> Repository:
 
 
 def _fast_import_commands(wheels: Sequence[Wheel]) -> Iterator[str]:
-    """Any change to this text changes every hash, and orphans all stored results."""
+    """Yields the history for git fast-import. Any edit changes every hash, and orphans results."""
     lines: dict[str, list[tuple[Version, int]]] = {project: [] for project in BRANCHES}
     for mark, wheel in enumerate(wheels, start=1):
         version, line = Version(wheel.version), lines[wheel.project]

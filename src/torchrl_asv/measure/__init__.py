@@ -1,1 +1,1 @@
-"""Paired runs of two builds, and their statistics."""
+"""Runs two builds in turns, and turns their samples into verdicts."""

@@ -38,7 +38,7 @@ def compare_calls(case: Case, base: Counts, head: Counts) -> CallChange:
 
 
 def _by_function(counts: Counts) -> defaultdict[tuple[str, str], list[Mapping[str, Any]]]:
-    """By package and qualified name, so that a function that has only moved is not a change."""
+    """Groups counts by package and qualified name, so that a moved function is no change."""
     functions = defaultdict(list)
     for entry in counts:
         functions[(entry["file"] or "").partition("/")[0], entry["function"]].append(entry)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from torchrl_asv.measure.outcome import Outcome, Version
+from torchrl_asv.store.findings import ProjectName
 from torchrl_asv.suite import Case
 
-ProjectName = Literal["torchrl", "tensordict", "both"]
-# Why a span has no step to its name.
-Doubt = Literal["gradual", "noisy", "calls only"]
+# Why no commit of a span is named.
+Unresolved = Literal["gradual", "noisy", "calls only"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class Bridge:
 
 
 @dataclass(frozen=True)
-class TensordictStep:
+class TensordictChange:
+    """The two versions of tensordict to which a change was narrowed."""
+
     before: str
     after: str
     outcome: Outcome
@@ -47,7 +49,7 @@ class Cause:
     project: ProjectName
     # The swaps that ran. There are none if only one project changed.
     swaps: tuple[Swap, ...] = ()
-    tensordict_step: TensordictStep | None = None
+    tensordict_change: TensordictChange | None = None
     # Only where no swap runs.
     bridge: Bridge | None = None
 
@@ -64,7 +66,9 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Step:
+class Change:
+    """A confirmed change of one case, with its commit and its cause."""
+
     before: Version
     after: Version
     subject: str
@@ -78,7 +82,7 @@ class Step:
 
 
 @dataclass
-class Inquiry:
+class CaseFindings:
     """All that blame has found for one case."""
 
     case: Case
@@ -86,7 +90,7 @@ class Inquiry:
     overall: Span | None = None
     # Why it gives no number on an end of the range.
     absence: str | None = None
-    steps: list[Step] = field(default_factory=list)
-    doubts: list[tuple[Doubt, Span]] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    unresolved: list[tuple[Unresolved, Span]] = field(default_factory=list)
     checks: list[Span] = field(default_factory=list)
     is_finished: bool = False

@@ -15,7 +15,7 @@ SideName = Literal["base", "head"]
 
 @dataclass(frozen=True)
 class Function:
-    """A C function has no file."""
+    """A function and where it is defined. A C function has no file."""
 
     function: str
     file: str | None
@@ -24,7 +24,7 @@ class Function:
 
 @dataclass(frozen=True)
 class FunctionChange(Function):
-    """Calls per unit of work on each side."""
+    """A function with its calls per unit of work on each side."""
 
     base: float
     head: float

@@ -1,17 +1,19 @@
-"""One fresh pair of interpreters, one for each build, that take turns."""
+"""A pair: two fresh processes, one for each build, that take turns."""
 
 import contextlib
 import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
-from torchrl_asv.build.builder import Build
+from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.measure.outcome import Absence, SideName
 from torchrl_asv.processes.host import Host, Job, JobError
 from torchrl_asv.suite import Case
+from torchrl_asv_runtime.turns import take_turns
 
 # Shorter than this, a turn would mostly measure the caches that the other side left cold.
 MIN_TURN_SECONDS = 0.02
@@ -30,7 +32,7 @@ class _Side:
     timeout: float
 
     def ask(self, **request: object) -> Any:
-        """Only the side that is being asked runs. Its whole process group is paused otherwise."""
+        """Returns the side's reply. Its whole process group is paused until it is asked."""
         self.job.resume()
         try:
             reply = self.job.ask(request, self.timeout)
@@ -40,15 +42,24 @@ class _Side:
             self.job.pause()
         return reply
 
+    def sample(self, bursts: int) -> float:
+        return float(self.ask(do="sample", bursts=bursts)["value"])
+
 
 class Pair:
-    def __init__(self, stack: Stack, base: Build, head: Build, number: int, timeout: float) -> None:
-        """Pairs differ in `number`, which seeds string hashing and says which side leads."""
+    """Runs cases on two builds, or with no head counts them on one.
+
+    Pairs differ in `number`, which seeds string hashing and says which side leads.
+    """
+
+    def __init__(
+        self, stack: Stack, base: Build, head: Build | None, number: int, timeout: float
+    ) -> None:
         self._stack = stack
         self._number = number
         self._timeout = timeout
-        builds: list[tuple[SideName, Build]] = [("base", base), ("head", head)]
-        self._builds = dict(builds[::-1] if number % 2 else builds)
+        builds: list[tuple[SideName, Build | None]] = [("base", base), ("head", head)]
+        self._builds = {name: build for name, build in builds[:: -1 if number % 2 else 1] if build}
         self._hosts: dict[SideName, Host] = {}
 
     def __enter__(self) -> Self:
@@ -61,25 +72,31 @@ class Pair:
     def sample(
         self, case: Case, seconds: float, head_case: Case | None = None
     ) -> dict[SideName, list[float]]:
-        """Samples of the same work on both sides, taken for a while in the order A B B A.
+        """Returns each side's samples of the same work, from turns that last about `seconds`.
 
         With `head_case`, two cases are compared in place of two builds.
         """
-        samples: dict[SideName, list[float]] = {"base": [], "head": []}
         with self._open(case, head_case) as sides:
             # This first turn is not kept. It shows how many bursts make a turn.
             start = time.perf_counter()
             for side in sides:
-                side.ask(do="sample", bursts=1)
+                side.sample(1)
             bursts = math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
             deadline = time.perf_counter() + seconds
-            while not samples["base"] or time.perf_counter() < deadline:
-                for side in (*sides, *reversed(sides)):
-                    samples[side.name].append(side.ask(do="sample", bursts=bursts)["value"])
-        return samples
+            first, second = (partial(side.sample, bursts) for side in sides)
+            # After an even number, each side has led as often as the other.
+            samples = take_turns(
+                first, second, lambda n: n > 0 and n % 2 == 0 and time.perf_counter() > deadline
+            )
+        return {side.name: taken for side, taken in zip(sides, samples, strict=True)}
+
+    def set_up(self, case: Case) -> None:
+        """Raises NotMeasuredError unless the case can be set up."""
+        with self._open(case):
+            pass
 
     def count(self, case: Case) -> dict[SideName, list[dict[str, Any]] | None]:
-        """Each side's calls by function, or None where they can't be counted."""
+        """Returns each side's calls by function, or None where they can't be counted."""
         with self._open(case) as sides:
             return {side.name: side.ask(do="count")["functions"] for side in sides}
 
@@ -111,7 +128,7 @@ class Pair:
                 side.ask(do="close")
 
     def _start_hosts(self) -> None:
-        """Again after one has died, so that it takes only one benchmark with it."""
+        """Starts each side's host, anew if it has died, so that a death costs only one case."""
         for name, build in self._builds.items():
             if (host := self._hosts.get(name)) and not (host.is_usable or host.cannot_import):
                 self._hosts.pop(name).close()

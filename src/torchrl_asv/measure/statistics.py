@@ -9,7 +9,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Literal
+
+from torchrl_asv.store.findings import Verdict
 
 # The chance that any interval in a run misses its true ratio.
 ERROR_RATE = 0.01
@@ -25,8 +26,6 @@ FREEDOM_KEPT = 0.75
 WIDEST_INTERVAL = 1.5
 MIN_PAIRS, MAX_PAIRS = min(LOOKS), max(LOOKS)
 
-Verdict = Literal["slower", "faster", "same", "unknown"]
-
 
 @dataclass(frozen=True)
 class Estimate:
@@ -37,7 +36,7 @@ class Estimate:
 
 
 def pair_log_ratio(base: Sequence[float], head: Sequence[float]) -> float:
-    """The Hodges-Lehmann centre of the log ratios of neighbouring bursts.
+    """Returns the Hodges-Lehmann centre of the log ratios of neighbouring bursts.
 
     Like a median it ignores bursts that the machine disturbed. Unlike one, it stays put when the
     side that goes first has an advantage, and the ratios fall into two clusters.
@@ -86,5 +85,5 @@ class Sequential:
             self.is_open = is_vague and pairs < MAX_PAIRS
 
     def result(self) -> Estimate:
-        """Call once, when sampling has stopped."""
+        """Returns the estimate. Each call is a look, so call it once sampling has stopped."""
         return estimate(self.log_ratios, self._threshold, self._benchmarks)

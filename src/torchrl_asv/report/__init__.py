@@ -1,1 +1,1 @@
-"""Presents plain result objects. Starts nothing."""
+"""Presents results in the terminal, as Markdown, as JSON and as a site. It starts nothing."""

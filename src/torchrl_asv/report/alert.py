@@ -3,54 +3,57 @@
 from torchrl_asv.report.blame_wording import project_text
 from torchrl_asv.report.markdown import MAX_CHARACTERS, code, table
 from torchrl_asv.report.wording import plural
-from torchrl_asv.storage import Record
+from torchrl_asv.store.findings import Finding
+from torchrl_asv.store.records import parses_arguments
 from torchrl_asv.store.runs import case_name
 
 FUNCTIONS_SHOWN = 4
 
 
-def title(steps: list[Record]) -> str:
-    """It holds no text from outside, because a title has no way to quote any."""
-    worst = max(step["ratio"] for step in steps)
-    cases = plural(len(steps), "benchmark")
-    return f"Regression in {steps[0]['commit'][:8]}: {cases}, up to {worst:.2f} times the cost"
+@parses_arguments
+def title(changes: list[Finding]) -> str:
+    """Returns the issue's title. It holds no text from outside, since it can't quote any."""
+    worst = max(change.ratio for change in changes)
+    cases = plural(len(changes), "benchmark")
+    return f"Regression in {changes[0].commit[:8]}: {cases}, up to {worst:.2f} times the cost"
 
 
-def body(steps: list[Record]) -> str:
-    first = steps[0]
-    links = [f"[Changes]({first['url']})"]
-    if first["pull_request"]:
-        links.append(f"[Pull request]({first['pull_request']})")
+@parses_arguments
+def body(changes: list[Finding]) -> str:
+    first = changes[0]
+    links = [f"[Changes]({first.url})"]
+    if first.pull_request:
+        links.append(f"[Pull request]({first.pull_request})")
     rows = (
-        [_case(s), f"{s['ratio']:.2f}", f"{s['low']:.2f} to {s['high']:.2f}", project_text(s)]
-        for s in steps
+        [_case(s), f"{s.ratio:.2f}", f"{s.low:.2f} to {s.high:.2f}", project_text(s)]
+        for s in changes
     )
     blocks = [
-        f"{code(first['label'])}: {code(first['subject'])}  \n{' · '.join(links)}",
-        f"Paired runs against {code(first['before_label'])} confirmed this, on "
-        f"{code(first['machine'])}. To repeat them: "
-        + code(f"torchrl-asv compare {first['before']} {first['commit']} -b {first['name']}"),
+        f"{code(first.label)}: {code(first.subject)}  \n{' · '.join(links)}",
+        f"Paired runs against {code(first.before_label)} confirmed this, on "
+        f"{code(first.machine)}. To repeat them: "
+        + code(f"torchrl-asv compare {first.before} {first.commit} -b {first.name}"),
         table(["Benchmark", "After / before", "99% interval", "Project"], rows),
-        *map(_cause, steps),
+        *map(_cause, changes),
     ]
-    if not first["exact"]:
-        builds = plural(len(first["candidates"]), "build")
+    if not first.exact:
+        builds = plural(len(first.candidates), "build")
         blocks.insert(1, f"The cause is one of {builds} up to this one. Failures hide which.")
     while len(text := "\n\n".join(blocks)) > MAX_CHARACTERS:
         blocks.pop()
     return text
 
 
-def _case(step: Record) -> str:
-    return code(case_name(step["name"], tuple(map(repr, step["params"]))))
+def _case(change: Finding) -> str:
+    return code(case_name(change.name, tuple(map(repr, change.params))))
 
 
-def _cause(step: Record) -> str:
-    functions = step["calls"]["functions"][:FUNCTIONS_SHOWN] if step["calls"] else []
+def _cause(change: Finding) -> str:
+    functions = change.calls.functions[:FUNCTIONS_SHOWN] if change.calls else []
     lines = (
-        f"- {code(f['function'])} in {code(f['file'] or 'C')}: "
-        f"{f['base']:,.1f} to {f['head']:,.1f} calls"
-        + (f", under {code(f['caller']['function'])}" if f["caller"] else "")
+        f"- {code(f.function)} in {code(f.file or 'C')}: "
+        f"{f.base:,.1f} to {f.head:,.1f} calls"
+        + (f", under {code(f.caller.function)}" if f.caller else "")
         for f in functions
     )
-    return "\n".join([f"{_case(step)}: {code(step['basis'])} {code(step['why'])}", *lines])
+    return "\n".join([f"{_case(change)}: {code(change.basis)} {code(change.why)}", *lines])

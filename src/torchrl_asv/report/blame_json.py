@@ -2,33 +2,33 @@
 
 from dataclasses import asdict
 
-from torchrl_asv.measure.culprit import Inquiry, Span, Step
+from torchrl_asv.measure.culprit import CaseFindings, Change, Span
 from torchrl_asv.report import blame_wording
 from torchrl_asv.report.json_report import outcome_json
-from torchrl_asv.storage import Record
+from torchrl_asv.store.records import Record
 
 _SIZE = ("ratio", "low", "high", "verdict", "pairs")
 
 
-def blame_json(inquiries: list[Inquiry], seconds: float) -> Record:
+def blame_json(results: list[CaseFindings], seconds: float) -> Record:
     return {
         "schema": 1,
-        "complete": all(inquiry.is_finished for inquiry in inquiries),
+        "complete": all(result.is_finished for result in results),
         "seconds": round(seconds, 1),
-        "steps": [step_json(step) for inquiry in inquiries for step in inquiry.steps],
+        "steps": [change_json(change) for result in results for change in result.changes],
         "unresolved": [
             span_json(span) | {"kind": kind}
-            for inquiry in inquiries
-            for kind, span in inquiry.doubts
+            for result in results
+            for kind, span in result.unresolved
         ],
         "benchmarks": [
             {
-                "name": inquiry.case.name,
-                "params": inquiry.case.values,
-                "overall": inquiry.overall and span_json(inquiry.overall),
-                "absence": inquiry.absence,
+                "name": result.case.name,
+                "params": result.case.values,
+                "overall": result.overall and span_json(result.overall),
+                "absence": result.absence,
             }
-            for inquiry in inquiries
+            for result in results
         ],
     }
 
@@ -38,23 +38,25 @@ def span_json(span: Span) -> Record:
     return outcome_json(span.outcome) | ends | {"version": span.outcome.case.version}
 
 
-def step_json(step: Step) -> Record:
-    before, after, narrowed = step.before, step.after, step.cause.tensordict_step
-    calls, estimate = step.outcome.calls, step.outcome.estimate
+def change_json(change: Change) -> Record:
+    before, after, narrowed = change.before, change.after, change.cause.tensordict_change
+    calls, estimate = change.outcome.calls, change.outcome.estimate
     assert before.commit and after.commit
-    return span_json(Span(before.commit, before.label, after.commit, after.label, step.outcome)) | {
-        "project": step.cause.project,
+    return span_json(
+        Span(before.commit, before.label, after.commit, after.label, change.outcome)
+    ) | {
+        "project": change.cause.project,
         "explained": bool(calls and estimate and calls.explains(estimate.ratio)),
-        "subject": step.subject,
-        "date": step.date,
-        "url": step.url,
-        "pull_request": step.pull_request,
-        "exact": len(step.candidates) == 1,
-        "candidates": list(step.candidates),
-        "basis": blame_wording.basis(step),
+        "subject": change.subject,
+        "date": change.date,
+        "url": change.url,
+        "pull_request": change.pull_request,
+        "exact": len(change.candidates) == 1,
+        "candidates": list(change.candidates),
+        "basis": blame_wording.basis(change),
         "tensordict": {"before": before.tensordict, "after": after.tensordict},
-        "swaps": list(map(asdict, step.cause.swaps)),
-        "bridge": step.cause.bridge and asdict(step.cause.bridge),
+        "swaps": list(map(asdict, change.cause.swaps)),
+        "bridge": change.cause.bridge and asdict(change.cause.bridge),
         "tensordict_step": narrowed
         and {"before": narrowed.before, "after": narrowed.after, "adjacent": narrowed.is_adjacent}
         | {key: outcome_json(narrowed.outcome)[key] for key in _SIZE},

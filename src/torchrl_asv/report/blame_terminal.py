@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import Console
 
-from torchrl_asv.measure.culprit import Inquiry, Step
+from torchrl_asv.measure.culprit import CaseFindings, Change
 from torchrl_asv.report import blame_wording, wording
 from torchrl_asv.report.blame_wording import size
 from torchrl_asv.report.terminal import function_line, plain
@@ -12,40 +12,40 @@ from torchrl_asv.report.terminal import function_line, plain
 _STYLES = {"slower": "bold red", "faster": "bold green"}
 
 
-def print_blame(inquiries: list[Inquiry], console: Console) -> None:
-    for inquiry in inquiries:
-        for line, style in _lines(inquiry):
+def print_blame(results: list[CaseFindings], console: Console) -> None:
+    for result in results:
+        for line, style in _lines(result):
             console.print(plain(line, style), soft_wrap=True)
-    console.print(plain(blame_wording.headline(inquiries), "bold"), soft_wrap=True)
+    console.print(plain(blame_wording.headline(results), "bold"), soft_wrap=True)
 
 
-def _lines(inquiry: Inquiry) -> Iterator[tuple[str, str]]:
-    if not (inquiry.overall or inquiry.absence):
+def _lines(result: CaseFindings) -> Iterator[tuple[str, str]]:
+    if not (result.overall or result.absence):
         return
-    yield str(inquiry.case), "bold"
-    if inquiry.absence:
-        yield f"  {inquiry.absence}", "yellow"
-    if overall := inquiry.overall:
+    yield str(result.case), "bold"
+    if result.absence:
+        yield f"  {result.absence}", "yellow"
+    if overall := result.overall:
         yield f"  {overall.before_label}..{overall.label}: {size(overall.outcome)}", ""
-    for step in inquiry.steps:
+    for change in result.changes:
         yield "", ""
-        title = f"{step.after.label} ({step.cause.project}): {size(step.outcome)}"
-        yield f"  {title}", _STYLES[step.outcome.verdict]
-        yield from ((f"    {line}", "") for line in _details(step))
-    for kind, span in inquiry.doubts:
+        title = f"{change.after.label} ({change.cause.project}): {size(change.outcome)}"
+        yield f"  {title}", _STYLES[change.outcome.verdict]
+        yield from ((f"    {line}", "") for line in _details(change))
+    for kind, span in result.unresolved:
         yield f"\n  {span.before_label}..{span.label}: {size(span.outcome)}", "yellow"
-        yield f"    {blame_wording.DOUBTS[kind]}", ""
+        yield f"    {blame_wording.UNRESOLVED[kind]}", ""
     yield "", ""
 
 
-def _details(step: Step) -> Iterator[str]:
-    yield step.subject
-    yield from filter(None, [step.url, step.pull_request])
-    if hidden := len(step.candidates) - 1:
+def _details(change: Change) -> Iterator[str]:
+    yield change.subject
+    yield from filter(None, [change.url, change.pull_request])
+    if hidden := len(change.candidates) - 1:
         yield (
-            f"The cause is somewhere in {step.before.label}..{step.after.label}: "
+            f"The cause is somewhere in {change.before.label}..{change.after.label}: "
             f"{wording.plural(hidden, 'build')} between them failed, or lie among failures."
         )
-    yield blame_wording.basis(step)
-    yield from filter(None, [wording.why(step.outcome)])
-    yield from map(function_line, step.outcome.calls.functions if step.outcome.calls else ())
+    yield blame_wording.basis(change)
+    yield from filter(None, [wording.why(change.outcome)])
+    yield from map(function_line, change.outcome.calls.functions if change.outcome.calls else ())

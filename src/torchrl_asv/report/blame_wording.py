@@ -1,12 +1,13 @@
 """The sentences that describe what blame has found. They are plain text."""
 
-from torchrl_asv.measure.culprit import Bridge, Doubt, Inquiry, Step, Swap
+from torchrl_asv.measure.culprit import Bridge, CaseFindings, Change, Swap, Unresolved
 from torchrl_asv.measure.outcome import Outcome
 from torchrl_asv.report import wording
-from torchrl_asv.storage import Record
+from torchrl_asv.store.findings import Finding
+from torchrl_asv.store.records import parses_arguments
 
-DOUBTS: dict[Doubt, str] = {
-    "gradual": "It changed, but no single commit could be confirmed as a step.",
+UNRESOLVED: dict[Unresolved, str] = {
+    "gradual": "It changed, but no single commit could be confirmed as its cause.",
     "noisy": "It may have changed, but the paired runs could not tell.",
     "calls only": "Its calls moved, but no change in time beyond the threshold was confirmed.",
 }
@@ -21,60 +22,61 @@ def size(outcome: Outcome) -> str:
     )
 
 
-def basis(step: Step) -> str:
-    """Why the step is put down to its project."""
-    old, new, cause = step.before.tensordict, step.after.tensordict, step.cause
+def basis(change: Change) -> str:
+    """Returns why a change is put down to its project."""
+    old, new, cause = change.before.tensordict, change.after.tensordict, change.cause
     if old == new:
         return f"Both sides run tensordict {old}."
-    change = f"tensordict went from {old} to {new}"
+    moved = f"tensordict went from {old} to {new}"
     if bridge := cause.bridge:
         sentences = [
-            f"{change}. No swap of the two runs, but both torchrls do on {bridge.tensordict}, "
+            f"{moved}. No swap of the two runs, but both torchrls do on {bridge.tensordict}, "
             f"where the new one alone gives a ratio of about {bridge.ratio:.2f}."
         ]
     elif cause.swaps and (swap := cause.swaps[0]).stand_in:
         sentences = [
-            f"{change}. No swap of the two runs, but going as far as {swap.stand_in} "
+            f"{moved}. No swap of the two runs, but going as far as {swap.stand_in} "
             f"gives {_swap(swap)}."
         ]
     elif cause.swaps:
-        sentences = [f"{change}, which alone gives {' and '.join(map(_swap, cause.swaps))}."]
+        sentences = [f"{moved}, which alone gives {' and '.join(map(_swap, cause.swaps))}."]
     elif cause.project == "tensordict":
-        sentences = [f"torchrl is the same on both sides, and {change}."]
+        sentences = [f"torchrl is the same on both sides, and {moved}."]
     else:
-        sentences = [f"{change}. No swap of the two runs, so the projects can't be told apart."]
+        sentences = [f"{moved}. No swap of the two runs, so the projects can't be told apart."]
     trials: list[Swap | Bridge] = [*cause.swaps, *filter(None, [bridge])]
     if trials and not any(trial.is_certain for trial in trials):
         sentences.append("That is not enough to clear either project.")
-    if narrowed := cause.tensordict_step:
+    if narrowed := cause.tensordict_change:
         where = "the adjacent versions" if narrowed.is_adjacent else "the versions"
         ends = f"{narrowed.before} and {narrowed.after}"
         sentences.append(f"Between {where} {ends} it is {size(narrowed.outcome)}.")
     return " ".join(sentences)
 
 
-def project_text(step: Record) -> str:
-    """Of a stored step. `both` is also what remains when neither project could be cleared."""
-    trials = [*step["swaps"], *filter(None, [step.get("bridge")])]
-    is_open = step["project"] == "both" and not any(trial["is_certain"] for trial in trials)
-    return "either or both" if is_open else str(step["project"])
+@parses_arguments
+def project_text(change: Finding) -> str:
+    """Returns a stored change's project. `both` is also left when neither could be cleared."""
+    trials = [*change.swaps, *filter(None, [change.bridge])]
+    is_open = change.project == "both" and not any(trial.is_certain for trial in trials)
+    return "either or both" if is_open else change.project
 
 
-def headline(inquiries: list[Inquiry]) -> str:
-    steps = [step for inquiry in inquiries for step in inquiry.steps]
-    commits = {step.after.commit for step in steps}
-    found = f"{wording.plural(len(steps), 'step')} in {wording.plural(len(commits), 'commit')}."
-    if left := sum(not inquiry.is_finished for inquiry in inquiries):
+def headline(results: list[CaseFindings]) -> str:
+    changes = [change for result in results for change in result.changes]
+    commits = {change.after.commit for change in changes}
+    found = f"{wording.plural(len(changes), 'change')} in {wording.plural(len(commits), 'commit')}."
+    if left := sum(not result.is_finished for result in results):
         cases = wording.plural(left, "case")
         return f"{found} The budget is spent, with {cases} to go. Run this again to resume."
-    verdicts = {inquiry.overall.outcome.verdict for inquiry in inquiries if inquiry.overall}
-    if steps:
+    verdicts = {result.overall.outcome.verdict for result in results if result.overall}
+    if changes:
         return found
     if not verdicts - {"failed", "skipped"}:
         return "Nothing could be measured."
     if verdicts & {"slower", "faster"}:
         return "There is a change, but no single commit could be confirmed as its cause."
-    if any(inquiry.absence for inquiry in inquiries):
+    if any(result.absence for result in results):
         return "Nobody is named, but only a part of the range could be searched."
     if verdicts == {"same"}:
         return "No change between the ends, so nobody is named."

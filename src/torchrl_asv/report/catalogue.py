@@ -1,13 +1,12 @@
 """The page that lists the suite, made from the suite itself."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 from torchrl_asv.report.markdown import code, table
+from torchrl_asv.store.asv_files import Benchmark
+from torchrl_asv.store.records import parses_arguments
 from torchrl_asv.suite import workload_methods
-
-Benchmark = Mapping[str, Any]
 
 INTRODUCTION = """\
 # The benchmarks
@@ -19,30 +18,31 @@ Lower is better in every series. A method `time_x` brings the series `track_x_ca
 which the class gives numbers. [What the workloads do](workloads.md) has the details."""
 
 
-def catalogue(benchmarks: Sequence[Benchmark]) -> str:
+@parses_arguments
+def catalogue(benchmarks: list[Benchmark]) -> str:
     blocks = [INTRODUCTION]
-    methods = sorted(workload_methods(benchmarks), key=lambda benchmark: benchmark["name"])
-    for name, group in itertools.groupby(methods, lambda b: b["name"].rpartition(".")[0]):
+    methods = sorted(workload_methods(benchmarks), key=lambda benchmark: benchmark.name)
+    for name, group in itertools.groupby(methods, lambda b: b.name.rpartition(".")[0]):
         own = list(group)
         rows = [_row(method, benchmarks) for method in own]
         blocks += [
             f"## {code(name)}",
-            f"{own[0]['about']} From {own[0]['since']}.",
+            f"{own[0].about} From {own[0].since}.",
             table(("Method", "Unit", "Parameters", "Other series"), rows),
         ]
     return "\n\n".join(blocks) + "\n"
 
 
 def _row(method: Benchmark, benchmarks: Iterable[Benchmark]) -> list[str]:
-    workload, _, name = method["name"].rpartition(".")
+    workload, _, name = method.name.rpartition(".")
     series = [
-        b["series"]
+        b.series
         for b in benchmarks
-        if b["name"].startswith(f"{workload}.") and b.get("timing") == name
+        if b.series and b.name.startswith(f"{workload}.") and b.timing == name
     ]
     axes = (
         f"{axis}: {', '.join(map(code, values))}"
-        for axis, values in zip(method["param_names"], method["params"], strict=True)
+        for axis, values in zip(method.param_names, method.params, strict=True)
     )
-    unit = f"{method['unit']} per {method['per']}" if method["per"] else method["unit"]
+    unit = f"{method.unit} per {method.per}" if method.per else method.unit
     return [code(name), unit, "; ".join(axes), ", ".join(series)]

@@ -11,7 +11,7 @@ MAX_CHARACTERS = 60_000
 
 
 def code(text: str) -> str:
-    """Text from outside as a code span, where no markup, link or @mention has any effect."""
+    """Returns text as a code span, where no markup, link or @mention has any effect."""
     text = " ".join(text.split())
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

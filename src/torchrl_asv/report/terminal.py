@@ -13,7 +13,7 @@ _STYLES = {"faster": "green", "unknown": "yellow", "failed": "yellow", "skipped"
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Text from outside: no Rich markup, and no control sequences for the terminal."""
+    """Returns text that is safe to print: no Rich markup, and no control sequences."""
     return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
 
 

@@ -47,7 +47,7 @@ def tensordict_warning(comparison: Comparison) -> str | None:
 
 
 def figures(outcome: Outcome) -> list[str]:
-    """The cells of a row after its verdict and name."""
+    """Returns the cells of a row after its verdict and name."""
     estimate = outcome.estimate
     if estimate is None or outcome.base_value is None or outcome.head_value is None:
         return [""] * 5
@@ -78,7 +78,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def why(outcome: Outcome) -> str | None:
-    """The cause of a change, or of a missing measurement."""
+    """Returns the cause of a change, or of a missing measurement."""
     if outcome.absences:
         first, *others = outcome.absences
         if others and (others[0].kind, others[0].reason) == (first.kind, first.reason):

@@ -1,1 +1,1 @@
-"""Reads and merges what a results folder holds."""
+"""The files of a results folder as typed models, with their only readers and writers."""

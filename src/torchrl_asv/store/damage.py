@@ -1,13 +1,15 @@
-"""A damaged result is set aside, with a warning, so that the commands can go on without it."""
+"""Sets damaged results aside, with a warning, so that the commands can go on without them."""
 
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from torchrl_asv.errors import DamagedError
-from torchrl_asv.notes import Notes, notes_path
-from torchrl_asv.storage import folder_lock
-from torchrl_asv.store.runs import Run, read_json, result_files
+from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE
+from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.notes import Notes, notes_path
+from torchrl_asv.store.records import read_json
+from torchrl_asv.store.runs import Run, result_files
 
 SUFFIX = ".damaged"
 
@@ -21,11 +23,11 @@ def sound_runs(results: Path, warn: Warn) -> Iterator[Run]:
 
 
 def sound_run(path: Path, warn: Warn) -> Run | None:
-    """The run in a result file. None if there is no such file, or if it had to be set aside."""
+    """Reads a result file. Returns None if there is none, or if it had to be set aside."""
     remedy = f"Restore it from a backup, or measure again: asv run {path.name.partition('-')[0]}^!"
     try:
         notes = Notes.beside(path)
-    except (DamagedError, TypeError):
+    except DamagedError:
         notes = Notes()
         _set_aside(notes_path(path), path.parents[1], remedy, warn)
     try:
@@ -41,8 +43,8 @@ def set_aside_damaged_runs(results: Path, warn: Warn) -> None:
 
 
 def set_aside_damaged_lists(results: Path, warn: Warn) -> None:
-    """benchmarks.json and machine.json, which every `asv run` writes anew."""
-    for path in [*results.glob("benchmarks.json"), *results.glob("*/machine.json")]:
+    """Sets aside a damaged benchmarks.json or machine.json. Every `asv run` writes them anew."""
+    for path in [*results.glob(SUITE_FILE), *results.glob(f"*/{MACHINE_FILE}")]:
         try:
             read_json(path)
         except DamagedError:

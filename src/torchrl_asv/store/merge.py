@@ -1,21 +1,27 @@
 """Merges another worker's results into these. Nothing is written unless all of them fit."""
 
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.pairing import Pairings
-from torchrl_asv.history.wheel_history import KNOWN_WHEELS
-from torchrl_asv.storage import Record, folder_lock, read_records, write_atomically, write_records
 from torchrl_asv.store import findings
+from torchrl_asv.store.asv_files import (
+    MACHINE_FILE,
+    SUITE_FILE,
+    Benchmark,
+    read_machine,
+    read_suite,
+    write_json,
+)
 from torchrl_asv.store.damage import Warn, sound_run
+from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.records import read_json
 from torchrl_asv.store.rows import take_cases
-from torchrl_asv.store.runs import Run, read_json, result_files
+from torchrl_asv.store.runs import Run, result_files, result_path
+from torchrl_asv.store.wheels import WHEEL_LIST, Matches, extend_wheels, read_wheels
 
-HARDWARE = ("arch", "cpu", "num_cpu", "ram")
 _FULL_HASH = re.compile(r"[0-9a-f]{40}")
 
 
@@ -26,53 +32,53 @@ class Merge:
     warn: Warn
 
     def check(self) -> None:
-        wheels = [read_records(folder / KNOWN_WHEELS.name) for folder in (self.source, self.target)]
+        wheels = [read_wheels(folder / WHEEL_LIST) for folder in (self.source, self.target)]
         if any(one != other for one, other in zip(*wheels, strict=False)):
             raise self._conflict("their lists of wheels differ, and so do their commit hashes")
-        if conflicts := self.paired_otherwise():
+        if conflicts := self.matched_otherwise():
             raise self._conflict(next(iter(conflicts.values())))
         for path in result_files(self.source):
             self._check_run(Run.read(path))
         for log in (findings.findings, findings.checks):
-            log(self.source).latest()
+            log(self.source).read()
 
-    def paired_otherwise(self) -> dict[str, str]:
-        """The commits that ran with another tensordict on each side, and a sentence for each."""
-        ours = Pairings(self.target).all()
+    def matched_otherwise(self) -> dict[str, str]:
+        """Returns the commits that ran with another tensordict on each side, with the reason."""
+        ours = Matches(self.target).all()
         return {
             commit: f"{commit[:8]} ran with tensordict {theirs.version} in one "
             f"and {ours[commit].version} in the other"
-            for commit, theirs in Pairings(self.source).all().items()
+            for commit, theirs in Matches(self.source).all().items()
             if ours.get(commit, theirs).sha256 != theirs.sha256
         }
 
     def apply(self) -> int:
-        """Returns how many result files were new or gained something."""
+        """Merges, and returns how many result files were new or gained something."""
         with folder_lock(self.target):
             self.check()
-            wheels = read_records(self.source / KNOWN_WHEELS.name)
-            if len(wheels) > len(read_records(self.target / KNOWN_WHEELS.name)):
-                write_records(self.target / KNOWN_WHEELS.name, wheels)
-            Pairings(self.target).keep_all(Pairings(self.source).all())
-            for path in [*self.source.glob("*/machine.json"), *self.source.glob("benchmarks.json")]:
+            extend_wheels(self.target / WHEEL_LIST, read_wheels(self.source / WHEEL_LIST))
+            Matches(self.target).add(Matches(self.source).read())
+            for path in [*self.source.glob(f"*/{MACHINE_FILE}"), *self.source.glob(SUITE_FILE)]:
                 if not self._counterpart(path).exists():
-                    write_atomically(self._counterpart(path), json.dumps(read_json(path), indent=4))
+                    write_json(self._counterpart(path), read_json(path))
             for log in (findings.findings, findings.checks):
-                log(self.target).add(read_records(log(self.source).path))
+                log(self.target).add(log(self.source).read())
             return sum(self._merge_run(Run.read(path)) for path in result_files(self.source))
 
     def _check_run(self, run: Run) -> None:
-        is_named_right = run.path.name == f"{run.commit[:8]}-{run.environment}.json"
+        is_named_right = run.path == result_path(
+            self.source, run.machine, run.commit, run.environment
+        )
         if not (_FULL_HASH.fullmatch(run.commit) and is_named_right):
             raise UserError(
                 f"{run.path} is not named for the commit in it. Remove it, and merge again."
             )
-        description = run.path.with_name("machine.json")
+        description = run.path.with_name(MACHINE_FILE)
         if not description.exists():
             raise UserError(f"{description} is missing. Copy the whole results folder.")
         known = self._counterpart(description)
-        descriptions = [run.data["params"], read_json(known if known.exists() else description)]
-        if len({tuple(d.get(key) for key in ("machine", *HARDWARE)) for d in descriptions}) > 1:
+        machine = read_machine(known if known.exists() else description)
+        if run.data.params.hardware != machine.hardware:
             raise self._conflict(f"the machine {run.machine} stands for different hardware in them")
 
     def _merge_run(self, theirs: Run) -> bool:
@@ -82,20 +88,21 @@ class Merge:
             Run(path, theirs.data, theirs.notes).save()
             return True
         # By their text, because NaN is not equal to itself.
-        before = repr((ours.data, ours.notes))
-        if before == repr((theirs.data, theirs.notes)):
+        before = repr((ours.data, vars(ours.notes)))
+        if before == repr((theirs.data, vars(theirs.notes))):
             return False
         for name in theirs.names:
-            take_cases(ours, theirs, name, current=self._suite.get(name, {}).get("version"))
+            take_cases(ours, theirs, name, current=self._suite.get(name, Benchmark()).version)
+        for own, other in ((ours.data, theirs.data), (vars(ours.notes), vars(theirs.notes))):
+            own.update({field: value for field, value in other.items() if field not in own})
         ours.notes.tensordict = ours.notes.tensordict or theirs.notes.tensordict
-        if has_gained := repr((ours.data, ours.notes)) != before:
+        if has_gained := repr((ours.data, vars(ours.notes))) != before:
             ours.save()
         return has_gained
 
     @cached_property
-    def _suite(self) -> Record:
-        path = self.target / "benchmarks.json"
-        return read_json(path) if path.exists() else {}
+    def _suite(self) -> dict[str, Benchmark]:
+        return read_suite(self.target)
 
     def _counterpart(self, path: Path) -> Path:
         return self.target / path.relative_to(self.source)
@@ -108,7 +115,7 @@ class Merge:
 
 
 def find_results(folder: Path, series: str) -> Path:
-    """The results of one source, from their folder, the one above, or a whole benchmark folder."""
+    """Finds one source's results, given their folder, the one above, or a benchmark folder."""
     name = folder.resolve().name
     names_a_source = name in ("pypi", "upstream") or "-tensordict-" in name
     if names_a_source and _kind(name) != _kind(series):
@@ -117,7 +124,7 @@ def find_results(folder: Path, series: str) -> Path:
             "Set TORCHRL_SOURCE and TENSORDICT_VERSION as that worker had them."
         )
     for candidate in (folder / "results" / series, folder / series, folder):
-        if result_files(candidate) and (candidate / "benchmarks.json").exists():
+        if result_files(candidate) and (candidate / SUITE_FILE).exists():
             return candidate
         if findings.checks(candidate).path.exists():
             return candidate
@@ -125,6 +132,6 @@ def find_results(folder: Path, series: str) -> Path:
 
 
 def _kind(series: str) -> tuple[bool, str]:
-    """What must agree. Two clones of one repository have different names, and may merge."""
+    """Returns what must agree for a merge. Two clones of one repository differ in name only."""
     source, _, override = series.partition("-tensordict-")
     return source == "pypi", override

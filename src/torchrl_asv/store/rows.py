@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Collection
 
-from torchrl_asv.storage import Record
-from torchrl_asv.store.runs import PER_CASE, Params, Run, case_name, finite
+from torchrl_asv.store.asv_files import PER_CASE, Row
+from torchrl_asv.store.records import Record
+from torchrl_asv.store.runs import Params, Run, case_name, finite
 
 
 def take_cases(
@@ -14,21 +15,21 @@ def take_cases(
     only: Collection[Params] | None = None,
     current: str | None = None,
 ) -> None:
-    """Numbers and reasons fill the gaps. A number that finds no place goes to the notes.
+    """Fills a benchmark's gaps in one run from another. A displaced number goes to the notes.
 
     `current` is the version of the benchmark that the site shows.
     """
     ours, theirs = target.row(name), source.row(name)
-    is_newer = (theirs.get("started_at") or 0) > (ours.get("started_at") or 0)
+    is_newer = (theirs.started_at or 0) > (ours.started_at or 0)
     # Else the later run says what the benchmark is now: its version and its parameters.
     rows = [row for row in ((theirs, ours) if is_newer else (ours, theirs)) if row]
-    layout = next((row for row in rows if row["version"] == current), rows[0])
-    version, cells = layout["version"], {}
+    layout = next((row for row in rows if row.version == current), rows[0])
+    version, cells = layout.version, {}
     kept = target.readings(name, version)
     offered = {p: r for p, r in source.readings(name, version).items() if only is None or p in only}
 
     own_cells, their_cells = _cells(ours), _cells(theirs)
-    for params in itertools.product(*layout["params"]):
+    for params in itertools.product(*layout.params):
         old, new = kept.get(params), offered.get(params)
         if new and (not old or (old.value is None and (new.value is not None or is_newer))):
             cells[params] = their_cells[params]
@@ -42,33 +43,32 @@ def take_cases(
 
     if only is None:
         displaced = [row for row in (ours, theirs) if _has_lost(row, version, cells)]
-        for row in displaced + source.notes.repeats.get(name, []):
+        for row in (*displaced, *source.notes.repeats.get(name, [])):
             # By their text, because NaN is not equal to itself.
             if repr(row) not in map(repr, repeats := target.notes.repeats.setdefault(name, [])):
                 repeats.append(row)
 
 
-def _cells(row: Record) -> dict[Params, Record]:
-    grid = itertools.product(*row["params"]) if row else ()
+def _cells(row: Row) -> dict[Params, Record]:
+    grid = itertools.product(*row.params) if row else ()
     columns = [column for column in PER_CASE if row.get(column)]
     return {params: {c: row[c][index] for c in columns} for index, params in enumerate(grid)}
 
 
-def _has_lost(row: Record, version: str, cells: dict[Params, Record]) -> bool:
+def _has_lost(row: Row, version: str | None, cells: dict[Params, Record]) -> bool:
     numbers = {
         p: c["result"] for p, c in _cells(row).items() if finite(c.get("result")) is not None
     }
     return any(
-        row["version"] != version or cells.get(params, {}).get("result") != number
+        row.version != version or cells.get(params, {}).get("result") != number
         for params, number in numbers.items()
     )
 
 
 def _take_notes(target: Run, source: Run, case: str) -> None:
+    target.notes.forget(case)
     for kind in ("skipped", "failed", "shared_with"):
-        ours, theirs = getattr(target.notes, kind), getattr(source.notes, kind)
-        ours.pop(case, None)
-        if case in theirs:
-            ours[case] = theirs[case]
+        if case in (theirs := getattr(source.notes, kind)):
+            getattr(target.notes, kind)[case] = theirs[case]
     if source.commit != target.commit:
         target.notes.shared_with.setdefault(case, source.commit)

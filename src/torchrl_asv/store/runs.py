@@ -7,18 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from torchrl_asv.errors import DamagedError
-from torchrl_asv.notes import Notes
-from torchrl_asv.storage import Record, write_atomically
+from torchrl_asv.store.asv_files import MACHINE_FILE, ResultFile, Row
+from torchrl_asv.store.files import write_atomically
+from torchrl_asv.store.notes import Notes, notes_path
+from torchrl_asv.store.records import Record, parse, read_json
 
 Params = tuple[str, ...]
-
-# The columns of a row that hold one entry for each case.
-PER_CASE = (
-    *("result", "stats_ci_99_a", "stats_ci_99_b", "stats_q_25", "stats_q_75"),
-    *("stats_number", "stats_repeat", "samples"),
-)
-_REQUIRED = {"commit_hash": str, "env_name": str, "date": int, "params": dict, "results": dict}
 
 
 class Reading(NamedTuple):
@@ -31,18 +25,20 @@ class Reading(NamedTuple):
     failed: str | None = None
 
 
-def result_files(results: Path) -> list[Path]:
-    return sorted(path for path in results.glob("*/*.json") if path.name != "machine.json")
+def result_files(results: Path, commit: str = "") -> list[Path]:
+    """Returns all result files, or those of one commit."""
+    return sorted(p for p in results.glob(f"*/{commit[:8]}*.json") if p.name != MACHINE_FILE)
 
 
-def read_json(path: Path) -> Record:
-    try:
-        data = json.loads(path.read_bytes())
-    except ValueError:
-        data = None
-    if not isinstance(data, dict):
-        raise DamagedError(f"{path} is damaged: it is not a JSON object. Restore it, or remove it.")
-    return data
+def result_path(results: Path, machine: str, commit: str, environment: str) -> Path:
+    return results / machine / f"{commit[:8]}-{environment}.json"
+
+
+def companions(path: Path) -> list[Path]:
+    """Returns a result file with its notes and its machine, which make sense only together."""
+    return [
+        file for file in (path, notes_path(path), path.with_name(MACHINE_FILE)) if file.exists()
+    ]
 
 
 def case_name(name: str, params: Params) -> str:
@@ -56,20 +52,21 @@ def finite(value: object) -> float | None:
 @dataclass
 class Run:
     path: Path
-    data: Record
+    data: ResultFile
     notes: Notes
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.data, ResultFile):
+            self.data = parse(ResultFile, self.data, self.path)
+
     @classmethod
-    def read(cls, path: Path, notes: Notes | None = None) -> Self:
-        data = read_json(path)
-        for key, kind in {**_REQUIRED, "result_columns": list}.items():
-            if not isinstance(data.get(key), kind):
-                raise DamagedError(f"{path} is damaged: it has no {key}. Restore it, or remove it.")
-        return cls(path, data, notes or Notes.beside(path))
+    def read(cls, path: Path, notes: Notes | None = None, untrusted: bool = False) -> Self:
+        data = parse(ResultFile, read_json(path), path, untrusted)
+        return cls(path, data, notes or Notes.beside(path, untrusted))
 
     @property
     def commit(self) -> str:
-        return str(self.data["commit_hash"])
+        return self.data.commit_hash
 
     @property
     def machine(self) -> str:
@@ -77,35 +74,34 @@ class Run:
 
     @property
     def environment(self) -> str:
-        return str(self.data["env_name"])
+        return self.data.env_name
 
     @property
     def names(self) -> list[str]:
-        return list(self.data["results"])
+        return list(self.data.results)
 
     @property
     def has_numbers(self) -> bool:
-        values = (value for name in self.names for value in self.row(name).get("result") or ())
+        values = (value for name in self.names for value in self.row(name).result or ())
         return any(finite(value) is not None for value in values)
 
-    def row(self, name: str) -> Record:
-        """By column. Empty if the benchmark has none."""
-        values = self.data["results"].get(name, ())
-        return dict(zip(self.data["result_columns"], values, strict=False))
+    def row(self, name: str) -> Row:
+        """Returns a benchmark's row, which is empty if it has none."""
+        values = self.data.results.get(name, ())
+        return Row(**dict(zip(self.data.result_columns, values, strict=False)))
 
     def put_row(self, name: str, row: Record) -> None:
-        self.data["results"][name] = [row.get(column) for column in self.data["result_columns"]]
+        self.data.results[name] = [row.get(column) for column in self.data.result_columns]
 
-    def readings(self, name: str, version: str) -> dict[Params, Reading]:
-        """The cases that were tried. asv's own null and NaN also stand for those that weren't."""
+    def readings(self, name: str, version: str | None) -> dict[Params, Reading]:
+        """Returns the cases that were tried. asv's null and NaN also stand for those never run."""
         row = self.row(name)
-        if not row or row.get("version") != version:
+        if not row or row.version != version:
             return {}
-        columns: list[Any] = [row.get(column) or itertools.repeat(None) for column in PER_CASE[:3]]
+        stored = (row.result, row.stats_ci_99_a, row.stats_ci_99_b)
+        columns: list[Any] = [column or itertools.repeat(None) for column in stored]
         readings = {}
-        for params, value, low, high in zip(
-            itertools.product(*row["params"]), *columns, strict=False
-        ):
+        for params, value, low, high in zip(itertools.product(*row.params), *columns, strict=False):
             if finite(value) is not None:
                 readings[params] = Reading(value, finite(low), finite(high))
             elif reason := self.notes.failed.get(case_name(name, params)):

@@ -1,8 +1,8 @@
-"""The workflows give each step its input in environment variables, never in a command line."""
+"""Runs one step of a workflow. Its input comes in variables, never in a command line."""
 
 import typer
 
-from torchrl_asv import cli
+from torchrl_asv.commands.common import run
 from torchrl_asv.workflows import alerts, measuring, planning, pull_request, storing
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,4 +22,4 @@ for step in (
 ):
     app.command()(step)
 
-cli.run(app)
+run(app)

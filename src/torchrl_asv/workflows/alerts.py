@@ -5,21 +5,20 @@ from collections import defaultdict
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
 from torchrl_asv.report import alert as wording
-from torchrl_asv.storage import Record
 from torchrl_asv.store import findings
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.github import GitHub
-from torchrl_asv.workflows.watch import Watch
+from torchrl_asv.workflows.progress import NightlyProgress
 
 
 def alert() -> None:
-    """Goes through all that is stored, so that an alert which failed is sent the next night."""
+    """Opens an issue for each stored regression that has none, also if an earlier try failed."""
     _, project = common.open_project()
-    watched = Watch(project).watched()
-    regressions: dict[str, dict[str, Record]] = defaultdict(dict)
-    for step in findings.findings(project.results).latest():
-        if step["verdict"] == "slower" and step["commit"] in watched:
-            regressions[step["commit"]][f"{step['name']} {step['params']}"] = step
+    watched = NightlyProgress(project).watched()
+    regressions: dict[str, dict[str, findings.Finding]] = defaultdict(dict)
+    for change in findings.findings(project.results).latest():
+        if change.verdict == "slower" and change.commit in watched:
+            regressions[change.commit][f"{change.name} {change.params}"] = change
 
     github = GitHub(runner.required("GITHUB_REPOSITORY"))
     issues = github.written_by_us("issues", state="all", creator=github.login)
@@ -27,8 +26,8 @@ def alert() -> None:
     reported = {(issue["body"] or "").partition("\n")[0].strip() for issue in issues}
     for commit, by_case in regressions.items():
         if (marker := f"<!-- torchrl-asv regression {commit} -->") not in reported:
-            steps = sorted(by_case.values(), key=lambda step: -step["ratio"])
-            body = f"{marker}\n{wording.body(steps)}"
-            issue = github.call("POST", "issues", title=wording.title(steps), body=body)
+            changes = sorted(by_case.values(), key=lambda change: -change.ratio)
+            body = f"{marker}\n{wording.body(changes)}"
+            issue = github.call("POST", "issues", title=wording.title(changes), body=body)
             say(f"Opened issue {issue['number']} for {commit[:8]}.")
             runner.add_summary(f"Regression in `{commit[:8]}`: issue #{issue['number']}")

@@ -7,7 +7,7 @@ from typing import Any
 import requests
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.storage import Record
+from torchrl_asv.store.records import Record
 from torchrl_asv.workflows.runner import required
 
 TIMEOUT_SECONDS = 60
@@ -35,7 +35,7 @@ class GitHub:
         return self._request(method, f"{self._base}/{path}", json=body or None).json()
 
     def written_by_us(self, path: str, **query: str) -> Iterator[Record]:
-        """Issues or comments. Anyone can copy a marker into one of their own."""
+        """Yields our own issues or comments. Anyone can copy a marker into one of theirs."""
         url: str | None = f"{self._base}/{path}"
         params: Record | None = {"per_page": 100, **query}
         while url:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import typer
 
-from torchrl_asv import options, suite
-from torchrl_asv.commands import common
-from torchrl_asv.commands.backfill import Campaign, Request
+from torchrl_asv import suite
+from torchrl_asv.commands import common, options
+from torchrl_asv.commands.backfill import BackfillRun, Request
 from torchrl_asv.commands.blame import blame
 from torchrl_asv.errors import UserError
 from torchrl_asv.project import setting
@@ -30,24 +30,24 @@ def measure_shard() -> None:
         options.parse_budget(runner.required("BUDGET")),
         options.parse_shard(runner.required("SHARD")),
     )
-    Campaign(request).run()
+    BackfillRun(request).run()
 
 
 def measure_nightly() -> None:
     """Backfills RANGE within BUDGET, blames it in as long again, and adds the newest release."""
     range_, budget = runner.required("RANGE"), runner.required("BUDGET")
     seconds = options.parse_budget(budget)
-    campaign = Campaign(Request(range_, patterns(), seconds))
-    campaign.run()
+    backfill = BackfillRun(Request(range_, patterns(), seconds))
+    backfill.run()
     good, _, bad = range_.partition("..")
     # Counts can't see waiting, so some cases get a paired run even if nothing seems to have moved.
-    cases = campaign.timings_to_confirm("" if patterns() else suite.ONE_OF_EACH_KIND)
+    cases = backfill.timings_to_confirm("" if patterns() else suite.ONE_OF_EACH_KIND)
     is_complete = not (bad and cases) or _blame(good, bad, cases, budget)
     # Even so if time ran out: a range that only grew would never be finished.
     runner.set_outputs(covered="true")
     # Upstream tags a release on a branch of its own, days after the night that covered its fork.
     for tag in common.open_project(pull=False)[1].history.repository.release_tags[-1:]:
-        Campaign(Request(f"refs/tags/{tag}^!", patterns(), seconds / 4)).run()
+        BackfillRun(Request(f"refs/tags/{tag}^!", patterns(), seconds / 4)).run()
     if not is_complete:
         raise UserError(
             "The budget ran out before blame had finished, so a regression may be unreported. "
@@ -56,7 +56,7 @@ def measure_nightly() -> None:
 
 
 def _blame(good: str, bad: str, cases: list[suite.Case], budget: str) -> bool:
-    """Returns whether it finished."""
+    """Runs blame, and returns whether it finished."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "blame.json")
         # It exits 2 if all the new commits are broken. They are stored as failed, and that is all.

@@ -5,13 +5,13 @@ import json
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.ranges import by_hashes, parse_range
-from torchrl_asv.investigate.backfill import choose_cases
-from torchrl_asv.investigate.plan import shards_with_work
 from torchrl_asv.project import setting
+from torchrl_asv.resolve.ranges import by_hashes, parse_range
+from torchrl_asv.search.backfill import choose_cases
+from torchrl_asv.search.plan import shards_with_work
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.measuring import patterns
-from torchrl_asv.workflows.watch import Watch
+from torchrl_asv.workflows.progress import NightlyProgress
 
 # GitHub's limit for one matrix.
 MAX_JOBS = 256
@@ -20,7 +20,7 @@ MAX_JOBS = 256
 def plan_nightly() -> None:
     """Gives the range of new commits, which is empty if there are none."""
     _, project = common.open_project()
-    range_ = Watch(project).next_range()
+    range_ = NightlyProgress(project).next_range()
     say(f"To measure: {range_}" if range_ else "There are no new commits.")
     runner.set_outputs(range=range_)
 

@@ -3,19 +3,17 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import typer
 
 from torchrl_asv import suite
-from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.commands.compare import compare
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.names import pull_request_number
 from torchrl_asv.project import setting
 from torchrl_asv.report.markdown import code
+from torchrl_asv.resolve.names import pull_request_number
 from torchrl_asv.workflows import runner, verdict
 from torchrl_asv.workflows.github import GitHub
 from torchrl_asv.workflows.measuring import patterns
@@ -91,6 +89,5 @@ def _comment(github: GitHub, number: str, body: str) -> None:
 
 
 def _cases() -> list[suite.Case]:
-    root = configuration.find_root(Path.cwd())
-    folder = root / configuration.load_configuration(root).benchmark_dir
+    _, folder = common.configured_folder("benchmark_dir")
     return suite.comparable_cases(common.list_suite(folder))

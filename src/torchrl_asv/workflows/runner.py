@@ -21,7 +21,7 @@ def repository_url(repository: str) -> str:
 
 
 def set_outputs(**outputs: str) -> None:
-    """Each is one line."""
+    """Sets outputs of the step. Each must be one line."""
     _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
 

@@ -1,7 +1,6 @@
 """The steps that move results: from the branch, into an artifact, back, and onto the site."""
 
 import shutil
-from pathlib import Path
 
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.recorder import save_suite
@@ -9,12 +8,14 @@ from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
-from torchrl_asv.history.ranges import parse_range
 from torchrl_asv.project import setting
+from torchrl_asv.resolve.ranges import parse_range
+from torchrl_asv.store.notes import notes_path
+from torchrl_asv.store.runs import companions, result_files
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.branch import ResultsBranch
 from torchrl_asv.workflows.intake import Intake
-from torchrl_asv.workflows.watch import Watch
+from torchrl_asv.workflows.progress import NightlyProgress
 
 
 def fetch_results() -> None:
@@ -26,11 +27,9 @@ def pack() -> None:
     """Copies what this job has added to the results into its artifact, under the name WORKER."""
     _, project = common.open_project(pull=False)
     changed = {path for path in _branch().changed_files() if path.is_relative_to(project.results)}
-    # A result, its notes and its machine make sense only together.
-    for path in [path for path in changed if path.parent != project.results]:
-        stem = path.name.removesuffix(".notes.jsonl").removesuffix(".json")
-        names = (f"{stem}.json", f"{stem}.notes.jsonl", "machine.json")
-        changed.update(filter(Path.exists, map(path.with_name, names)))
+    for path in result_files(project.results):
+        if path in changed or notes_path(path) in changed:
+            changed.update(companions(path))
     for path in changed:
         copy = runner.ARTIFACTS / runner.required("WORKER") / path.relative_to(project.results)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +44,7 @@ def store() -> None:
     history, range_ = project.history, runner.required("RANGE")
     line = parse_range(range_, history, say)
     releases = history.repository.release_commits
-    # Building a release beside the branch also pairs the commit at which it forks.
+    # Building a release beside the branch also matches the commit at which it forks.
     commits = {*line, *releases, *filter(None, map(history.fork_point, releases))}
     intake = Intake(project, Links.of(history, conf.project_url), commits)
     suite = common.suite_of(conf)
@@ -61,7 +60,7 @@ def store() -> None:
             except UserError as error:
                 refusals.append(str(error))
         if setting("ADVANCE") == "true" and not refusals:
-            Watch(project).advance(line)
+            NightlyProgress(project).advance(line)
 
     branch.update(merge_all, f"Add results for {range_}")
     if refusals:
@@ -76,10 +75,10 @@ def publish() -> None:
 
 
 def _branch() -> ResultsBranch:
-    root = configuration.find_root(Path.cwd())
+    root, results = common.configured_folder("results_dir")
     return ResultsBranch(
         runner.repository_url(runner.required("GITHUB_REPOSITORY")),
         setting("GITHUB_TOKEN"),
-        root / configuration.load_configuration(root).results_dir,
+        results,
         root / ".asv" / "results.git",
     )

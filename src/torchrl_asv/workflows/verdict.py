@@ -10,8 +10,7 @@ from pydantic import TypeAdapter
 from torchrl_asv.errors import UserError
 from torchrl_asv.measure.outcome import Comparison
 from torchrl_asv.report.markdown import comparison_markdown
-from torchrl_asv.storage import Record
-from torchrl_asv.store.runs import read_json
+from torchrl_asv.store.records import Record, read_json
 from torchrl_asv.suite import Case
 from torchrl_asv.workflows.intake import MALFORMED, describe_flaw, require_plain_files
 
@@ -20,7 +19,7 @@ MAX_TABLE_CHARACTERS = 4000
 
 
 def read_verdict(artifact: Path, base: str, head: str, cases: Sequence[Case]) -> tuple[str, int]:
-    """The Markdown, and the exit status of the comparison."""
+    """Returns the comment's Markdown, and the exit status of the comparison."""
     try:
         if not (artifact / REPORT).is_file():
             raise UserError("The measuring job left no report. Its log says why.")

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
-from torchrl_asv.history.places import Atlas, Place
-from torchrl_asv.storage import Record
+from torchrl_asv.changes.rule import limits
+from torchrl_asv.history.places import Place, Places
+from torchrl_asv.store.asv_files import Benchmark
+from torchrl_asv.store.records import Record
 from torchrl_asv.store.runs import Reading, Run
 from torchrl_asv.suite import Case, all_cases
 
@@ -31,41 +33,44 @@ class Setup:
 
 
 def figures(reading: Reading) -> list[float | None]:
-    """A value and its interval, with no more digits than a page could show."""
+    """Returns a value and its interval, with no more digits than a page could show."""
     return [number and float(f"{number:.7g}") for number in reading[:3]]
 
 
 def _file_name(run: Run) -> str:
-    """The same in every publish, or a page that stayed open would load some other run."""
+    """Returns a name that is the same in every publish, for a page that has stayed open."""
     return hashlib.sha256(f"{run.machine}/{run.path.name}".encode()).hexdigest()[:16]
 
 
 class Archive:
-    def __init__(self, benchmarks: Iterable[Record], atlas: Atlas) -> None:
-        self.atlas = atlas
-        self.benchmarks = sorted(benchmarks, key=lambda benchmark: benchmark["name"])
+    """The cases, runs and values that the pages are made from."""
+
+    def __init__(self, benchmarks: Iterable[Record], places: Places) -> None:
+        self.places = places
+        self.benchmarks = sorted((Benchmark(**b) for b in benchmarks), key=lambda b: b.name)
         # The pages know a case by its place in this list.
         self.cases: list[Case] = all_cases(self.benchmarks)
         self.numbers = {(case.name, case.params): n for n, case in enumerate(self.cases)}
         self.counts = {c.work: n for n, c in enumerate(self.cases) if c.series == "calls"}
         self.setups: dict[tuple[str, str], Setup] = {}
         self.runs: list[Record] = []
-        self._releases = {place.commit for place in atlas.releases}
+        self._releases = {place.commit for place in places.releases}
 
     def add(self, run: Run) -> Record:
-        """Returns all that the run holds, for a file of its own."""
-        place, setup = self.atlas.place(run.commit, run.data["date"] // 1000), self._setup(run)
-        values, age = {}, self.age(place)
+        """Takes a run in, and returns all that it holds, for a file of its own."""
+        place, setup = self.places.place(run.commit, run.data.date // 1000), self._setup(run)
+        values: dict[int, Reading] = {}
+        age = self.age(place)
         reasons: Record = {"skipped": defaultdict(list), "failed": defaultdict(list)}
         for benchmark in self.benchmarks:
-            for params, reading in run.readings(benchmark["name"], benchmark["version"]).items():
-                if (number := self.numbers.get((benchmark["name"], params))) is None:
+            for params, reading in run.readings(benchmark.name, benchmark.version).items():
+                if (number := self.numbers.get((benchmark.name, params))) is None:
                     continue
                 if reading.value is None:
                     kind = "failed" if reading.failed else "skipped"
                     reasons[kind][reading.failed or reading.skipped].append(number)
                 else:
-                    values[number] = figures(reading)
+                    values[number] = reading
                     self._note(setup, number, Point(place, reading), age)
         self.runs.append(
             asdict(place)
@@ -74,15 +79,27 @@ class Archive:
             | {"tensordict": run.notes.tensordict, "release": place.commit in self._releases}
         )
         return {
-            "values": values,
+            "values": {number: figures(reading) for number, reading in values.items()},
+            "limits": {n: self._limits(n, values) for n in values if self.is_subject(n)},
             **reasons,
             "shared": run.notes.shared_with,
             "kernel": run.notes.kernel,
         }
 
+    def is_subject(self, number: int) -> bool:
+        """Says whether a case measures TorchRL itself: no baseline, and no derived series."""
+        return self.cases[number].uses_torchrl and not self.cases[number].series
+
+    def _limits(self, number: int, values: dict[int, Reading]) -> list[list[float]]:
+        case = self.cases[number]
+        counted = self.counts.get(case.work, -1)
+        calls = values.get(counted, Reading()).value
+        rows = limits(case, values[number], (self.cases[counted], calls) if calls else None)
+        return [[float(f"{figure:.4g}") for figure in row] for row in rows]
+
     def age(self, place: Place) -> tuple[bool, float, int]:
-        """Larger is newer. The main branch counts above any other."""
-        is_main = place.branch == next(iter(self.atlas.branches), "")
+        """Returns a sort key in which newer is larger, and the main branch above any other."""
+        is_main = place.branch == next(iter(self.places.branches), "")
         return is_main, place.rank if is_main else 0, place.date
 
     def _note(self, setup: Setup, number: int, point: Point, age: tuple[bool, float, int]) -> None:
@@ -99,12 +116,12 @@ class Archive:
                 setup.newest[number] = point
 
     def _merit(self, point: Point) -> tuple[bool, float]:
-        """The best version is sought where the newest is: on the main branch, if that has any."""
+        """Returns a sort key for the best version, which is on the main branch if any is."""
         return self.age(point.place)[0], -(point.reading.value or 0)
 
     def _setup(self, run: Run) -> Setup:
         if (key := (run.machine, run.environment)) not in self.setups:
-            params = run.data["params"]
+            params = run.data.params
             shown = {name: params.get(name) for name in ("cpu", "num_cpu", "ram", "stack", "torch")}
             self.setups[key] = Setup(len(self.setups), {"machine": run.machine, **shown})
         return self.setups[key]

@@ -1,4 +1,4 @@
-"""The data of the changes page: confirmed steps, suspected ones, and what became of each."""
+"""The data of the changes page: confirmed changes, suspected ones, and what became of each."""
 
 import math
 from collections import defaultdict
@@ -6,116 +6,112 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import accumulate
 
+from torchrl_asv.changes.rule import Gap, Series, watched
+from torchrl_asv.changes.status import Status, status_of
 from torchrl_asv.history.places import Place
 from torchrl_asv.measure.outcome import EXPLAINING_SHARE
 from torchrl_asv.report.blame_wording import project_text
 from torchrl_asv.report.site.archive import Archive, Setup
-from torchrl_asv.storage import Record
-from torchrl_asv.store.series import Gap, Series, watched
-
-# A step is gone once no more than the first share of it is left, and partly gone under the second.
-GONE, PARTLY_GONE = 0.2, 0.75
+from torchrl_asv.store.findings import Check, Finding
+from torchrl_asv.store.records import Record, parses_arguments
 
 # From two commits, and whether they are neighbours, to a page that shows what lies between.
 Link = Callable[[str, str, bool], str]
+_OPPOSITE = {"slower": "faster", "faster": "slower", "same": "same"}
 
 
-def fate(size: float, later: Iterable[tuple[str, float]]) -> Record:
-    """`later` has each later version's level, as a log ratio to the one before the step."""
-    outcome: Record = {"state": "stands", "label": None}
-    for label, level in later:
-        left = level / size
-        state = "gone" if left <= GONE else "partly gone" if left <= PARTLY_GONE else "stands"
-        if state != outcome["state"]:
-            # A gain that is partly back was still lost where it first was.
-            since = outcome["label"] if size < 0 and outcome["label"] is not None else label
-            outcome = {"state": state, "label": None if state == "stands" else since}
-        # A slowdown after a fix is a step of its own. A gain that was lost can come back.
-        if state == "gone" and size > 0:
-            break
-    return outcome
+class PlacedFinding(Finding):
+    """A finding with its case and its commit's place, as the pages know them."""
+
+    case: int | None
+    branch: str | None
+    rank: float
 
 
-def case_number(archive: Archive, record: Record) -> int | None:
-    """None for a finding about a benchmark that has since been changed or removed."""
-    number = archive.numbers.get((record["name"], tuple(map(repr, record["params"]))))
-    return (
-        number
-        if number is not None and archive.cases[number].version == record["version"]
-        else None
-    )
+@parses_arguments
+def case_number(archive: Archive, record: Check) -> int | None:
+    """Returns the case of a record, or None if its benchmark has been changed or removed."""
+    number = archive.numbers.get((record.name, tuple(map(repr, record.params))))
+    is_current = number is not None and archive.cases[number].version == record.version
+    return number if is_current else None
 
 
-def confirmed(archive: Archive, findings: list[Record]) -> list[Record]:
-    by_case: dict[object, list[Record]] = defaultdict(list)
+def paired_verdicts(archive: Archive, checks: list[Check]) -> list[Record]:
+    """Returns the verdicts of paired runs, read backwards and then forwards. The last one wins."""
+    backwards, forwards = [], []
+    for c in (check for check in checks if check.verdict != "unknown"):
+        fields = ("before", "commit", "ratio", "low", "high", "verdict")
+        where = {"machine": c.machine, "case": case_number(archive, c)}
+        forwards.append(where | {field: c[field] for field in fields})
+        if c.low:
+            turned = c.commit, c.before, 1 / c.ratio, 1 / c.high, 1 / c.low, _OPPOSITE[c.verdict]
+            backwards.append(where | dict(zip(fields, turned, strict=True)))
+    return backwards + forwards
+
+
+@parses_arguments
+def confirmed(archive: Archive, findings: list[Finding]) -> list[PlacedFinding]:
+    by_case: dict[object, list[PlacedFinding]] = defaultdict(list)
     for finding in findings:
-        place = archive.atlas.place(finding["commit"], finding["date"])
-        step = finding | {
-            "case": case_number(archive, finding),
-            "branch": place.branch,
-            "rank": place.rank,
-            "project_text": project_text(finding),
-        }
-        by_case[finding["name"], repr(finding["params"]), finding["version"], place.branch].append(
-            step
-        )
-    steps = []
+        place = archive.places.place(finding.commit, finding.date)
+        number = case_number(archive, finding)
+        where: Record = {"case": number, "branch": place.branch, "rank": place.rank}
+        key = finding.name, repr(finding.params), finding.version, place.branch
+        by_case[key].append(PlacedFinding(**finding | where))
     for own in by_case.values():
-        # Two machines may have confirmed the same step. It counts once.
-        distinct = sorted({step["commit"]: step for step in own}.values(), key=lambda s: s["rank"])
-        for step in own:
-            later = [other for other in distinct if other["rank"] > step["rank"]]
-            levels = list(accumulate(math.log(s["ratio"]) for s in (step, *later)))
-            outcome = fate(levels[0], zip((s["label"] for s in later), levels[1:], strict=True))
-            has_graph = any(step["case"] in setup.values for setup in archive.setups.values())
-            steps.append(
-                step | {"fate": _by_counts(archive, step, outcome), "has_graph": has_graph}
+        # Two machines may have confirmed the same change. It counts once.
+        distinct = sorted({change.commit: change for change in own}.values(), key=lambda c: c.rank)
+        for change in own:
+            later = [other for other in distinct if other.rank > change.rank]
+            levels = list(accumulate(math.log(c.ratio) for c in (change, *later)))
+            status = status_of(levels[0], zip((c.label for c in later), levels[1:], strict=True))
+            change.update(
+                project_text=project_text(change),
+                fate=_by_counts(archive, change, status),
+                has_graph=any(change.case in setup.values for setup in archive.setups.values()),
             )
-    return sorted(steps, key=lambda step: (-step["date"], step["name"]))
+    return sorted((c for own in by_case.values() for c in own), key=lambda c: (-c.date, c.name))
 
 
-def _by_counts(archive: Archive, step: Record, outcome: Record) -> Record:
-    """The counts that showed a step also show what confirmed steps miss: a new fix, and drift."""
-    if step["case"] is None:
-        return outcome
-    number = archive.counts.get(archive.cases[step["case"]].work, -1)
+def _by_counts(archive: Archive, change: PlacedFinding, status: Status) -> Status:
+    """Corrects a status by the counts, which also show a fix that is unconfirmed, and drift."""
+    if change.case is None:
+        return status
+    number = archive.counts.get(archive.cases[change.case].work, -1)
     for setup in archive.setups.values():
         counts = setup.values.get(number, {})
-        before, after = counts.get(step["before"]), counts.get(step["commit"])
+        before, after = counts.get(change.before), counts.get(change.commit)
         if (
             before
             and after
-            and (size := math.log(after / before)) / math.log(step["ratio"]) >= EXPLAINING_SHARE
+            and (size := math.log(after / before)) / math.log(change.ratio) >= EXPLAINING_SHARE
         ):
-            places = _along(archive, counts, step["branch"])
-            later = {
-                p.label: math.log(counts[p.commit] / before)
-                for p in places
-                if p.rank > step["rank"]
-            }
-            found = fate(size, later.items())
-            if (outcome["state"], found["state"]) == ("stands", "gone"):
-                return found | {"by": "calls"}
-            if size > 0 and found["state"] == "stands" and outcome["label"] in later:
+            places = (p for p in _along(archive, counts, change.branch) if p.rank > change.rank)
+            later = {p.label: math.log(counts[p.commit] / before) for p in places}
+            found = status_of(size, later.items())
+            if (status.state, found.state) == ("stands", "gone"):
+                return Status(state=found.state, label=found.label, by="calls")
+            if size > 0 and found.state == "stands" and status.label in later:
                 return found
-    return outcome
+    return status
 
 
+@parses_arguments
 def suspected(
-    archive: Archive, steps: list[Record], checks: list[Record], link: Link
+    archive: Archive, changes: list[PlacedFinding], checks: list[Check], link: Link
 ) -> list[Record]:
+    """Returns where the rule finds a change in stored numbers that no confirmed one explains."""
     paired = {}
     # By work, then by place: the log ratio of what has been reported there.
     reported: dict[object, dict[Place, float]] = defaultdict(dict)
-    for step in steps:
-        if step["case"] is not None:
-            place = archive.atlas.place(step["commit"])
-            reported[archive.cases[step["case"]].work][place] = math.log(step["ratio"])
+    for change in changes:
+        if change.case is not None:
+            place = archive.places.place(change.commit)
+            reported[archive.cases[change.case].work][place] = math.log(change.ratio)
     on_branches: dict[object, dict[Place, float]] = defaultdict(dict)
     for check in checks:
         if (number := case_number(archive, check)) is not None:
-            ends = check["before"], check["commit"]
-            paired[check["machine"], archive.cases[number].work, *ends] = check
+            paired[check.machine, archive.cases[number].work, check.before, check.commit] = check
 
     found: dict[object, Record] = {}
     for setup in archive.setups.values():
@@ -141,7 +137,7 @@ def suspected(
                 "case": archive.numbers[case.name, case.params],
                 "setup": setup.number,
                 "ratio": math.exp(gap.log_ratio),
-                "fate": fate(gap.log_ratio, _levels(series, line, gap)),
+                "fate": status_of(gap.log_ratio, _levels(series, line, gap)),
                 "paired": run and {k: run[k] for k in ("ratio", "low", "high", "verdict")},
             }
     return sorted(found.values(), key=lambda suspect: (-suspect["date"], suspect["case"]))
@@ -158,8 +154,8 @@ def _sum_between(before: Place, after: Place, log_ratios: dict[Place, float]) ->
 
 def _gaps(archive: Archive, setup: Setup) -> Iterator[tuple[Series, list[Place], Gap]]:
     commits = {commit for values in setup.values.values() for commit in values}
-    lines = [_along(archive, commits, branch) for branch in archive.atlas.branches]
-    releases = [place for place in archive.atlas.releases if place.commit in commits]
+    lines = [_along(archive, commits, branch) for branch in archive.places.branches]
+    releases = [place for place in archive.places.releases if place.commit in commits]
     for line in (*lines, releases):
         order = {place.commit: index for index, place in enumerate(line)}
         known = [
@@ -168,10 +164,9 @@ def _gaps(archive: Archive, setup: Setup) -> Iterator[tuple[Series, list[Place],
             if archive.cases[number].series != "operators"
         ]
         for series in watched(known):
-            for gap in series.differing_gaps():
+            for gap in series.differing_gaps(notable=True):
                 is_beside = line[gap.start].rank % 1 or line[gap.end].rank % 1
-                is_large = abs(gap.log_ratio) > math.log1p(series.case.threshold)
-                if is_large and (is_beside or line is not releases):
+                if is_beside or line is not releases:
                     yield series, line, gap
 
 
@@ -183,8 +178,8 @@ def _levels(series: Series, line: list[Place], gap: Gap) -> Iterator[tuple[str, 
 
 
 def _along(archive: Archive, commits: Iterable[str], branch: str | None) -> list[Place]:
-    """Those that are on a branch itself, oldest first."""
-    places = (archive.atlas.place(commit) for commit in commits)
+    """Returns the places of those commits that are on a branch itself, oldest first."""
+    places = (archive.places.place(commit) for commit in commits)
     return sorted(
         (p for p in places if p.branch == branch and p.rank % 1 == 0), key=lambda p: p.rank
     )

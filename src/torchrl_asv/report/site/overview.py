@@ -1,11 +1,11 @@
 """The data of the overview: each case over the releases, and its newest against its best."""
 
 from torchrl_asv.report.site.archive import Archive, Point, Setup, figures
-from torchrl_asv.storage import Record
+from torchrl_asv.store.records import Record
 
 
 def overview(archive: Archive, setup: Setup) -> Record:
-    releases = archive.atlas.releases
+    releases = archive.places.releases
     measured = {commit for readings in setup.at_releases.values() for commit in readings}
     known = [index for index, place in enumerate(releases) if place.commit in measured]
     # The releases between two measured ones stay on the axis, as gaps.
@@ -22,8 +22,8 @@ def overview(archive: Archive, setup: Setup) -> Record:
             figures(readings[p.commit]) if p.commit in readings else None for p in axis
         ]
     # The case that has begun to fail, or the machine that has been retired, must not seem current.
-    places = (archive.atlas.place(run["commit"]) for run in archive.runs if run["branch"])
-    latest = max(places, key=archive.age, default=None)
+    tried = (archive.places.place(run["commit"]) for run in archive.runs if run["branch"])
+    latest = max(tried, key=archive.age, default=None)
     return {
         "latest": latest and {"label": latest.label, "commit": latest.commit},
         "axis": [{"label": place.label, "commit": place.commit} for place in axis],
@@ -36,7 +36,7 @@ def overview(archive: Archive, setup: Setup) -> Record:
                 "best": _point(archive, setup, number, setup.best[number]),
             }
             for number in sorted(setup.newest)
-            if archive.cases[number].uses_torchrl and not archive.cases[number].series
+            if archive.is_subject(number)
         ],
     }
 

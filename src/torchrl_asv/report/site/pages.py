@@ -10,7 +10,8 @@ import jinja2
 from torchrl_asv.report.site import changes, scaling
 from torchrl_asv.report.site.archive import Archive
 from torchrl_asv.report.site.overview import overview
-from torchrl_asv.storage import Record
+from torchrl_asv.store.findings import Check, Finding
+from torchrl_asv.store.records import Record, parses_arguments
 from torchrl_asv.store.runs import Run
 
 PAGES = ("overview", "changes", "upgrade", "scaling", "coverage")
@@ -37,35 +38,34 @@ def write_runs(site: Path, archive: Archive, runs: Iterable[Run]) -> None:
         _write(site, f"runs/{entry['file']}", contents)
 
 
+@parses_arguments
 def write_pages(
-    site: Path, archive: Archive, findings: list[Record], checks: list[Record], link: changes.Link
+    site: Path, archive: Archive, findings: list[Finding], checks: list[Check], link: changes.Link
 ) -> None:
-    steps = changes.confirmed(archive, findings)
+    confirmed = changes.confirmed(archive, findings)
     setups = list(archive.setups.values())
     for setup in setups:
         _write(site, f"overview-{setup.number}", overview(archive, setup))
     _write(site, "suite", _suite(archive))
     _write(site, "runs", archive.runs)
     _write(site, "scaling", scaling.charts(archive.cases))
-    _write(site, "steps", steps)
-    _write(site, "suspects", changes.suspected(archive, steps, checks, link))
-    kept = ("machine", "before", "commit", "ratio", "low", "high", "verdict")
-    paired = ({k: c[k] for k in kept} | {"case": changes.case_number(archive, c)} for c in checks)
-    _write(site, "checks", list(paired))
+    _write(site, "steps", confirmed)
+    _write(site, "suspects", changes.suspected(archive, confirmed, checks, link))
+    _write(site, "checks", changes.paired_verdicts(archive, checks))
 
     shutil.copytree(_HERE / "static", site / FOLDER, dirs_exist_ok=True)
     measured = {run["commit"] for run in archive.runs if run["measured"]}
-    places = list(map(archive.atlas.place, measured))
+    places = list(map(archive.places.place, measured))
     context = {
         "pages": PAGES,
         "has_results": bool(archive.runs),
         "has_graphs": (site / "index.html").exists(),
         "branches": [
             (name, sum(p.branch == name and p.rank % 1 == 0 for p in places), total)
-            for name, total in archive.atlas.branches.items()
+            for name, total in archive.places.branches.items()
         ],
-        "releases": len(archive.atlas.releases),
-        "missing_releases": [p.label for p in archive.atlas.releases if p.commit not in measured],
+        "releases": len(archive.places.releases),
+        "missing_releases": [p.label for p in archive.places.releases if p.commit not in measured],
     }
     for page in PAGES:
         html = _TEMPLATES.get_template(f"{page}.html").render(page=page, **context)
@@ -75,7 +75,7 @@ def write_pages(
 
 
 def _suite(archive: Archive) -> Record:
-    about = {b["name"].rpartition(".")[0]: b.get("about", "") for b in archive.benchmarks}
+    about = {b.name.rpartition(".")[0]: b.about for b in archive.benchmarks}
     setups = archive.setups.values()
     return {
         "about": about,

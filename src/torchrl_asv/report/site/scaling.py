@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from torchrl_asv.storage import Record
+from torchrl_asv.store.records import Record
 from torchrl_asv.suite import Case
 
 

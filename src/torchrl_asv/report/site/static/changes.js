@@ -1,5 +1,5 @@
 import { byId, choose, link, searchBox, small } from "./dom.js";
-import { direction, fateText, stepName, stepTable, timeRatio } from "./steps.js";
+import { direction, statusText, caseName, confirmedTable, timeRatio } from "./confirmed.js";
 import * as suite from "./suite.js";
 import { table } from "./table.js";
 
@@ -11,14 +11,14 @@ const FILTERS = {
   faster: ["speed-ups", (row) => row.ratio < 1],
 };
 
-const [steps, suspects] = await Promise.all([suite.load("steps"), suite.load("suspects")]);
+const [changes, suspects] = await Promise.all([suite.load("steps"), suite.load("suspects")]);
 const show = choose(byId("show"), Object.entries(FILTERS).map(([key, [text]]) => [key, text]), "all", draw);
 const matches = searchBox(byId("search"), draw);
 
 function draw() {
-  const isWanted = (row) => FILTERS[show.value][1](row) && matches(stepName(row), row.label, row.subject, row.project ?? "");
+  const isWanted = (row) => FILTERS[show.value][1](row) && matches(caseName(row), row.label, row.subject, row.project ?? "");
   const nothing = (rows, text) => (rows.length ? "None matches the filter." : text);
-  byId("confirmed").replaceChildren(stepTable(steps.filter(isWanted), nothing(steps, "No step has been confirmed.")));
+  byId("confirmed").replaceChildren(confirmedTable(changes.filter(isWanted), nothing(changes, "No change has been confirmed.")));
   byId("suspected").replaceChildren(suspectTable(suspects.filter(isWanted), nothing(suspects, "No other stored numbers differ between neighbours.")));
 }
 
@@ -35,10 +35,10 @@ function suspectTable(rows, whenEmpty) {
       { title: "Benchmark", cell: (s) => suite.caseCell(cases[s.case], setups[s.setup], s.commit) },
       { title: "Seen as", isNumber: true, cell: (s) => suite.verdictCell(`${suite.times(s.ratio)} the ${measure(s)}`, direction(s.ratio), false) },
       { title: "Paired run", cell: paired },
-      { title: "Since", cell: (s) => fateText(s, true) },
+      { title: "Since", cell: (s) => statusText(s, true) },
     ],
     fields: {
-      benchmark: stepName,
+      benchmark: caseName,
       before: (s) => s.before,
       commit: (s) => s.commit,
       label: (s) => s.label,
@@ -47,7 +47,7 @@ function suspectTable(rows, whenEmpty) {
       measure,
       ratio: (s) => s.ratio,
       "paired ratio": (s) => s.paired?.ratio,
-      since: (s) => fateText(s, true),
+      since: (s) => statusText(s, true),
       machine: (s) => setups[s.setup].machine,
     },
   });

@@ -1,13 +1,11 @@
 import { byId, choose, small } from "./dom.js";
-import { direction, stepTable, timeRatio } from "./steps.js";
+import { direction, confirmedTable, timeRatio } from "./confirmed.js";
 import * as suite from "./suite.js";
 import { table } from "./table.js";
 
 const { cases, setups } = suite;
-// Times that were taken apart are believed from the first ratio on, or from the second if calls agree.
-const [BEYOND_NOISE, WITH_CALLS, CALLS_MOVED] = [1.5, 1.1, 1.03].map(Math.log);
 
-const [runs, steps, checks] = await Promise.all(["runs", "steps", "checks"].map(suite.load));
+const [runs, changes, checks] = await Promise.all(["runs", "steps", "checks"].map(suite.load));
 const setupControl = choose(byId("setup"), suite.setupOptions, suite.setupOptions[suite.busiestSetup][0], offer);
 const [from, to] = [byId("from"), byId("to")];
 let versions;
@@ -32,13 +30,13 @@ async function draw() {
   if (old === next) return present(versions.length > 1 ? "Pick two different versions." : "Only one version has been measured here, so there is nothing to compare yet.", [], []);
 
   const numbers = [...cases.keys()].filter((n) => !cases[n].series && !cases[n].raw && (before.values[n] || after.values[n]));
-  const rows = numbers.map((n) => judge(n, before, after, pairedRun(n, old, next)));
+  const rows = numbers.map((n) => comparison(n, before, after, pairedRun(n, old, next)));
   const count = (way) => rows.filter((row) => row.way === way).length;
   const tally = `${count("slower")} slower, ${count("faster")} faster, ${count("")} with no clear change`;
   const rest = count("absent") ? `, ${count("absent")} with a number on one side only` : "";
   const summary = `${old.label} to ${next.label}: ${tally}${rest}. tensordict: ${old.tensordict} to ${next.tensordict}.`;
   const [low, high] = [old.rank, next.rank].sort((a, b) => a - b);
-  const between = steps.filter((s) => s.commit === (old.date > next.date ? old : next).commit || (s.branch && s.branch === old.branch && s.branch === next.branch && low < s.rank && s.rank <= high));
+  const between = changes.filter((s) => s.commit === (old.date > next.date ? old : next).commit || (s.branch && s.branch === old.branch && s.branch === next.branch && low < s.rank && s.rank <= high));
   const weight = (row) => (row.way === "absent" ? -1 : Math.abs(Math.log(row.paired?.ratio ?? row.ratio) || 0) + (row.way ? 1e3 : 0));
   present(summary, rows.sort((a, b) => weight(b) - weight(a)), between);
 }
@@ -46,22 +44,19 @@ async function draw() {
 // A tag is text from outside, and this goes into a command.
 const revision = (run) => (/^\w[\w.-]*$/.test(run.label) ? run.label : run.commit);
 
-function pairedRun(number, old, next) {
-  const find = (a, b) => checks.findLast((c) => c.machine === setups[old.setup].machine && c.case === number && c.before === a.commit && c.commit === b.commit && c.verdict !== "unknown");
-  const back = find(next, old);
-  const turned = back && { ratio: 1 / back.ratio, low: 1 / back.high, high: 1 / back.low, verdict: back.verdict === "same" ? "same" : direction(1 / back.ratio) };
-  return find(old, next) ?? turned;
-}
+const pairedRun = (number, old, next) => checks.findLast((c) => c.machine === setups[old.setup].machine && c.case === number && c.before === old.commit && c.commit === next.commit);
 
-function judge(number, before, after, paired) {
+// `asv publish` has applied the rule for change: see `limits` in changes/rule.py.
+const isBeyond = ([standing], [, ...limits]) => limits.some((limit) => limit.every((figure, i) => standing[i] > figure));
+
+function comparison(number, before, after, paired) {
   const ratioOf = (n) => (before.values[n] && after.values[n] ? suite.costRatio(cases[n], before.values[n][0], after.values[n][0]) : null);
   const [old, next] = [before.values[number], after.values[number]];
   const row = { c: cases[number], old, next, paired, ratio: ratioOf(number), calls: ratioOf(suite.seriesOf(number, "calls")) };
   if (!old || !next) return { ...row, way: "absent", verdict: absence(number, old ? after : before, old ? "new" : "old") };
   if (paired) return { ...row, way: paired.verdict === "same" ? "" : paired.verdict, verdict: paired.verdict };
-  const [size, calls] = [Math.log(row.ratio ?? 1), Math.log(row.calls ?? 1)];
-  const overlap = (old[1] ?? old[0]) <= (next[2] ?? next[0]) && (next[1] ?? next[0]) <= (old[2] ?? old[0]);
-  const isClear = !overlap && Math.abs(size) > (calls * Math.sign(size) > CALLS_MOVED ? WITH_CALLS : BEYOND_NOISE);
+  const [from, to] = [before.limits[number], after.limits[number]];
+  const isClear = isBeyond(to, from) || isBeyond(from, to);
   const word = row.c.unit === "seconds" ? direction(row.ratio) : row.ratio > 1 ? "larger" : "smaller";
   return { ...row, way: isClear ? direction(row.ratio) : "", verdict: isClear ? `likely ${word}` : "no clear change" };
 }
@@ -74,7 +69,7 @@ function absence(number, run, side) {
 
 function present(summary, rows, between) {
   byId("summary").textContent = summary;
-  byId("steps").replaceChildren(stepTable(between, "None is known on a branch that leads from one to the other. Changes lists them all."));
+  byId("steps").replaceChildren(confirmedTable(between, "None is known on a branch that leads from one to the other. Changes lists them all."));
   const amount = (title, key) => ({ title, isNumber: true, cell: (r) => r[key] && suite.amountCell(r.c, r[key]) });
   byId("comparison").replaceChildren(table({
     name: "upgrade",

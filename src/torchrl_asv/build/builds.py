@@ -1,0 +1,88 @@
+"""From a build spec to its build: one folder that holds a torchrl and a tensordict."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from torchrl_asv.build.bytecode import compile_build
+from torchrl_asv.build.cache import Cache, Entry
+from torchrl_asv.build.extension import add_extension, toolchain
+from torchrl_asv.build.stack import Stack
+from torchrl_asv.build.wheels import Wheels
+from torchrl_asv.history.sources import Source, WheelSource
+from torchrl_asv.processes.host import Host
+
+# Raise this when a build's contents change, so that cached ones are made again.
+LAYOUT = 2
+CHECK_TIMEOUT_SECONDS = 120
+BYTECODE_DONORS = 4
+_PREFIX = f"build-{LAYOUT}_"
+
+
+@dataclass(frozen=True)
+class BuildSpec:
+    """All that decides what a build is."""
+
+    stack: Stack
+    torchrl: Source
+    tensordict: Source
+
+
+@dataclass(frozen=True)
+class Build:
+    spec: BuildSpec
+    _entry: Entry
+
+    @property
+    def path(self) -> Path:
+        return self._entry.path
+
+
+# Lends a host for the check, which saves an import where the caller needs one anyway.
+HostFor = Callable[[Build], Host]
+
+
+@dataclass
+class Builds:
+    """Makes the build of a spec, or finds it in the cache. It chooses nothing."""
+
+    wheels: Wheels
+    cache: Cache
+    say: Callable[[str], None]
+
+    def make(self, spec: BuildSpec) -> Build:
+        sources = [(source.content, source.version) for source in (spec.torchrl, spec.tensordict)]
+        tools = spec.stack.prefix.name, spec.stack.packages["torch"], toolchain()
+        name = _PREFIX + hashlib.sha256(repr((sources, tools)).encode()).hexdigest()[:20]
+        return Build(spec, self.cache.get(name, partial(self._fill, spec)))
+
+    def check(self, build: Build, host_for: HostFor | None = None) -> None:
+        """Raises JobError unless the build imports and steps an env. A pass is remembered."""
+        stack, passed = build.spec.stack, build.path / ".checked"
+        if not passed.exists():
+            lent = host_for and contextlib.nullcontext(host_for(build))
+            with lent or stack.host(build.path) as host:
+                host.run(stack.job("check"), CHECK_TIMEOUT_SECONDS)
+            passed.touch()
+
+    def _fill(self, spec: BuildSpec, build: Path) -> None:
+        self.say(f"Building {spec.torchrl.label} with tensordict {spec.tensordict.version}")
+        for source in (spec.torchrl, spec.tensordict):
+            if isinstance(source, WheelSource):
+                self.wheels.unpack(source.wheel, build)
+            else:
+                source.export(build / source.package)
+                _write_metadata(build, source)
+        add_extension(build / "torchrl", spec.stack, self.cache, self.say)
+        compile_build(build, self.cache.recent(_PREFIX)[:BYTECODE_DONORS])
+
+
+def _write_metadata(build: Path, source: Source) -> None:
+    """Writes what an install would: a checkout asks importlib.metadata for its own version."""
+    folder = build / f"{source.package}-0.dist-info"
+    folder.mkdir()
+    fields = f"Metadata-Version: 2.1\nName: {source.package}\nVersion: {source.version}\n"
+    (folder / "METADATA").write_text(fields)

@@ -1,0 +1,77 @@
+"""Installs a stack, and keeps it at the versions of its lock."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from torchrl_asv.build.lock import Lock, lockable
+from torchrl_asv.build.stack import Stack, installed
+from torchrl_asv.errors import UserError
+from torchrl_asv.processes.host import Host, JobError
+from torchrl_asv.store.files import replacing_folder
+
+
+def install(
+    stack: Stack, requirements: Mapping[str, str], timeout: float, lock: Lock | None = None
+) -> None:
+    """Makes the virtualenv, with the pinned packages and what they pull in."""
+    locked = lock.read() if lock else {}
+    _execute(stack, [sys.executable, "-m", "virtualenv", stack.prefix], timeout)
+    if backend := os.environ.get("TORCHRL_ASV_TORCH_BACKEND"):
+        _execute(stack, _torch_from(stack, backend, requirements["torch"]), timeout)
+    # In one call, so that no package can pull in a second torch.
+    _pip_install(stack, _pins(requirements), locked, timeout)
+
+
+def complete(stack: Stack, lock: Lock, timeout: float, say: Callable[[str], None]) -> None:
+    """Moves packages to their locked versions, adds simulators, and locks whatever is new."""
+    locked, present = lock.read(), lockable(stack.packages)
+    if moved := {n: locked[n] for n, v in present.items() if locked.get(n, v) != v}:
+        say(f"Moving the stack to its lock: {', '.join(_pins(moved))}")
+        _pip_install(stack, _pins(moved), locked, timeout)
+        del stack.packages
+    pulled_in: dict[str, str] = {}
+    for name, folder in stack.added_folders.items():
+        if not folder.exists():
+            say(f"Installing {folder.name}, once, for the workloads that need it")
+            with replacing_folder(folder) as draft:
+                draft.mkdir(parents=True)
+                # pip takes what the stack has for given, and can't change it under the lock.
+                options = [f"--prefix={draft}", f"{name}=={stack.added[name]}"]
+                _pip_install(stack, options, present | locked | pulled_in, timeout)
+        pulled_in |= {n: v for n, v in lockable(installed(folder)).items() if n not in stack.added}
+    if lock.extend(stack.packages | pulled_in):
+        say(f"Locked new packages in {lock.path}. Commit it, so that others install the same.")
+
+
+def _pins(versions: Mapping[str, str]) -> list[str]:
+    return [f"{name}=={version}" if version else name for name, version in versions.items()]
+
+
+def _pip_install(stack: Stack, args: list[str], locked: Mapping[str, str], timeout: float) -> None:
+    constraints = stack.prefix / "constraints.txt"
+    constraints.write_text("\n".join(_pins(locked)))
+    pip: list[str | Path] = [stack.python, "-m", "pip", "install", "--no-input", "-c", constraints]
+    _execute(stack, [*pip, *args], timeout)
+
+
+def _torch_from(stack: Stack, backend: str, version: str) -> list[str | Path]:
+    """Returns uv's command for one of torch's other builds. pip's brings several GB of CUDA."""
+    if not shutil.which("uv"):
+        raise UserError("TORCHRL_ASV_TORCH_BACKEND needs uv. Run `pip install uv`, or unset it.")
+    options = ("--no-deps", "--compile-bytecode", f"--torch-backend={backend}")
+    return ["uv", "pip", "install", "--python", stack.python, *options, f"torch=={version}"]
+
+
+def _execute(stack: Stack, argv: list[str | Path], timeout: float) -> None:
+    try:
+        with Host(env=stack.process_environment()) as host:
+            host.execute(argv, timeout)
+    except JobError as error:
+        tail = "\n".join(error.output.splitlines()[-8:])
+        raise UserError(
+            f"Can't install the stack ({error}). Check the network, pip's index-url, the free "
+            f"disk space, the pins in asv.conf.json and the lock in stacks/. pip said:\n{tail}"
+        ) from None

@@ -1,0 +1,1 @@
+"""Decides where a stored series changed, and what became of each change."""

@@ -1,0 +1,84 @@
+"""The one rule for whether stored numbers differ. Backfill, the nightly run and the site ask it."""
+
+import math
+import statistics
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from torchrl_asv.store.runs import Reading
+from torchrl_asv.suite import Case
+
+COUNT_TOLERANCE = 0.01
+TIME_TOLERANCE = 0.1
+# In medians of the differences between neighbours. For normal noise that is 3.4 deviations.
+NOISE_MARGIN = 5
+# Among fewer gaps the median may be the very change that is looked for, so this bounds the noise.
+FEW_GAPS, MOST_NOISE = 5, math.log(1.5)
+
+
+def tolerance(case: Case, noise: float = MOST_NOISE, notable: bool = False) -> float:
+    """Returns the log ratio past which two numbers differ. A notable one passes the threshold."""
+    if case.is_count:
+        return math.log1p(max(COUNT_TOLERANCE, case.threshold if notable else 0))
+    return max(math.log1p(max(TIME_TOLERANCE, case.threshold)), noise)
+
+
+def limits(case: Case, reading: Reading, calls: tuple[Case, float] | None) -> list[list[float]]:
+    """Returns the rule for two versions alone, as figures that a page has only to compare.
+
+    The first list is where this version stands: its value, the low end of its interval and its
+    calls. Another version costs more if it stands beyond every figure of one of the other lists.
+    """
+    value = max(reading.value or 0, case.noise_floor)
+    low, high = (reading.value or 0 if end is None else end for end in reading[1:3])
+    rows = [[value, low, calls[1] if calls else 0], [value * math.exp(tolerance(case)), high]]
+    if calls:
+        # Calls that moved the same way rule the machine's noise out.
+        more_calls = calls[1] * math.exp(tolerance(calls[0], notable=True))
+        rows.append([value * math.exp(tolerance(case, noise=0)), high, more_calls])
+    return rows
+
+
+class Gap(NamedTuple):
+    """Two neighbours in a series, by their places in the line."""
+
+    start: int
+    end: int
+    log_ratio: float
+
+
+@dataclass
+class Series:
+    """One case along a line of builds."""
+
+    case: Case
+    # By place in the line. None where the case was tried and gave no number.
+    values: dict[int, float | None] = field(default_factory=dict)
+
+    def log_value(self, index: int) -> float:
+        return math.log(max(self.values[index] or 0, self.case.noise_floor, sys.float_info.epsilon))
+
+    def differing_gaps(self, notable: bool = False) -> list[Gap]:
+        """Returns the changes: the neighbours that differ by more than the series' own noise."""
+        known = sorted((i, self.log_value(i)) for i, v in self.values.items() if v is not None)
+        gaps = [
+            Gap(start, end, after - before) for (start, before), (end, after) in pairwise(known)
+        ]
+        if not gaps:
+            return []
+        noise = NOISE_MARGIN * statistics.median(abs(gap.log_ratio) for gap in gaps)
+        if len(gaps) < FEW_GAPS:
+            noise = min(noise, MOST_NOISE)
+        limit = tolerance(self.case, noise, notable)
+        return [gap for gap in gaps if abs(gap.log_ratio) > limit]
+
+
+def watched(known: Sequence[Series]) -> list[Series]:
+    """Returns the series to ask. An overhead stands in for its time, which has more noise."""
+    steadier = {series.case.work for series in known if series.case.series == "overhead"}
+    return [
+        s for s in known if s.case.uses_torchrl and (s.case.series or s.case.work not in steadier)
+    ]

@@ -1,0 +1,41 @@
+"""The released classes and methods whose shape has changed, in terms of today's."""
+
+from typing import Any
+
+from torchrl_asv.build.builds import Build, HostFor
+from torchrl_asv.build.stack import Stack
+from torchrl_asv.history.sources import Source, WheelSource
+from torchrl_asv.project import Project
+from torchrl_asv.resolve.resolver import Resolver
+from torchrl_asv.store.records import parse
+from torchrl_asv.store.wheels import Wheel
+
+
+class Builder(Resolver):
+    """A resolver that also builds."""
+
+    def prepare(self, revision: Source, counterpart: Wheel | None = None) -> Build:
+        return self.builds.make(self.likeliest(revision, _source(counterpart)))
+
+    def build(
+        self, revision: Source, counterpart: Wheel | None = None, host_for: HostFor | None = None
+    ) -> Build:
+        return self.builds.make(self.resolve(revision, _source(counterpart), host_for))
+
+    def assemble(self, revision: Source, tensordict: Wheel) -> Build:
+        return self.builds.make(self.with_tensordict(revision, tensordict))
+
+    def check(self, build: Build, host_for: HostFor | None = None) -> None:
+        self.builds.check(build, host_for)
+
+
+def _source(wheel: Wheel | None) -> Source | None:
+    return WheelSource.of(wheel) if wheel else None
+
+
+def project_builder(project: Project, stack: Stack) -> Builder:
+    return Builder(**vars(project.resolver(stack)))
+
+
+environment_builder = property(lambda self: project_builder(self.project, self.stack))
+model_validate: Any = classmethod(lambda cls, record: parse(cls, record, "It", untrusted=True))

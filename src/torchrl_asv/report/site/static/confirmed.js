@@ -1,0 +1,63 @@
+// The table of confirmed changes, which two pages show.
+
+import { el, link, small } from "./dom.js";
+import * as suite from "./suite.js";
+import { ownFields, table } from "./table.js";
+
+const { cases, times } = suite;
+
+export const caseName = (change) => (change.case === null ? `${change.name}(${change.params.join(", ")})` : suite.fullName(cases[change.case]));
+
+export function statusText({ fate: status, ratio, branch }, isGuess) {
+  if (!branch) return "not on a branch of this site";
+  const verb = ratio > 1 ? "mended" : "lost again";
+  if (status.state === "stands") return ratio > 1 ? "no fix found" : "still there";
+  const hedge = status.state === "partly gone" ? "partly " : "";
+  return `${isGuess || status.by ? "seems " : ""}${hedge}${verb} in ${status.label}`;
+}
+
+export const direction = (ratio) => (ratio > 1 ? "slower" : "faster");
+export const timeRatio = ({ ratio, low, high }) => `${times(ratio)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
+
+function why(change) {
+  const functions = change.calls?.functions ?? [];
+  const place = (f) => f.file && `${f.file}:${f.line}`;
+  const item = (f) => el("li", {}, el("code", {}, f.function), ` ${suite.digits(f.base)} to ${suite.digits(f.head)} calls`, small(place(f)), small(f.caller && `under ${f.caller.function}, ${place(f.caller)}`));
+  const lead = change.explained && functions.length ? el("code", {}, (functions[0].caller ?? functions[0]).function) : "not in the calls";
+  return el("details", {}, el("summary", {}, change.calls ? lead : "details"),
+    el("p", {}, change.basis), el("p", {}, change.why), el("ul", {}, functions.map(item)), small(`Paired ${change.pairs} times on ${change.machine}.`));
+}
+
+function project({ project_text, tensordict_step: narrowed }) {
+  return [project_text, small(narrowed && `tensordict ${narrowed.before} to ${narrowed.after}`)];
+}
+
+function version(change) {
+  const doubt = !change.exact && `One of ${change.candidates.length} builds after ${change.before_label}: failures hide which.`;
+  const pull = change.pull_request && [" · ", link(change.pull_request, "pull request")];
+  return [link(change.url, change.label), ...(pull || []), small(`${suite.day(change.date)} · ${change.subject}`), small(doubt)];
+}
+
+export function confirmedTable(rows, whenEmpty) {
+  const benchmark = (s) => (s.case === null ? [caseName(s), small("an earlier form of it")] : s.has_graph ? suite.caseCell(cases[s.case], null, s.commit) : [suite.family(cases[s.case]), small(suite.variant(cases[s.case]))]);
+  const size = (s) => [suite.verdictCell(`${s.verdict}, ${times(s.ratio)}`, s.verdict, true), small(`${s.low.toFixed(2)} to ${s.high.toFixed(2)}`)];
+  return table({
+    name: "confirmed-steps",
+    rows,
+    whenEmpty,
+    columns: [
+      { title: "Version", cell: version },
+      { title: "Benchmark", cell: benchmark },
+      { title: "Cost", isNumber: true, cell: size },
+      { title: "Project", cell: project },
+      { title: "Since", cell: (change) => statusText(change, false) },
+      { title: "Why", cell: why },
+    ],
+    fields: {
+      benchmark: caseName,
+      ...ownFields("label", "commit", "before", "subject", "url", "ratio", "low", "high", "project", "basis", "machine"),
+      since: (change) => statusText(change, false),
+      functions: (change) => change.calls?.functions.map((f) => f.function).join(" "),
+    },
+  });
+}

@@ -1,0 +1,110 @@
+"""Covers a line of commits, coarse to fine."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from torchrl_asv import suite
+from torchrl_asv.history.places import releases_beside
+from torchrl_asv.search.plan import Move, Plan, Reason, Shard
+from torchrl_asv.search.stored import StoredResults
+from torchrl_asv.store.asv_files import Benchmark
+from torchrl_asv.suite import Case
+
+
+@dataclass(frozen=True)
+class Task:
+    commit: str
+    reason: Reason
+    cases: tuple[Case, ...]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Stored numbers that differ between two commits, with nothing measured between them."""
+
+    before: str
+    commit: str
+    # How many commits may have caused it.
+    candidates: int
+    log_ratios: dict[Case, float]
+
+
+def choose_cases(benchmarks: list[Benchmark], patterns: Sequence[str]) -> list[Case]:
+    """Returns what `asv run` would choose, plus each timing's calls, which guide the search."""
+    cases = suite.all_cases(benchmarks)
+    chosen = set(suite.select(cases, patterns, "benchmark") if patterns else cases)
+    works = {case.work for case in chosen}
+    return [c for c in cases if c in chosen or (c.series == "calls" and c.work in works)]
+
+
+class Backfill:
+    def __init__(self, stored: StoredResults, shard: Shard) -> None:
+        self._stored = stored
+        self._timeline = stored.timeline
+        repository = stored.project.history.repository
+        self._releases = set(repository.release_commits)
+        self.plan = Plan(self._timeline, self._releases, shard)
+        beside = releases_beside(self._timeline.commits, repository)
+        self._beside = [
+            commit for commit, fork in beside.items() if fork in self.plan.positions[:-1]
+        ]
+        stored.refresh()
+
+    def tasks(self, fill: bool) -> Iterator[Task]:
+        """Yields what to measure next. The caller measures each before it asks again."""
+        last = None
+        while True:
+            self._stored.refresh()
+            move = self.plan.next_move(self._stored.series(), fill)
+            beside = [] if move and move.reason in ("end", "release") else self._tasks_beside()
+            task = beside[0] if beside else self._task(move) if move else None
+            if task is None:
+                return
+            # Nothing was stored for it, not even a reason. Asking again would never end.
+            if task == last:
+                raise RuntimeError(f"{task.cases[0]} left no result for {task.commit}")
+            self._stored.match_as_its_build(task.commit)
+            yield (last := task)
+
+    def coarse_tasks(self) -> list[Task]:
+        return [
+            *map(self._task, self.plan.coarse_moves(self._stored.series())),
+            *self._tasks_beside(),
+        ]
+
+    def tasks_left(self) -> int:
+        return self.plan.moves_left(self._stored.series()) + len(self._tasks_beside())
+
+    def differences(self) -> list[Difference]:
+        by_gap: dict[tuple[int, int], dict[Case, float]] = defaultdict(dict)
+        for series, gap in self.plan.differing_gaps(self._stored.series()):
+            by_gap[gap.start, gap.end][series.case] = gap.log_ratio
+        return [self._difference(*ends, ratios) for ends, ratios in sorted(by_gap.items())]
+
+    def share(self) -> None:
+        """Copies builds' numbers to the commits that readers look for: ends, releases, changes."""
+        self._stored.refresh()
+        own = [self._timeline.commits[position] for position in self.plan.positions]
+        commits = {*own[:1], *own[-1:], *self._releases.intersection(own), *self._beside}
+        for difference in self.differences():
+            commits |= {difference.before, difference.commit}
+        for commit in commits:
+            self._stored.share(commit)
+
+    def _difference(self, start: int, end: int, log_ratios: dict[Case, float]) -> Difference:
+        between = self._timeline.stretches[start : end + 1]
+        return Difference(
+            between[0].commits[-1], between[-1].commits[0], len(between) - 1, log_ratios
+        )
+
+    def _task(self, move: Move) -> Task:
+        return Task(self._timeline.stretches[move.index].commits[0], move.reason, move.cases)
+
+    def _tasks_beside(self) -> list[Task]:
+        tasks = []
+        for commit in self._beside:
+            tried = self._stored.readings(commit)
+            if missing := tuple(case for case in self._stored.cases if case not in tried):
+                tasks.append(Task(commit, "release", missing))
+        return tasks

@@ -1,0 +1,114 @@
+"""Names the commits that changed a case, each with its size, its project and its functions."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from torchrl_asv.build.builds import Build
+from torchrl_asv.history.links import Links
+from torchrl_asv.history.sources import WheelSource
+from torchrl_asv.measure.comparison import describe
+from torchrl_asv.measure.culprit import CaseFindings, Change, Span
+from torchrl_asv.measure.outcome import Outcome
+from torchrl_asv.resolve import matching
+from torchrl_asv.resolve.timeline import Timeline
+from torchrl_asv.search.attribution import attribute
+from torchrl_asv.search.evidence import Judge, Side
+from torchrl_asv.search.line_search import Found, Search
+from torchrl_asv.search.probe import CaseProbe, SearchContext
+from torchrl_asv.store.wheels import Wheel
+
+# Each change takes several paired runs. At the 3% of `compare`, they would take hours.
+LEAST_DEFAULT_THRESHOLD = 0.05
+
+
+@dataclass
+class Blame:
+    """Searches a timeline for the changes of one case after another."""
+
+    context: SearchContext
+    timeline: Timeline
+    links: Links
+    # None for each case's own.
+    threshold: float | None
+    cases: int
+
+    def investigate(
+        self, result: CaseFindings, hints: Iterable[int], keep: Callable[[Change], None]
+    ) -> None:
+        """Searches one case. It fills `result` in as it goes, which keeps it if time runs out."""
+        probe = CaseProbe(self.context, result.case)
+        threshold = self.threshold or max(LEAST_DEFAULT_THRESHOLD, result.case.threshold)
+        judge = Judge(probe, threshold, self.cases)
+        search = Search(judge, self._sides)
+        ends = search.usable_ends()
+        for side in (self._sides[0], self._sides[-1]):
+            if reason := probe.absence(side):
+                result.absence = f"No number on {self.context.name(side)}: {reason}"
+        if ends:
+            overall = search.judge(*ends, patient=True)
+            result.overall = self._span(*ends, overall)
+            if ends == (0, len(self._sides) - 1):
+                result.overall = self._between(
+                    self.timeline.commits[0], self.timeline.commits[-1], overall
+                )
+            for found in search.changes(*ends, hints):
+                if found.kind == "step":
+                    result.changes.append(self._change(found, probe, judge))
+                    keep(result.changes[-1])
+                else:
+                    calls = probe.call_change(self._sides[found.start], self._sides[found.end])
+                    outcome = replace(found.outcome, calls=calls)
+                    result.unresolved.append(
+                        (found.kind, self._span(found.start, found.end, outcome))
+                    )
+        result.checks = [self._span(*ends, o) for ends, o in search.outcomes.items() if o.estimate]
+        result.is_finished = True
+
+    @cached_property
+    def _sides(self) -> list[Side]:
+        return [Side(stretch.commits[0]) for stretch in self.timeline.stretches]
+
+    @cached_property
+    def _tensordicts(self) -> list[Wheel]:
+        return matching.published_tensordicts(self.context.resolver.index)
+
+    def _span(self, start: int, end: int, outcome: Outcome) -> Span:
+        stretches = self.timeline.stretches
+        return self._between(stretches[start].commits[-1], stretches[end].commits[0], outcome)
+
+    def _between(self, before: str, commit: str, outcome: Outcome) -> Span:
+        label = self.context.resolver.history.repository.label
+        return Span(before, label(before), commit, label(commit), outcome)
+
+    def _change(self, found: Found, probe: CaseProbe, judge: Judge) -> Change:
+        sides = self._sides[found.start], self._sides[found.end]
+        old, new = map(self.context.build, sides)
+        span = self._span(found.start, found.end, found.outcome)
+        candidates = tuple(side.commit for side in self._sides[found.start + 1 : found.end + 1])
+        header = self.context.resolver.history.repository.headers([span.commit])[span.commit]
+        before, after = map(_tensordict_wheel, (old, new))
+        cause = attribute(
+            judge,
+            replace(sides[0], tensordict=before),
+            replace(sides[1], tensordict=after),
+            found.outcome,
+            old.spec.torchrl.content == new.spec.torchrl.content,
+            self._tensordicts if before != after else [],
+        )
+        return Change(
+            replace(describe(old), commit=span.before, label=span.before_label),
+            describe(new),
+            header.subject,
+            header.date,
+            self.links.changes(span.before, span.commit, len(candidates) == 1),
+            self.links.pull_request(header.subject) if len(candidates) == 1 else None,
+            candidates,
+            replace(found.outcome, calls=probe.call_change(*sides)),
+            cause,
+        )
+
+
+def _tensordict_wheel(build: Build) -> Wheel:
+    assert isinstance(build.spec.tensordict, WheelSource), "a commit's match is a wheel"
+    return build.spec.tensordict.wheel

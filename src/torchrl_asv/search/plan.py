@@ -1,0 +1,144 @@
+"""What backfill measures next. It follows from what is stored, so any run resumes the last."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from torchrl_asv.changes.rule import Gap, Series, watched
+from torchrl_asv.resolve.timeline import Timeline
+from torchrl_asv.search.bisection import next_probe
+from torchrl_asv.suite import Case
+
+MIN_GRID_GAPS = 12
+
+Reason = Literal["end", "release", "grid", "differing gap", "failed end", "widest gap"]
+
+
+class Shard(NamedTuple):
+    """One of several parts of a range, numbered from 1."""
+
+    number: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.total}"
+
+
+WHOLE = Shard(1, 1)
+MAX_SHARDS = 4096
+
+
+@dataclass(frozen=True)
+class Move:
+    """One build to measure, with the reason and the cases."""
+
+    # Of a stretch in the timeline.
+    index: int
+    reason: Reason
+    cases: tuple[Case, ...]
+
+
+def grid(commits: int, shard: Shard) -> list[int]:
+    """Returns a shard's evenly spaced positions. Its first and last are its neighbours' too."""
+    spacing = 2 ** int(math.log2(max(1, (commits - 1) / max(MIN_GRID_GAPS, shard.total))))
+    positions = [*range(0, commits - 1, spacing), commits - 1]
+    gaps = len(positions) - 1
+    first, last = (-(-gaps * number // shard.total) for number in (shard.number - 1, shard.number))
+    return positions[first : last + 1] if first < last or shard.number == 1 else []
+
+
+def shards_with_work(commits: int, total: int) -> list[Shard]:
+    shards = (Shard(number, total) for number in range(1, total + 1))
+    return [shard for shard in shards if grid(commits, shard)]
+
+
+class Plan:
+    def __init__(self, timeline: Timeline, releases: Collection[str], shard: Shard = WHOLE) -> None:
+        positions = grid(len(timeline.commits), shard)
+        # The part of the line that is this shard's.
+        self.positions = range(positions[0], positions[-1] + 1) if positions else range(0)
+        tagged = [p for p in self.positions if timeline.commits[p] in releases]
+        stages: dict[Reason, list[int]] = {
+            "end": positions[-1:] + positions[:1],
+            "release": _halving(tagged),
+            "grid": _halving(positions),
+        }
+        self._coarse: dict[int, Reason] = {}
+        for reason, stage in stages.items():
+            for position in stage:
+                self._coarse.setdefault(timeline.index_at(position), reason)
+        self._first, self._last = min(self._coarse, default=0), max(self._coarse, default=-1)
+
+    def next_move(self, known: Sequence[Series], fill: bool) -> Move | None:
+        """Returns what to measure next. With `fill`, the widest gaps follow the differences."""
+        if moves := self.coarse_moves(known):
+            return moves[0]
+        if gaps := self.open_gaps(known):
+            # Exact evidence first, and the largest change first.
+            _, first, probe = max(gaps, key=lambda g: (g[0].is_count, abs(g[1].log_ratio)))
+            works = {case.work for case, gap, _ in gaps if gap.start < probe < gap.end}
+            reason: Reason = "differing gap" if first.log_ratio else "failed end"
+            return _move(probe, reason, [s for s in known if s.case.work in works])
+        return self._widest_gap(known) if fill else None
+
+    def coarse_moves(self, known: Sequence[Series]) -> list[Move]:
+        moves = (_move(index, reason, known) for index, reason in self._coarse.items())
+        return [move for move in moves if move.cases]
+
+    def open_gaps(self, known: Sequence[Series]) -> list[tuple[Case, Gap, int]]:
+        """Returns the gaps that can be narrowed, each with the place to look."""
+        found = [
+            (series.case, Gap(start, end, 0), (start + end) // 2)
+            for series in watched(known)
+            for start, end in self._beside_failed_ends(series)
+            if end - start > 1
+        ]
+        for series, gap in self.differing_gaps(known):
+            failed = (index for index, value in series.values.items() if value is None)
+            if (probe := next_probe(gap.start, gap.end, failed)) is not None:
+                found.append((series.case, gap, probe))
+        return found
+
+    def differing_gaps(self, known: Sequence[Series]) -> list[tuple[Series, Gap]]:
+        return [
+            (series, gap)
+            for series in watched(known)
+            for gap in series.differing_gaps()
+            if gap.start < self._last and gap.end > self._first
+        ]
+
+    def moves_left(self, known: Sequence[Series]) -> int:
+        """Returns the least number of moves to go. Each may show a new difference."""
+        coarse = [move.index for move in self.coarse_moves(known)]
+        gaps = {(gap.start, gap.end) for _, gap, _ in self.open_gaps(known)}
+        settled = [(a, b) for a, b in gaps if not any(a < index < b for index in coarse)]
+        return len(coarse) + sum(int(math.log2(b - a)) for a, b in settled)
+
+    def _beside_failed_ends(self, series: Series) -> list[tuple[int, int]]:
+        """Returns the gaps past the outermost numbers, where a change has only one side."""
+        tried = sorted(index for index in series.values if self._first <= index <= self._last)
+        known = [index for index in tried if series.values[index] is not None]
+        return [(a, b) for a, b in pairwise(tried) if known and (b == known[0] or a == known[-1])]
+
+    def _widest_gap(self, known: Sequence[Series]) -> Move | None:
+        tried: dict[int, int] = defaultdict(int)
+        for series in known:
+            for index in series.values:
+                tried[index] += 1
+        whole = sorted(
+            i for i, n in tried.items() if n == len(known) and self._first <= i <= self._last
+        )
+        start, end = max(pairwise(whole), key=lambda gap: gap[1] - gap[0], default=(0, 0))
+        return _move((start + end) // 2, "widest gap", known) if end - start > 1 else None
+
+
+def _move(index: int, reason: Reason, known: Sequence[Series]) -> Move:
+    return Move(index, reason, tuple(s.case for s in known if index not in s.values))
+
+
+def _halving(items: list[int]) -> list[int]:
+    """Reorders items so that they cover the list evenly, wherever the order is cut off."""
+    return [items[i] for i in sorted(range(len(items)), key=lambda i: -(i & -i or len(items)))]

@@ -1,0 +1,153 @@
+"""Typed records, and how they are read from and written to JSON files."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
+
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, validate_call
+from pydantic_core import core_schema
+
+from torchrl_asv.errors import DamagedError, UserError
+from torchrl_asv.store.files import write_atomically
+
+Record = dict[str, Any]
+T = TypeVar("T")
+
+# The version of everything stored beside asv's own files in a results folder.
+FORMAT = 1
+_REQUIRED = object()
+_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+
+# For a function whose callers may pass plain dictionaries in place of models.
+parses_arguments = validate_call(config={"arbitrary_types_allowed": True})
+
+
+class _Field:
+    def __init__(self, name: str, default: object) -> None:
+        self.name, self.default = name, default
+
+    def __get__(self, model: Record | None, _: type) -> Any:
+        return self if model is None else model.get(self.name, self.default)
+
+    def __set__(self, model: Record, value: object) -> None:
+        model[self.name] = value
+
+
+@dataclass_transform(kw_only_default=True)
+class Model(Record):
+    """A JSON object whose known fields are typed attributes, checked by pydantic.
+
+    It stays a dict, so that it is written back as it was read, with the fields that this release
+    doesn't know, and so that asv and programs that index it can take it as it is.
+    """
+
+    def __init_subclass__(cls) -> None:
+        for name in inspect.get_annotations(cls):
+            setattr(cls, name, _Field(name, vars(cls).get(name, _REQUIRED)))
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: type, handler: Any) -> Any:
+        def build(data: Any, validate: Any, info: Any) -> "Model":
+            known = validate(data)
+            model = cls(data | known)
+            if info.context:
+                model.check_untrusted()
+            return model
+
+        fields = {
+            name: core_schema.typed_dict_field(
+                handler.generate_schema(hint), required=getattr(cls, name).default is _REQUIRED
+            )
+            for name, hint in get_type_hints(cls, include_extras=True).items()
+        }
+        schema = core_schema.typed_dict_schema(fields)
+        return core_schema.with_info_wrap_validator_function(build, schema)
+
+    def check_untrusted(self) -> None:
+        """Raises ValueError for what only a record from measured code is refused for."""
+
+    def require_known_fields(self, all_of_them: bool = True) -> None:
+        known = get_type_hints(type(self)).keys()
+        if odd := self.keys() ^ known if all_of_them else self.keys() - known:
+            raise ValueError(f"the field {min(odd)!r} is unknown or missing")
+
+
+def if_untrusted(kind: Any, **limits: Any) -> AfterValidator:
+    """Returns an annotation that holds a field to a narrower type when it is read as untrusted."""
+
+    def check(value: object, info: Any) -> object:
+        if info.context:
+            _adapter(narrower).validate_python(value, strict=True)
+        return value
+
+    narrower = Annotated[kind, Field(**limits)]
+    return AfterValidator(check)
+
+
+# asv's own pages write a machine's description into their HTML as it is.
+Plain = Annotated[str, if_untrusted(str, pattern=r"^[\w .,:()@+/-]{0,200}$")]
+Name = Annotated[str, if_untrusted(str, pattern=r"^\w[\w.+-]{0,200}$")]
+Hash = Annotated[str, if_untrusted(str, pattern=r"^[0-9a-f]{40}$")]
+
+
+def parse(kind: type[T], record: object, place: object, untrusted: bool = False) -> T:
+    """Returns a record as a model. `untrusted` is the stricter mode, for a workflow's artifact."""
+    adapter: TypeAdapter[T] = _adapter(kind)
+    try:
+        if untrusted:
+            return adapter.validate_json(json.dumps(record), strict=True, context="untrusted")
+        return adapter.validate_python(record)
+    except ValidationError as error:
+        flaw = describe_invalid(error, kind.__name__)
+        raise DamagedError(f"{place} is damaged ({flaw}). Restore it, or remove it.") from None
+
+
+def describe_invalid(error: ValidationError, title: str) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, (title, *first['loc'])))}: {first['msg']}"
+
+
+def read_json(path: Path) -> Record:
+    try:
+        data = json.loads(path.read_bytes())
+    except ValueError:
+        data = None
+    if not isinstance(data, dict):
+        raise DamagedError(f"{path} is damaged: it is not a JSON object. Restore it, or remove it.")
+    return data
+
+
+def read_models(path: Path, kind: type[T], untrusted: bool = False) -> list[T]:
+    """Reads a file of one model a line. A missing file has none."""
+    lines = _read_lines(path).items()
+    return [parse(kind, record, f"Line {n} of {path}", untrusted) for n, record in lines]
+
+
+def read_records(path: Path) -> list[Record]:
+    """Reads a file of one JSON object a line, whatever its fields."""
+    return list(_read_lines(path).values())
+
+
+def _read_lines(path: Path) -> dict[int, Record]:
+    records = {}
+    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), start=1):
+        if not line.strip():
+            continue
+        try:
+            records[number] = json.loads(line)
+            stored_format = records[number].pop("format")
+        except (ValueError, KeyError, AttributeError, TypeError):
+            raise DamagedError(
+                f"Line {number} of {path} is damaged. Restore the file, or delete that line."
+            ) from None
+        if stored_format != FORMAT:
+            raise UserError(f"{path} was written by a newer torchrl-asv. Upgrade torchrl-asv.")
+    return records
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    lines = (json.dumps({"format": FORMAT, **record}, default=vars) for record in records)
+    write_atomically(path, "".join(f"{line}\n" for line in lines))

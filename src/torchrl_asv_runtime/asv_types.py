@@ -1,0 +1,122 @@
+"""Teaches asv_runner to run a Workload: one setup per process, and values per frame.
+
+Other classes keep asv's own behaviour. Only this and `jobs` use asv_runner's internals.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from asv_runner.benchmarks import benchmark_types
+from asv_runner.benchmarks._base import _get_first_attr
+from asv_runner.benchmarks.time import TimeBenchmark
+from asv_runner.benchmarks.track import TrackBenchmark
+
+from . import counting, needs
+from .case import Case
+from .overhead import overhead_samples
+from .skips import Skip
+from .workload import Workload
+
+# Fewer than seven a side can never be significant in `asv continuous`.
+MIN_SAMPLES = 10
+SAMPLE_SECONDS = 0.03
+
+
+class WorkloadBenchmark(TrackBenchmark):
+    """Runs a Workload's `track_` method for asv. Timings build on it."""
+
+    stock: type = TrackBenchmark
+    # asv stores a skip as NaN and has no place for the reason. A process runs only one case.
+    last_skip_reason: str | None = None
+
+    def __new__(cls, name: str, func: Callable[..., Any], sources: list[object]) -> Any:
+        if isinstance(getattr(func, "__self__", None), Workload):
+            return super().__new__(cls)
+        return cls.stock(name, func, sources)
+
+    def __init__(self, name: str, func: Any, sources: list[object]) -> None:
+        super().__init__(name, func, sources)
+        self._workload: Workload = func.__self__
+        if not hasattr(self._workload, "version"):
+            raise TypeError(f'{name} needs an explicit version. Add: version = "1"')
+        # So a new pin of an added simulator starts anew only the series that need it.
+        added = needs.added_folders(needs.packages(self._workload))
+        self.version: str = "+".join([self.version, *sorted({folder.name for folder in added})])
+        # These are stored in benchmarks.json, for the tooling.
+        self.about = inspect.cleandoc(type(self._workload).__doc__ or "")
+        self.since = self._workload.since
+        self.per = getattr(func, "per", "")
+        self.noise_floor = self._workload.noise_floor
+        self.in_process = self._workload.in_process
+        self.uses_torchrl = self._workload.uses_torchrl
+        self.threshold = self._workload.threshold or (0.03 if self.in_process else 0.1)
+        if twin := self._workload.twin:
+            self.twin = f"{twin.asv_name()}.{name.rpartition('.')[2]}"
+
+    def case(self) -> Case:
+        method = getattr(self, "timing", self.name.rpartition(".")[2])
+        return Case(self._workload, method, self._current_params)
+
+    def do_setup(self) -> bool:
+        self._case = self.case()
+        try:
+            self._case.open()
+        except Skip as skip:
+            WorkloadBenchmark.last_skip_reason = str(skip)
+            return True
+        return False
+
+    def redo_setup(self) -> None:
+        pass
+
+    def run(self, *params: object) -> Any:
+        try:
+            return self._measure()
+        except Skip as skip:
+            WorkloadBenchmark.last_skip_reason = str(skip)
+            return float("nan")
+
+    def _measure(self) -> Any:
+        match getattr(self, "series", None):
+            case "calls":
+                return counting.count_calls(self._case)
+            case "operators":
+                return counting.count_operators(self._case)
+            case "overhead":
+                return {"samples": overhead_samples(self._case, self._samples()), "number": 1}
+        return self._case.work()
+
+    def _samples(self) -> int:
+        repeat = self._setting("repeat", 0)
+        # asv also takes (least, most, seconds).
+        return max(MIN_SAMPLES, int(repeat[0] if isinstance(repeat, list | tuple) else repeat))
+
+    def _setting(self, name: str, default: object) -> Any:
+        return _get_first_attr(self._attr_sources, name, default)
+
+
+class WorkloadTiming(WorkloadBenchmark):
+    name_regex = TimeBenchmark.name_regex
+    stock = TimeBenchmark
+
+    def __init__(self, name: str, func: Any, sources: list[object]) -> None:
+        super().__init__(name, func, sources)
+        self.type = "time"
+        self.unit = "seconds"
+
+    def _measure(self) -> Any:
+        case = self._case
+        sample_seconds = self._setting("sample_time", SAMPLE_SECONDS)
+        bursts, samples = int(self._setting("number", 0)), []
+        if not bursts:
+            trials = case.samples_lasting(sample_seconds)
+            # If one burst is a whole sample, the one that has shown this need not be thrown away.
+            bursts, samples = len(trials), trials if len(trials) == 1 else []
+        samples += [case.sample(bursts) for _ in range(self._samples() - len(samples))]
+        return {"samples": samples, "number": bursts}
+
+
+def register() -> None:
+    # The first type whose pattern matches a name gets the benchmark.
+    benchmark_types[:0] = [WorkloadTiming, WorkloadBenchmark]

@@ -1,0 +1,107 @@
+"""One method of a workload with one choice of parameters, set up once and run in bursts."""
+
+import gc
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from . import needs, process, suite
+from .sections import Meter, Stopwatch
+from .workload import Workload, WorkNotDoneError
+
+
+@contextmanager
+def garbage_collector_off() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class Case:
+    def __init__(self, workload: Workload, method: str, params: Sequence[object]) -> None:
+        self.workload = workload
+        self.params = tuple(params)
+        self.method = getattr(workload, method)
+        self.is_timing = method.startswith("time_")
+        self._verifier = method.replace("time_", "verify_", 1)
+
+    def open(self) -> None:
+        """Sets the case up and warms it up, or raises Skip."""
+        needs.require(needs.packages(self.workload, self.params))
+        process.prepare(self.workload.single_thread)
+        process.seed()
+        try:
+            self.set_up()
+            # A fixed number, never a fixed time, so that seeded work repeats exactly.
+            for _ in range(self.workload.warmup_bursts if self.is_timing else 0):
+                self.verify(self.work())
+                self._limit_threads()
+        except BaseException as error:
+            # An error in closing what is half set up would hide the cause.
+            with suppress(Exception):
+                self.close()
+            suite.support("compat").skip_if_known_defect(error)
+            raise
+
+    def set_up(self) -> None:
+        """Runs the workload's `setup`, with no warm-up."""
+        getattr(self.workload, "setup", lambda *_: None)(*self.params)
+
+    def close(self) -> None:
+        self.workload.teardown(*self.params)
+
+    def work(self) -> Any:
+        output = self.method(*self.params)
+        if "cuda" in self.params:
+            import torch
+
+            torch.cuda.synchronize()
+        return output
+
+    def verify(self, output: object) -> int:
+        """Checks a burst's output, and returns how many units of work it did."""
+        verifier: Any = getattr(self.workload, self._verifier, None) or self.workload.verify  # type: ignore[attr-defined]
+        units = verifier(output)
+        if not isinstance(units, int) or units < 1:
+            raise WorkNotDoneError(f"verify must return how much work was done, not {units!r}")
+        return units
+
+    def drain(self) -> None:
+        """Use up whatever the workers have produced since the last burst."""
+        if self.workload.runs_ahead:
+            self.verify(self.work())
+
+    def measure(self, meter: Meter) -> int:
+        """Run one burst under a meter, and return how many units of work it did."""
+        section = getattr(self.method, "_section", None)
+        with garbage_collector_off():
+            output = self.workload.sections.measure(self.work, section, meter)
+        return self.verify(output)
+
+    def sample(self, bursts: int = 1) -> float:
+        """Returns seconds per unit of work, or whatever a `track_` method returns."""
+        if not self.is_timing:
+            return float(self.work())
+        stopwatch = Stopwatch()
+        units = sum(self.measure(stopwatch) for _ in range(bursts))
+        return stopwatch.seconds / units
+
+    def bursts_lasting(self, seconds: float) -> int:
+        """Runs bursts for at least this long, and returns how many it took."""
+        return len(self.samples_lasting(seconds))
+
+    def samples_lasting(self, seconds: float) -> list[float]:
+        deadline, samples = time.perf_counter() + seconds, [self.sample()]
+        while time.perf_counter() < deadline:
+            samples.append(self.sample())
+        return samples
+
+    def _limit_threads(self) -> None:
+        # Parallel envs and collectors raise torch's thread count when their workers start.
+        if self.workload.single_thread:
+            import torch
+
+            torch.set_num_threads(1)

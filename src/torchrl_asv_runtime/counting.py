@@ -1,0 +1,113 @@
+"""Exact counts of what one burst does, per unit of work."""
+
+import cProfile
+import gc
+import re
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from .case import Case
+from .sections import Meter
+from .skips import Skip
+
+PROJECTS = ("torchrl/", "tensordict/")
+# tensordict checks types against a tuple that it makes from a set of classes. How many of these
+# hooks one `isinstance` calls then depends on memory addresses, and differs between processes.
+_TYPE_CHECK_HOOK = re.compile(r"_(instance|subclass)check")
+_OWN_ROOT = str(Path(__file__).parents[1])
+
+Code = CodeType | str
+
+
+def count_calls(case: Case) -> float:
+    functions, units = _profile(case)
+    return float(sum(entry.callcount for entry in functions) / units)
+
+
+def count_calls_by_function(case: Case) -> list[dict[str, Any]]:
+    functions, units = _profile(case)
+    callers = defaultdict(list)
+    for entry in functions:
+        for callee in entry.calls or ():
+            callers[callee.code].append((callee.callcount, entry.code))
+    places = {entry.code: _describe(entry.code) for entry in functions}
+
+    def origin(code: Code) -> dict[str, Any] | None:
+        """Returns the function of TorchRL or tensordict that most often leads to this one."""
+        chain = [code]
+        while not (places[chain[-1]]["file"] or "").startswith(PROJECTS):
+            new = [caller for caller in callers[chain[-1]] if caller[1] not in chain]
+            if not new:
+                return None
+            chain.append(max(new, key=lambda caller: caller[0])[1])
+        return places[chain[-1]] if len(chain) > 1 else None
+
+    return [
+        {**places[entry.code], "calls": entry.callcount / units, "caller": origin(entry.code)}
+        for entry in functions
+    ]
+
+
+def count_operators(case: Case) -> float:
+    from torch._dynamo.utils import counters
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    if counters["stats"]["unique_graphs"]:
+        raise Skip("it runs compiled code, whose operators can't be seen")
+
+    class Counter(TorchDispatchMode):
+        operators = 0
+        is_on = False
+
+        def enable(self) -> None:
+            self.is_on = True
+
+        def disable(self) -> None:
+            self.is_on = False
+
+        def __torch_dispatch__(
+            self, operator: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            self.operators += self.is_on
+            return operator(*args, **(kwargs or {}))
+
+    counter = Counter()
+    try:
+        with counter:
+            units = _count(case, counter)
+    except RuntimeError as error:
+        if str(error).startswith("Creating a new Tensor subclass"):
+            raise Skip("it makes a tensor subclass, which torch can't do under a counter") from None
+        raise
+    return counter.operators / units
+
+
+def _profile(case: Case) -> tuple[list[Any], int]:
+    profile = cProfile.Profile()
+    units = _count(case, profile)
+    entries = profile.getstats()
+    return [e for e in entries if not _TYPE_CHECK_HOOK.search(_describe(e.code)["function"])], units
+
+
+def _count(case: Case, meter: Meter) -> int:
+    if "cuda" in case.params:
+        raise Skip("counts are taken on the CPU only")
+    if threading.active_count() > 1:
+        raise Skip("it runs Python threads, whose calls don't repeat exactly")
+    # Finalizers are calls too, and when the collector runs them depends on all that came before.
+    gc.collect()
+    return case.measure(meter)
+
+
+def _describe(code: Code) -> dict[str, Any]:
+    if isinstance(code, str):
+        return {"function": re.sub(r" at 0x[0-9a-f]+", "", code), "file": None, "line": None}
+    file = code.co_filename
+    if roots := [root for root in (*sys.path, _OWN_ROOT) if root and file.startswith(f"{root}/")]:
+        file = str(Path(file).relative_to(max(roots, key=len)))
+    return {"function": code.co_qualname, "file": file, "line": code.co_firstlineno}

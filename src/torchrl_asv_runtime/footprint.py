@@ -1,0 +1,42 @@
+"""The memory of this process and all its workers together."""
+
+import contextlib
+import re
+import threading
+from pathlib import Path
+
+import psutil
+
+POLL_SECONDS = 0.02
+# Each page is divided among the processes that map it, so a sum counts a shared page once.
+# Pages of files are left out: they are mostly libraries, shared with the rest of the machine.
+_OWN_KILOBYTES = re.compile(r"^(?:Pss_Anon|Pss_Shmem|SwapPss): +(\d+)", re.MULTILINE)
+
+
+def footprint() -> int:
+    """Returns the bytes that this process and its descendants hold."""
+    kilobytes, own = 0, psutil.Process()
+    for process in (own, *own.children(recursive=True)):
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            summary = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+            kilobytes += sum(map(int, _OWN_KILOBYTES.findall(summary)))
+    return 1024 * kilobytes
+
+
+class PeakWatcher(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self._polled = 0
+        self._finished = threading.Event()
+
+    @property
+    def peak(self) -> int:
+        return max(self._polled, footprint())
+
+    def run(self) -> None:
+        while not self._finished.wait(POLL_SECONDS):
+            self._polled = self.peak
+
+    def close(self) -> None:
+        self._finished.set()
+        self.join()

@@ -1,0 +1,56 @@
+"""The reasons for which a case may be skipped. Any other error is a failure."""
+
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+DEFAULT_WORKERS_PER_CORE = "2"
+USABLE_MEMORY = 0.8
+# How many copies of a case are alive at once. The jobs set it, and a fresh interpreter inherits it.
+COPIES_VARIABLE = "TORCHRL_ASV_COPIES"
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+class Skip(NotImplementedError):
+    """This case can't run here. The message completes "skipped, because ..."."""
+
+
+def require_device(device: str) -> None:
+    import torch
+
+    if device == "cuda" and not torch.cuda.is_available():
+        raise Skip("torch finds no GPU")
+
+
+def require_memory(size: int, shared: bool = False) -> None:
+    """Skips if the machine is too small. Free memory would let the sides of a pair disagree."""
+    limits = {"this machine": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")}
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()) != "max":
+        limits["this container"] = int(limit)
+    if shared:
+        limits["/dev/shm"] = shutil.disk_usage("/dev/shm").total
+    needed = size * int(os.environ.get(COPIES_VARIABLE, 1))
+    for place, total in limits.items():
+        if needed > USABLE_MEMORY * total:
+            raise Skip(
+                f"it needs {needed / 1e9:.1f} GB of memory, and {place} has {total / 1e9:.1f} GB"
+            )
+
+
+def require_rllib() -> None:
+    """Skips unless the stack has RLlib. Call before Ray is imported."""
+    if importlib.util.find_spec("ray") is None:
+        raise Skip("RLlib is in an opt-in stack (set TORCHRL_ASV_STACK=peers to run it)")
+    # Otherwise any call that wants a cluster starts one, which probes cloud metadata addresses.
+    os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+
+
+def require_workers(processes: int) -> None:
+    per_core = os.environ.get("TORCHRL_ASV_WORKERS_PER_CORE") or DEFAULT_WORKERS_PER_CORE
+    cores = len(os.sched_getaffinity(0))
+    if processes > float(per_core) * cores:
+        raise Skip(
+            f"{processes} worker processes are more than {per_core} a core on {cores} cores "
+            "(raise TORCHRL_ASV_WORKERS_PER_CORE to run it)"
+        )

@@ -1,0 +1,34 @@
+"""The suite that this process runs. The runtime reaches it through this module only."""
+
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+
+# A suite may import each of these as its own `support.NAME`, and the tooling calls `support.jobs`.
+_ALSO_IN_SUPPORT = (
+    *("asv_types", "case", "counting", "footprint", "jobs", "overhead", "process", "sections"),
+    *("skips", "workers", "workload"),
+)
+
+name: str
+folder: Path
+
+
+def attach(package: str) -> None:
+    """Makes a package the suite. Its `__init__` calls this."""
+    global name, folder
+    name, folder = package, Path(sys.modules[package].__path__[0])
+    # asv imports the suite by a hook that spawned workers don't inherit. They do inherit the path.
+    if str(folder.parent) not in sys.path:
+        sys.path.append(str(folder.parent))
+    for module in _ALSO_IN_SUPPORT:
+        own = importlib.import_module(f"{__package__}.{module}")
+        sys.modules[f"{name}.support.{module}"] = own
+        setattr(importlib.import_module(f"{name}.support"), module, own)
+    support("asv_types").register()
+
+
+def support(module: str) -> ModuleType:
+    """Returns a module of the suite's support/ folder: `compat` or `simulators`."""
+    return importlib.import_module(f"{name}.support.{module}")

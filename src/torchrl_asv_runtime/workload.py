@@ -1,0 +1,135 @@
+"""The base class of every benchmark, and the series that it adds to each timing."""
+
+import functools
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, ClassVar, TypeVar
+
+from .sections import Sections
+
+DEVICES = ["cpu", "cuda"]
+
+Needs = Sequence[str | tuple[object, str]]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class WorkNotDoneError(AssertionError):
+    pass
+
+
+def expect(what: str, actual: object, expected: object) -> None:
+    if actual != expected:
+        raise WorkNotDoneError(f"{what}: got {actual}, expected {expected}")
+
+
+def per(unit: str) -> Callable[[Method], Method]:
+    """Name what a `time_` method's work is counted in, where that is not frames."""
+    return functools.partial(_annotate, per=unit)
+
+
+def baseline(workload: "type[Workload]") -> Callable[[Method], Method]:
+    """Name the workload that does a `time_` method's work without TorchRL.
+
+    Its parameters are the leading ones of this workload, and its timing is `time_loop`.
+    """
+    return functools.partial(_annotate, _baseline=workload)
+
+
+def grid(*values: list[Any]) -> Callable[[Method], Method]:
+    """Give a method other values for the class's parameters."""
+    return functools.partial(_annotate, params=list(values))
+
+
+def only(section: str) -> Callable[[Method], Method]:
+    """Time and count only what a `time_` method does in one of the workload's `sections`."""
+    return functools.partial(_annotate, _section=section)
+
+
+def _annotate(method: Method, **attributes: object) -> Method:
+    vars(method).update(attributes)
+    return method
+
+
+class Workload:
+    """A benchmark: an asv class whose `setup` runs once per process.
+
+    A `time_x` method does one burst: a fixed amount of work, best 10 to 100 ms of it. What it
+    returns goes, untimed, to `verify_x` (else `verify`). That raises unless the work was done, and
+    returns how many frames it was. The stored value is seconds per frame.
+
+    A `track_x` method returns its own value, in the class's `unit`.
+    """
+
+    # Raise it whenever the work changes, so that old results are not compared with new ones.
+    version: ClassVar[str]
+    # The first release on which it runs, for the catalogue.
+    since: ClassVar[str] = "0.2.0"
+    params: ClassVar[list[list[Any]]] = []
+    param_names: ClassVar[list[str]] = []
+    # The simulators that it needs, by package. (value, package) holds only where a parameter has
+    # that value. A case skips in a stack that lacks one.
+    needs: ClassVar[Needs] = ()
+
+    # False if other processes or threads do part of the work. Such a workload has no exact counts.
+    in_process: ClassVar[bool] = True
+    # A workload that runs the same code in one process. Its counts explain this one's changes.
+    twin: "ClassVar[type[Workload] | None]" = None
+    # The change that `torchrl-asv compare` cares about. By default 3%, or 10% if not `in_process`.
+    threshold: ClassVar[float | None] = None
+    # False if the workload runs no TorchRL code, so that there is nothing to count.
+    uses_torchrl: ClassVar[bool] = True
+    # True if workers carry on between bursts. One untimed burst then drains them after a break.
+    runs_ahead: ClassVar[bool] = False
+    # True to run in an interpreter that has imported nothing, with workers that are really spawned.
+    cold: ClassVar[bool] = False
+    single_thread: ClassVar[bool] = True
+    warmup_bursts: ClassVar[int] = 2
+    # A comparison takes tracked values under this for equal: a ratio of two near zeros is noise.
+    noise_floor: ClassVar[float] = 0
+
+    def __init__(self) -> None:
+        self.sections = Sections()
+        self._cleanup = ExitStack()
+
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if name.startswith("time_"):
+                _add_series(cls, name, method)
+
+    @classmethod
+    def asv_name(cls) -> str:
+        return f"{cls.__module__.partition('.')[2]}.{cls.__name__}"
+
+    def defer(self, close: Callable[[], object]) -> None:
+        """Have `teardown` call this, even if `setup` fails later on."""
+        self._cleanup.callback(close)
+
+    def temporary_folder(self) -> str:
+        return self._cleanup.enter_context(tempfile.TemporaryDirectory())
+
+    def teardown(self, *params: object) -> None:
+        self._cleanup.close()
+
+
+def _add_series(cls: type[Workload], timing: str, method: Callable[..., Any]) -> None:
+    unit = vars(method).setdefault("per", "frame")
+    operation = timing.removeprefix("time_")
+    title = f"{cls.asv_name()}.{operation}"
+    _annotate(method, pretty_name=f"{title}: time per {unit}")
+
+    series = {}
+    if cls.in_process and cls.uses_torchrl:
+        series["calls"] = ("calls", f"Python and C calls per {unit}")
+        series["operators"] = ("operators", f"torch operators per {unit}")
+    if "_baseline" in vars(method):
+        series["overhead"] = ("ratio", "time over the raw simulator's")
+    for kind, (series_unit, description) in series.items():
+
+        @functools.wraps(method)
+        def track(self: Workload, *params: object) -> Any:
+            return method(self, *params)
+
+        pretty_name = f"{title}: {description}"
+        _annotate(track, series=kind, timing=timing, unit=series_unit, pretty_name=pretty_name)
+        setattr(cls, f"track_{operation}_{kind}", track)
