@@ -13,9 +13,9 @@ import uuid
 from pathlib import Path
 
 import psutil
-from torchrl_asv.notes import Notes
 
-from torchrl_asv.history.index import Wheel
+from torchrl_asv.store.notes import Notes
+from torchrl_asv.store.wheels import Wheel
 
 ROOT = Path(__file__).parent.parent
 # The stack and the builds are shared with the checkout, as two runs in one folder would share them.
@@ -56,6 +56,17 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.1)
+
+
+def built(resolver, torchrl):
+    """The build of a name or a source, with a tensordict that has passed the check."""
+    return resolver.builds.make(resolver.resolve(torchrl))
+
+
+def prepared(resolver, torchrl):
+    """The same with the likeliest tensordict, untried."""
+    source = resolver.history.source(torchrl) if isinstance(torchrl, str) else torchrl
+    return resolver.builds.make(resolver.likeliest(source))
 
 
 def track(stack, host, case, folder):

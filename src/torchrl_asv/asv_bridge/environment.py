@@ -22,6 +22,11 @@ from torchrl_asv.project import Project, template
 from torchrl_asv.resolve.resolver import Resolver
 
 
+def stack_id(pins: dict[str, str]) -> str:
+    """Returns the name under which a stack's results and its lock are stored."""
+    return hashlib.sha256(repr(sorted(pins.items())).encode()).hexdigest()[:8]
+
+
 @dataclass
 class Installation:
     """The commit that this run has installed, and why some of its cases gave no number."""
@@ -57,7 +62,7 @@ class TorchRLEnvironment(Virtualenv):
 
     @property
     def stack_id(self) -> str:
-        return hashlib.sha256(repr(sorted(self._requirements.items())).encode()).hexdigest()[:8]
+        return stack_id(self._requirements)
 
     @property
     def name(self) -> str:

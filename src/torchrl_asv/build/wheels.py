@@ -15,6 +15,8 @@ from torchrl_asv.store.wheels import Wheel
 
 
 class Wheels:
+    """Opens wheels from the cache, where they are downloaded on first use."""
+
     def __init__(self, index: Index, cache: Cache) -> None:
         self._index = index
         self._cache = cache

@@ -8,7 +8,7 @@ from torchrl_asv.processes.host import EXIT_TIMEOUT_SECONDS, Host, Job, JobTimeo
 
 class ForkedHost(Host):
     def __init__(self, parent: Host, path: Path, preload: str) -> None:
-        """`path` goes first on the fork's import path."""
+        """Forks `parent`, with `path` first on the fork's import path."""
         with self._connect() as theirs:
             job = parent._start({"host": str(path), "preload": preload}, theirs)
         self.scratch = parent.scratch / str(job.pid)

@@ -188,7 +188,7 @@ class Host:
 
     @property
     def cannot_import(self) -> bool:
-        """Then another host for the same build would do no better."""
+        """Whether the import failed, so that another host for the build would do no better."""
         return not self._ready and self._failure is not None and bool(self._failure.output)
 
     def wait_until_ready(self) -> None:
@@ -236,7 +236,7 @@ class Host:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _connect(self) -> socket.socket:
-        """Returns the host's end of the control socket."""
+        """Opens the control socket, and returns the host's end."""
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._control.settimeout(START_TIMEOUT_SECONDS)
         self._ready = False

@@ -124,7 +124,7 @@ class Host:
         return status
 
     def exit(self, *_: object) -> NoReturn:
-        """Also SIGTERM's handler, so that a signal can never come between leaving and cleaning."""
+        """Cleans up and exits. It handles SIGTERM too, so that no signal can come between."""
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         try:
             self.clean_up()

@@ -62,7 +62,7 @@ def figures(outcome: Outcome) -> list[str]:
 
 def amount(value: float, unit: str) -> str:
     scales = _SCALES.get(unit, [(1, "")])
-    scale, symbol = next((step for step in scales if value >= step[0]), scales[-1])
+    scale, symbol = next((entry for entry in scales if value >= entry[0]), scales[-1])
     return f"{value / scale:.4g} {symbol}".strip()
 
 

@@ -39,6 +39,8 @@ def choose_cases(benchmarks: list[Benchmark], patterns: Sequence[str]) -> list[C
 
 
 class Backfill:
+    """Says which commit to measure next, from what is stored for a range."""
+
     def __init__(self, stored: StoredResults, shard: Shard) -> None:
         self._stored = stored
         self._timeline = stored.timeline

@@ -18,6 +18,8 @@ from torchrl_asv.suite import Case
 
 @dataclass
 class StoredResults:
+    """The stored numbers of some cases along a timeline, by build."""
+
     project: Project
     machine: str
     environment: str

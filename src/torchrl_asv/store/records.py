@@ -102,7 +102,8 @@ def parse(kind: type[T], record: object, place: object, untrusted: bool = False)
         return adapter.validate_python(record)
     except ValidationError as error:
         flaw = describe_invalid(error, kind.__name__)
-        raise DamagedError(f"{place} is damaged ({flaw}). Restore it, or remove it.") from None
+        remedy = "" if untrusted else " Restore it, or remove it."
+        raise DamagedError(f"{place} is damaged ({flaw}).{remedy}") from None
 
 
 def describe_invalid(error: ValidationError, title: str) -> str:

@@ -33,9 +33,9 @@ function project({ project_text, tensordict_step: narrowed }) {
 }
 
 function version(change) {
-  const doubt = !change.exact && `One of ${change.candidates.length} builds after ${change.before_label}: failures hide which.`;
+  const caveat = !change.exact && `One of ${change.candidates.length} builds after ${change.before_label}: failures hide which.`;
   const pull = change.pull_request && [" · ", link(change.pull_request, "pull request")];
-  return [link(change.url, change.label), ...(pull || []), small(`${suite.day(change.date)} · ${change.subject}`), small(doubt)];
+  return [link(change.url, change.label), ...(pull || []), small(`${suite.day(change.date)} · ${change.subject}`), small(caveat)];
 }
 
 export function confirmedTable(rows, whenEmpty) {

@@ -1,0 +1,105 @@
+"""Stock asv commands, end to end, on the published wheels."""
+
+import json
+import math
+
+import pytest
+from helpers import SINGLE, SINGLE_CALLS, Workspace, snapshot
+
+from experiments.browser import visit
+
+TIMING = "envs.Single.time_rollout"
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory, stack):
+    workspace = Workspace(tmp_path_factory.mktemp("pypi"), "pypi")
+    workspace.asv("run", "0.6.0..0.7.1", "-b", SINGLE, "-b", SINGLE_CALLS)
+    workspace.head_log = workspace.asv("run", "HEAD^!", "-b", r"Single.time_rollout\('CartPole")
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def resolve(releases):
+    return releases.history.repository.resolve
+
+
+def test_a_timing_is_ten_samples_of_seconds_per_frame(measured, resolve):
+    row = measured.row(resolve("HEAD"), TIMING)
+    assert row["stats_repeat"][0] == 10
+    assert 0 < row["stats_q_25"][0] <= row["stats_q_75"][0]
+    assert row["version"] == "1"
+
+
+def test_a_skip_is_shown_and_stored_with_its_reason(measured, resolve):
+    notes = measured.notes(resolve("HEAD"))
+    if not notes.skipped:
+        pytest.skip("this machine has a GPU")
+    assert math.isnan(measured.row(resolve("HEAD"), TIMING)["result"][1])
+    assert notes.skipped == {f"{TIMING}('CartPole-v1', 'cuda')": "torch finds no GPU"}
+    assert "1 skipped: torch finds no GPU" in measured.head_log
+
+
+def test_the_match_and_the_stack_are_stored(measured, resolve):
+    notes = measured.notes(resolve("v0.7.1"))
+    assert notes.tensordict == "0.7.1"
+    assert notes.packages["gymnasium"] == "0.29.1"
+    assert resolve("v0.7.1") in (measured.root / "results/pypi/pairings.jsonl").read_text()
+    assert (measured.root / "results/pypi/wheels.jsonl").exists()
+
+
+def test_compare_shows_times_and_counts(measured):
+    table = measured.asv("compare", "v0.7.0", "0.7.1")
+    assert f"{TIMING}('CartPole-v1', 'cpu')" in table
+    assert "track_rollout_calls('CartPole-v1', 'cpu')" in table
+
+
+def test_the_site_draws_the_results_with_no_cdn(measured, resolve, releases):
+    measured.asv("publish")
+    with visit(measured.root / "html/pypi") as (page, address):
+        page.goto(address)
+        page.wait_for_function("$('#summarygrid-display canvas.flot-base').length == 2")
+        page.goto(f"{address}#{TIMING}")
+        page.wait_for_function("$('#main-graph').data('plot')?.getData().length > 0")
+        series = page.evaluate("$('#main-graph').data('plot').getData().map(s => s.data)")
+        drawn = {point[1] for points in series for point in points}
+        positions = sorted({point[0] for points in series for point in points})
+        assert positions[-1] - positions[0] < len(releases.history.repository.release_tags)
+        for name in ("v0.7.0", "v0.7.1", "HEAD"):
+            assert measured.row(resolve(name), TIMING)["result"][0] in drawn
+        page.goto(f"{address}#/summarylist")
+        page.wait_for_selector("#summarylist-body td")
+
+
+def test_a_failed_publish_leaves_the_last_site(measured):
+    measured.asv("publish", "--no-pull")
+    site = snapshot(measured.root / "html")
+    listing = measured.root / "results/pypi/benchmarks.json"
+    whole = listing.read_text()
+    listing.write_text(whole[:100])
+    assert "benchmarks.json" in measured.asv("publish", "--no-pull", status=1)
+    listing.write_text(whole)
+    assert snapshot(measured.root / "html") == site
+
+
+def test_another_tensordict_never_mixes_into_the_history(measured):
+    history = snapshot(measured.root / "results/pypi")
+    measured.asv("run", "v0.7.1^!", "-b", SINGLE_CALLS, TENSORDICT_VERSION="v0.7.2")
+    assert snapshot(measured.root / "results/pypi") == history
+    (notes,) = measured.root.glob("results/pypi-tensordict-0.7.2/*/*.notes.jsonl")
+    assert json.loads(notes.read_text())["tensordict"] == "0.7.2"
+
+
+def test_a_nightly_runs(on_pypi, resolve):
+    on_pypi.asv("run", "nightly^!", "-b", SINGLE_CALLS)
+    assert on_pypi.row(resolve("nightly"), "envs.Single.track_rollout_calls")["result"][0] > 100
+
+
+def test_spawned_workers_get_the_shims(on_pypi, resolve):
+    parallel = r"Parallel.time_rollout\('CartPole-v1', 1, 'cpu'"
+    on_pypi.asv("run", "v0.4.0^!", "--launch-method=spawn", "--quick", "-b", parallel)
+    assert on_pypi.row(resolve("v0.4.0"), "envs.Parallel.time_rollout")["result"][0] > 0
+
+
+def test_check(on_pypi):
+    assert "No problems found" in on_pypi.asv("check")

@@ -1,0 +1,41 @@
+"""Both memory series see what only the workers do."""
+
+import shutil
+
+from helpers import append, built, git, track
+
+from torchrl_asv import suite
+from torchrl_asv.history.sources import FolderSource
+
+ALLOCATED, LEAKED_A_STEP = 150_000_000, 4000
+IN_THE_WORKERS = f"""
+
+def _planted_step(self, tensordict, _step=GymLikeEnv._step, kept=[]):
+    import multiprocessing
+
+    if multiprocessing.parent_process():
+        kept.append(b"x" * ({LEAKED_A_STEP} if kept else {ALLOCATED}))
+    return _step(self, tensordict)
+
+
+GymLikeEnv._step = _planted_step
+"""
+
+
+def test_a_leak_and_an_allocation_in_the_workers_move_the_series(
+    open_resolver, repo, benchmarks, tmp_path
+):
+    tree = shutil.copytree(repo.path, tmp_path / "tree")
+    git(tree, "checkout", "--detach", repo.mended)
+    append(tree / "torchrl/envs/gym_like.py", IN_THE_WORKERS)
+    resolver = open_resolver(repo.path)
+    cases = suite.select(suite.comparable_cases(benchmarks), ["memory.*ParallelEnv"])
+
+    values = []
+    for revision in (resolver.history.source(repo.mended), FolderSource.read(tree)):
+        with resolver.stack.host(built(resolver, revision).path, warm=False) as host:
+            values.append({c.name: track(resolver.stack, host, c, tmp_path) for c in cases})
+    clean, planted = values
+    added = {name: planted[name] - clean[name] for name in clean}
+    assert 0.8 < added["memory.Peak.track_peak"] / (2 * ALLOCATED) < 1.3
+    assert 0.5 < added["memory.Growth.track_growth"] / (1000 * LEAKED_A_STEP) < 1.5

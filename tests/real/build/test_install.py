@@ -1,0 +1,67 @@
+"""Locks and added simulators, with pip and small real packages."""
+
+import shutil
+
+import pytest
+from helpers import ROOT, append
+
+from torchrl_asv.build import install
+from torchrl_asv.build.lock import Lock, lockable
+from torchrl_asv.build.stack import Stack
+
+NEEDS_ONE = """
+class Added(Quick):
+    params = [["with", "without"]]
+    param_names = ["simulator"]
+    needs = [("with", "Python_Slugify")]
+
+    def setup(self, simulator):
+        import importlib.util
+
+        assert bool(importlib.util.find_spec("slugify")) == (simulator == "with")
+
+    def time_nothing(self, simulator):
+        super().time_nothing()
+"""
+
+
+def test_the_installed_stack_is_its_lock(stack):
+    path = ROOT / "stacks" / "958bf373.txt"
+    assert lockable(stack.packages).items() <= Lock(path, path).read().items()
+
+
+def test_what_a_pin_pulls_in_is_locked_and_moved_back_to_the_lock(tmp_path):
+    lock, said = Lock(tmp_path / "lock.txt", tmp_path / "none"), []
+    lock.path.write_text("six==1.16.0\n")
+    stack = Stack(tmp_path / "stack", tmp_path)
+    install.install(stack, {"python-dateutil": "2.9.0.post0"}, 600, lock)
+    install.complete(stack, lock, 600, said.append)
+    assert stack.packages["six"] == "1.16.0"
+    assert lock.read()["python-dateutil"] == "2.9.0.post0"
+
+    lock.path.write_text(lock.path.read_text().replace("1.16.0", "1.17.0"))
+    install.complete(stack, lock, 600, said.append)
+    assert stack.packages["six"] == "1.17.0"
+    assert said[-1] == "Moving the stack to its lock: six==1.17.0"
+
+
+def test_adding_a_simulator_starts_no_other_series_anew(on_git, repo, stack):
+    append(on_git.root / "benchmarks/faults.py", NEEDS_ONE)
+    args = ("run", f"{repo.mended}^!", "-b", "Added.time", "-b", "Quick.time")
+    shutil.rmtree(stack.prefix / "simulators" / "python-slugify-8.0.4", ignore_errors=True)
+    assert "this stack has no Python_Slugify" in on_git.asv(*args)
+
+    on_git.configure(simulators={"python-slugify": "8.0.4"})
+    assert "Installing python-slugify-8.0.4" in on_git.asv(*args)
+    assert on_git.result_file(repo.mended).name.endswith("stack-958bf373.json")
+    added = on_git.row(repo.mended, "faults.Added.time_nothing")
+    assert min(added["result"]) > 0
+    assert added["version"] == "1+python-slugify-8.0.4"
+    assert on_git.row(repo.mended, "faults.Quick.time_nothing")["version"] == "1"
+    assert "text-unidecode==" in (on_git.root / "stacks/958bf373.txt").read_text()
+
+
+@pytest.mark.parametrize("value", [["six"], {"six": 1.17}, {"six": ">=1"}, {"../six": "1"}])
+def test_simulators_that_are_not_pins_are_refused(on_pypi, value):
+    on_pypi.configure(simulators=value)
+    assert "must give a version" in on_pypi.tool("merge", ".", status=2)

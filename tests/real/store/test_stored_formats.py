@@ -1,0 +1,47 @@
+"""Real results in each format that has been released. A sample is never edited or removed.
+
+In format-1, the files of v0.14.1 were written by the first release, and the others by the second.
+"""
+
+import json
+import shutil
+
+import pytest
+from helpers import ROOT, Workspace, snapshot
+
+from torchrl_asv.store.records import FORMAT, read_records
+from torchrl_asv.store.runs import result_files
+
+SAMPLES = sorted(ROOT.glob("tests/stored/format-*"))
+
+
+def numbers_in(path):
+    rows = json.loads(path.read_text())["results"].values()
+    return sorted(value for row in rows for value in row[0] if value is not None and value == value)
+
+
+def test_there_is_a_sample_of_every_format():
+    assert [sample.name for sample in SAMPLES] == [f"format-{n + 1}" for n in range(FORMAT)]
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+def test_a_sample_opens_whole(tmp_path, sample):
+    workspace = Workspace(tmp_path / "folder", "pypi")
+    before = snapshot(copy := shutil.copytree(sample, tmp_path / "copy"))
+    workspace.tool("merge", copy)
+    assert "damaged" not in workspace.asv("publish", "--no-pull")
+    assert snapshot(copy) == before
+
+    def shown(name):
+        return json.loads((workspace.root / f"html/pypi/observatory/data/{name}.json").read_text())
+
+    runs = {run["commit"][:8]: run for run in shown("runs")}
+    assert len(runs) == len(result_files(sample))
+    for path in result_files(sample):
+        run = runs[path.name[:8]]
+        values = sorted(figures[0] for figures in shown(f"runs/{run['file']}")["values"].values())
+        assert values == pytest.approx(numbers_in(path))
+        assert run["release"]
+        assert run["tensordict"]
+    assert len(shown("steps")) == len(read_records(sample / "findings.jsonl"))
+    assert "envs.Transformed.time_rollout" in workspace.asv("compare", "v0.6.0", "v0.7.0")

@@ -1,0 +1,144 @@
+"""The workflows, end to end, against bare repositories and a stand-in for GitHub's API."""
+
+import json
+import re
+import shutil
+
+import pytest
+from actions import REPOSITORY, Actions
+from fake_github import FakeGitHub
+from helpers import append, commit, git
+from upstream import ADDS_CALLS, HOSTILE
+
+from experiments.browser import serve
+
+QUICK, STEADY = "Quick.time", "Steady.time"
+
+
+@pytest.fixture
+def clone(tmp_path, repo):
+    """Of pytorch/rl on the server, before its planted slowdown."""
+    bare = tmp_path / "server/pytorch/rl.git"
+    git(tmp_path, "init", "--bare", "--initial-branch=main", bare)
+    git(tmp_path, "init", "--bare", tmp_path / f"server/{REPOSITORY}.git")
+    git(repo.path, "push", bare, f"{repo.mended}:refs/heads/main")
+    git(tmp_path, "clone", bare, "clone")
+    return tmp_path / "clone"
+
+
+@pytest.fixture
+def github(tmp_path):
+    return FakeGitHub(tmp_path / "server")
+
+
+@pytest.fixture
+def actions(tmp_path, github, clone):
+    with serve(github.handler) as api:
+        source = (tmp_path / "server/pytorch/rl.git").as_uri()
+        yield Actions(tmp_path, api, {"TORCHRL_SOURCE": source, "NIGHTLY_BENCH": STEADY})
+
+
+def stored(actions):
+    return git(actions.server / f"{REPOSITORY}.git", "ls-tree", "-r", "--name-only", "results")
+
+
+def outside_code(markdown):
+    return re.sub(r"(`+)(?!`).*?(?<!`)\1(?!`)", "", markdown, flags=re.DOTALL)
+
+
+def slow_down(clone):
+    append(clone / "torchrl/envs/gym_like.py", ADDS_CALLS)
+    return commit(clone, f"{HOSTILE} (#4321)")
+
+
+def test_nights_catch_up_and_report_a_regression_once(actions, github, clone, repo):
+    assert set(actions.run("nightly.yml").values()) == {"success"}, actions.log
+    first = git(clone, "rev-parse", "HEAD")
+    assert first[:8] in stored(actions)
+
+    # Two nights are missed, and on the third the API is down.
+    slow = slow_down(clone)
+    append(clone / "README.md", "More.\n")
+    tip = commit(clone, "Add words")
+    git(clone, "push")
+    git(repo.path, "push", actions.variables["TORCHRL_SOURCE"], "v0.15.1")
+    github.is_down = True
+    assert actions.run("nightly.yml") == {
+        **dict.fromkeys(["plan", "measure", "store"], "success"),
+        "alert": "failure",
+    }, actions.log
+    assert tip[:8] in stored(actions)
+    assert repo.off_main[:8] in stored(actions)
+    (step,) = json.loads((actions.site / "observatory/data/steps.json").read_text())
+    assert (step["commit"], step["before"]) == (slow, first)
+
+    github.is_down = False
+    marker = f"<!-- torchrl-asv regression {slow} -->"
+    github.issues += [{"user": {"login": "stranger"}, "body": marker}] * 3
+    assert actions.run("nightly.yml")["measure"] == "skipped"
+    (issue,) = github.issues[3:]
+    assert issue["title"].startswith(f"Regression in {slow[:8]}")
+    assert all(text in issue["body"] for text in (HOSTILE, "/pull/4321)", "_planted_work"))
+    assert not re.search("@|<(?!!--)|HYPERLINK", outside_code(issue["body"]))
+
+    issue["state"] = "closed"
+    assert actions.run("nightly.yml")["alert"] == "success"
+    assert len(github.issues) == 4
+
+
+def test_a_backfill_stores_its_shards_and_refuses_a_forged_one(actions, repo):
+    assert actions.run("backfill.yml", shards="257")["plan"] == "failure"
+    assert "from 1 to 256" in actions.log
+
+    def forge(artifact):
+        for path in artifact.glob(f"shard-1/*/{repo.mended[:8]}-*.json"):
+            path.write_text(path.read_text().replace(repo.mended, repo.first))
+
+    actions.tamper = forge
+    inputs = {"range": f"{repo.merge}..main", "shards": "2", "bench": QUICK}
+    assert actions.run("backfill.yml", **inputs)["store"] == "failure"
+    assert f"shard-1 was refused: it holds results for {repo.first}" in actions.log
+    assert repo.merge[:8] in stored(actions)
+    assert repo.mended[:8] not in stored(actions)
+    assert (actions.site / "coverage.html").exists()
+
+
+def test_a_pull_request_gets_one_comment_that_is_updated(actions, github, clone, repo):
+    # The repository adopts the workflow, so that its own token may comment.
+    git(clone, "switch", "--create", "feature")
+    head = slow_down(clone)
+    git(clone, "switch", "main")
+    commit(clone, "Move main on")
+    own = actions.server / f"{REPOSITORY}.git"
+    git(clone, "push", own, "main", f"{head}:refs/pull/12/head")
+    git(own, "symbolic-ref", "HEAD", "refs/heads/main")
+    github.comments += [{"user": {"login": "x"}, "body": "<!-- torchrl-asv comparison -->"}] * 3
+    inputs = {"pull-request": " #12", "repository": REPOSITORY, "bench": STEADY}
+
+    results = actions.run("pull-request.yml", **inputs)
+    assert results == {"resolve": "success", "measure": "success", "report": "failure"}, actions.log
+    (comment,) = github.comments[3:]
+    assert actions.summary.strip() in comment["body"]
+    for text in ("Regression: 1 slower", repo.mended[:8], head[:8], "_planted_work", "| Change"):
+        assert text in comment["body"]
+
+    # A second run hands in the first one's report, which is about other commits.
+    (report,) = actions.artifacts.values()
+    actions.tamper = lambda artifact: shutil.copytree(report, artifact, dirs_exist_ok=True)
+    git(clone, "switch", "feature")
+    append(clone / "torchrl/__init__.py", "def broken(:\n")
+    git(clone, "push", own, f"{commit(clone, 'Break it')}:refs/pull/12/head")
+    assert actions.run("pull-request.yml", **inputs | {"bench": QUICK})["report"] == "failure"
+    assert len(github.comments) == 4
+    assert "No verdict" in comment["body"]
+    assert "about other commits" in comment["body"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("12; rm -rf", "is not a pull request"), ("99", "GitHub answered 404")],
+)
+def test_a_bad_pull_request_starts_no_measuring(actions, text, message):
+    results = actions.run("pull-request.yml", **{"pull-request": text})
+    assert results == {"resolve": "failure", "measure": "skipped", "report": "skipped"}
+    assert message in actions.log

@@ -1,0 +1,105 @@
+"""Merging loses no number, and refuses what must not share a series."""
+
+import json
+import random
+
+import pytest
+from asv.results import Results
+from asv.runner import BenchmarkResult
+from helpers import snapshot, wheel
+
+from torchrl_asv.errors import UserError
+from torchrl_asv.store import findings
+from torchrl_asv.store.merge import Merge, find_results
+from torchrl_asv.store.records import read_records, write_records
+from torchrl_asv.store.runs import Run, result_files
+from torchrl_asv.store.wheels import Matches, Wheel
+
+COMMIT = "a" * 40
+GRID = [["1", "2", "3"], ["'cpu'", "'cuda'"]]
+
+
+def store(folder, values, version="1", machine="box", cpu="Fast"):
+    """Written by asv itself. `values` is by the index of the case."""
+    description = {"machine": machine, "cpu": cpu}
+    results = Results(description, {}, COMMIT, 0, "3.11", "env", {})
+    samples = [[values[i]] * 3 if i in values else None for i in range(6)]
+    numbers = [values.get(i, float("nan")) for i in range(6)]
+    result = BenchmarkResult(numbers, samples, [1] * 6, 0, "", None)
+    results.add_result({"name": "b", "version": version, "params": GRID}, result)
+    (folder / machine).mkdir(parents=True)
+    results.save(str(folder))
+    (folder / machine / "machine.json").write_text(json.dumps(description | {"version": 1}))
+    return folder
+
+
+def every_number(run):
+    rows = [run.row("b"), *run.notes.repeats.get("b", [])]
+    return {(i, v) for row in rows for i, v in enumerate(row["result"]) if v and v == v}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_no_number_is_lost_and_merging_again_changes_nothing(tmp_path, seed):
+    rng = random.Random(seed)
+    workers = [{i: rng.uniform(1, 2) for i in rng.sample(range(6), 3)} for _ in range(3)]
+    versions = rng.choice(["111", "121"])
+    target, *sources = (store(tmp_path / str(n), workers[n], versions[n]) for n in range(3))
+    for source in sources:
+        Merge(source, target, print).apply()
+    (path,) = result_files(target)
+    assert every_number(Run.read(path)) == {item for worker in workers for item in worker.items()}
+    if versions == "111":
+        first = workers[2] | workers[1] | workers[0]
+        loaded = Results.load(str(path))
+        for index, value in first.items():
+            assert loaded.get_result_value("b", GRID)[index] == value
+            assert loaded.get_result_stats("b", GRID)[index]["q_25"] == pytest.approx(value, 1e-3)
+        assert [Merge(source, target, print).apply() for source in sources] == [0, 0]
+
+
+def test_other_hardware_keeps_its_own_series(tmp_path):
+    target = store(tmp_path / "ours", {0: 1.0})
+    Merge(store(tmp_path / "theirs", {0: 2.0}, machine="other", cpu="Slow"), target, print).apply()
+    assert [path.parent.name for path in result_files(target)] == ["box", "other"]
+
+
+@pytest.mark.parametrize("cause", ["different hardware", "ran with tensordict", "is damaged"])
+def test_what_does_not_fit_is_refused_whole(tmp_path, cause):
+    target = store(tmp_path / "ours", {0: 1.0})
+    source = store(tmp_path / "theirs", {1: 2.0}, cpu="Slow" if "hardware" in cause else "Fast")
+    Matches(target).keep(COMMIT, wheel("tensordict", "1", 0))
+    if "tensordict" in cause:
+        Matches(source).keep(COMMIT, Wheel("tensordict", "2", "", "1" * 64, 0))
+    if "damaged" in cause:
+        result_files(source)[0].write_text("{")
+    before = snapshot(target)
+    with pytest.raises(UserError, match=cause):
+        Merge(source, target, print).apply()
+    assert snapshot(target) == before
+
+
+@pytest.mark.parametrize("ours", ["1", "2"])
+def test_the_version_that_the_site_shows_keeps_its_place(tmp_path, ours):
+    theirs = "2" if ours == "1" else "1"
+    target = store(tmp_path / "ours", {0: 1.0}, ours)
+    (target / "benchmarks.json").write_text(json.dumps({"b": {"version": "2"}}))
+    Merge(store(tmp_path / "theirs", {0: 2.0}, theirs), target, print).apply()
+    run = Run.read(*result_files(target))
+    assert run.row("b")["version"] == "2"
+    assert every_number(run) == {(0, 1.0), (0, 2.0)}
+
+
+def test_another_source_or_a_fixed_tensordict_is_refused_but_another_clone_is_not(tmp_path):
+    for name in ("pypi", "upstream-tensordict-0.6.0", "rl-0123abcd"):
+        (store(tmp_path / "results" / name, {0: 1.0}) / "benchmarks.json").touch()
+    for name, ours in (("pypi", "upstream"), ("upstream-tensordict-0.6.0", "upstream")):
+        with pytest.raises(UserError, match="another source or tensordict"):
+            find_results(tmp_path / "results" / name, ours)
+    assert find_results(tmp_path / "results/rl-0123abcd", "upstream").name == "rl-0123abcd"
+
+
+def test_a_line_that_is_there_twice_costs_no_new_finding(tmp_path):
+    log = findings.findings(tmp_path)
+    write_records(log.path, [{"step": 1}, {"step": 1}])
+    log.add([{"step": 2}])
+    assert read_records(log.path) == [{"step": 1}, {"step": 2}]
