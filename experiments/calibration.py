@@ -1,4 +1,4 @@
-"""How often `torchrl-asv compare` is right, beside `asv continuous` on the same cases.
+"""How steady stored times are, and how often `asv continuous` and `compare` are right.
 
     .venv/bin/python -m experiments.calibration [PART ...]
 
@@ -10,7 +10,6 @@ import contextlib
 import json
 import math
 import os
-import random
 import re
 import statistics
 import subprocess
@@ -27,24 +26,23 @@ import typer
 from experiments.planted import ROOT, WORK, build, open_resolver, planted_history
 from torchrl_asv import suite
 from torchrl_asv.build.stack import discover
-from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
+from torchrl_asv.measure.comparison import SMALLEST_BUDGET_SECONDS
 from torchrl_asv.processes.host import Host
+from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.records import Record, read_records, write_records
+from torchrl_asv.store.runs import case_name, result_files
 
 RUNS = WORK / "calibration.jsonl"
 SINGLE = r"envs.Single.time_rollout\(.CartPole-v1., .cpu."
 TRANSFORMED = r"envs.Transformed.time_rollout\(.CartPole"
 PARALLEL = r"envs.Parallel.time_rollout\(.CartPole-v1., 2, .cpu."
-COLLECTOR = r"collectors.Single.time_collect\(.CartPole-v1., .random., .cpu."
-SEVERAL = (SINGLE, PARALLEL, COLLECTOR)
+MULTISYNC = r"collectors.MultiSync.time_collect\(.CartPole-v1., 2, .random., .cpu."
 COUNTED = (
     r"(Transformed|MultiThreaded|collectors.Single).track_\w+_(calls|operators)"
     r"\(.CartPole-v1.(, 2|, .mlp.)?(, .cpu.)?\)"
 )
 COUNTED_RELEASES = ("v0.2.0", "v0.8.1", "main")
-# So that 40 runs take under an hour. `replayed_false_alarms` covers the longer runs.
-SHORT = "--budget=50s"
-REPLAYS = 10_000
+SMALLEST = f"--budget={SMALLEST_BUDGET_SECONDS}s"
 
 
 def command(program: str, source: str, *args: str, patterns: tuple[str, ...]) -> str:
@@ -66,13 +64,39 @@ def compare(source: str, base: str, head: str, patterns: tuple[str, ...], *optio
 
 
 def continuous(head: str, patterns: tuple[str, ...]) -> Record:
-    args = ("continuous", "base", head, "--no-only-changed", "--factor=1.03")
+    args = ("continuous", "base", head, "--no-only-changed")
     table = command("asv", "planted", *args, patterns=patterns)
     rows = re.findall(r"^\| ([ +-]) +\|.*\| +~?([\d.]+) +\| ([\w.]+)\(", table, re.MULTILINE)
-    verdicts = {"+": "slower", "-": "faster", " ": "not flagged"}
+    verdicts = {"+": "slower", "-": "faster", " ": "unknown" if ": unknown." in table else "same"}
     return {
         "benchmarks": [{"name": n, "ratio": float(r), "verdict": verdicts[m]} for m, r, n in rows]
     }
+
+
+def store(release: str, patterns: tuple[str, ...]) -> Record:
+    """Returns each time as `asv run` stores it, and the plain median of the same turns."""
+    command("asv", "pypi", "run", f"{release}^!", patterns=patterns)
+    commit = open_resolver("pypi").history.repository.resolve(release)
+    (path,) = result_files(ROOT / "results" / "pypi", commit)
+    times = {
+        case: {
+            "stored": time.level * time.ratio,
+            "alone": statistics.median(turn for pair in time.pairs for turn in pair["head"]),
+            "interval": [time.level * time.low, time.level * time.high],
+        }
+        for case, time in Notes.beside(path).paired.items()
+        if any(re.search(pattern, case) for pattern in patterns)
+    }
+    return {"times": times}
+
+
+def agreement() -> Record:
+    """Returns each kind's stored ratio of 0.15.0 to 0.2.0, and the one that `compare` finds."""
+    kinds = (suite.ONE_OF_EACH_KIND,)
+    old, new = (store(release, kinds)["times"] for release in ("v0.2.0", "v0.15.0"))
+    direct = compare("pypi", "v0.2.0", "v0.15.0", kinds, "--budget=150s")["benchmarks"]
+    ratios = {case_name(b["name"], tuple(map(repr, b["params"]))): b["ratio"] for b in direct}
+    return {"agreement": {c: [new[c]["stored"] / old[c]["stored"], r] for c, r in ratios.items()}}
 
 
 def count() -> Record:
@@ -88,15 +112,18 @@ def count() -> Record:
 
 
 PARTS: dict[str, tuple[int, Callable[[], Record]]] = {
-    "planted": (10, partial(compare, "planted", "base", "planted", (SINGLE, PARALLEL))),
-    "identical": (40, partial(compare, "planted", "base", "identical", SEVERAL, SHORT)),
-    "planted-continuous": (4, partial(continuous, "planted", (SINGLE, PARALLEL))),
-    "identical-continuous": (4, partial(continuous, "identical", SEVERAL)),
+    "stored": (10, partial(store, "v0.11.0", (SINGLE, PARALLEL, MULTISYNC))),
+    "agreement": (2, agreement),
+    "planted": (10, partial(continuous, "planted", (SINGLE,))),
+    "identical": (22, partial(continuous, "identical", (SINGLE,))),
+    "identical-workers": (8, partial(continuous, "identical", (PARALLEL,))),
+    "doubled": (20, partial(compare, "planted", "base", "doubled", (SINGLE, PARALLEL), SMALLEST)),
     "real-transformed": (2, partial(compare, "pypi", "v0.6.0", "v0.7.2", (TRANSFORMED,))),
-    "real-single": (2, partial(compare, "pypi", "v0.4.0", "v0.14.1", (SINGLE,))),
+    "budget": (
+        2,
+        partial(compare, "planted", "base", "identical", (), "--one-of-each", "--budget=30s"),
+    ),
     "counts": (20, count),
-    "one-benchmark": (2, partial(compare, "planted", "base", "identical", (SINGLE,))),
-    "one-of-each": (1, partial(compare, "planted", "base", "identical", (), "--one-of-each")),
 }
 
 
@@ -109,31 +136,26 @@ def neighbour(seed: int) -> Iterator[None]:
         yield
 
 
-def replayed_false_alarms(runs: list[Record]) -> int:
-    """Judge runs with no budget, whose pairs are drawn from those measured on identical code."""
-    rng, alarms = random.Random(0), 0
-    benchmarks = [benchmark for run in runs for benchmark in run["benchmarks"]]
-    thresholds = {benchmark["name"]: benchmark["threshold"] for benchmark in benchmarks}
-    pools: dict[str, list[float]] = defaultdict(list)
-    for benchmark in benchmarks:
-        pools[benchmark["name"]] += map(math.log, benchmark["pair_ratios"])
-
-    def draw(case: suite.Case) -> Sample:
-        return Sample(rng.choice(pools[case.name]), 1, 1)
-
-    for _ in range(REPLAYS):
-        trials = [Trial(suite.Case(name, (), 0), thresholds[name], len(pools)) for name in pools]
-        list(run_pairs(trials, lambda *_: contextlib.nullcontext(draw)))
-        alarms += any(trial.outcome().has_changed for trial in trials)
-    return alarms
+def summarize_times(runs: list[Record]) -> None:
+    for case in runs[0].get("times", ()):
+        times = [run["times"][case] for run in runs]
+        stored, alone = (
+            statistics.stdev(math.log(t[k]) for t in times) for k in ("stored", "alone")
+        )
+        centre = statistics.geometric_mean(time["stored"] for time in times)
+        held = sum(time["interval"][0] <= centre <= time["interval"][1] for time in times)
+        print(
+            f"  {case}: scatters by {stored:.1%}, alone by {alone:.1%}. {held} intervals hold the mean."
+        )
 
 
 def summarize(part: str, runs: list[Record]) -> None:
     for loaded in (False, True):
         if chosen := [run for run in runs if run["loaded"] == loaded]:
             seconds = statistics.median(run["seconds"] for run in chosen)
+            longest = max(run["seconds"] for run in chosen)
             print(
-                f"{part}, {'loaded' if loaded else 'quiet'}: {len(chosen)} runs of {seconds:.0f} s"
+                f"{part}, {'loaded' if loaded else 'quiet'}: {len(chosen)} runs of {seconds:.0f} s, at most {longest:.0f}"
             )
             by_name = defaultdict(list)
             for benchmark in (b for run in chosen for b in run.get("benchmarks", ())):
@@ -144,8 +166,12 @@ def summarize(part: str, runs: list[Record]) -> None:
                 print(f"  {name}: {verdicts}, ratios {ratios[0]:.3f} to {ratios[-1]:.3f}")
                 if pairs := [math.log(r) for b in results for r in b.get("pair_ratios", ())]:
                     print(f"    {len(pairs)} pairs, which scatter by {statistics.stdev(pairs):.1%}")
-            if part == "identical":
-                print(f"  replayed: {replayed_false_alarms(chosen)} false alarms in {REPLAYS} runs")
+            for case, (stored, direct) in chosen[0].get("agreement", {}).items():
+                print(
+                    f"  {case}: stored {stored:.2f}, compare {direct:.2f}, {stored / direct - 1:+.0%}"
+                )
+    if len(runs) > 1:
+        summarize_times(runs)
     for key in runs[0].get("counts", ()) if runs else ():
         print(f"  {key}: {dict(Counter(run['counts'][key] for run in runs))}")
 
@@ -161,7 +187,7 @@ def main(
     if not summary:
         # Builds are warm before any run is timed.
         resolver = open_resolver(str(planted_history()))
-        for tag in ("base", "identical", "planted"):
+        for tag in ("base", "identical", "planted", "doubled"):
             build(resolver, tag)
     records = read_records(RUNS)
     for part in parts or PARTS:

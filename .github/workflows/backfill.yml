@@ -63,6 +63,7 @@ jobs:
           BENCH: ${{ inputs.bench }}
           BUDGET: 320m
           TORCHRL_ASV_TORCH_BACKEND: cpu
+          TORCHRL_ASV_MACHINE_KIND: github-hosted
       - run: python -m torchrl_asv.workflows pack
         if: ${{ !cancelled() }}
         env:

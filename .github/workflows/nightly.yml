@@ -51,6 +51,7 @@ jobs:
           BENCH: ${{ vars.NIGHTLY_BENCH }}
           BUDGET: 140m
           TORCHRL_ASV_TORCH_BACKEND: cpu
+          TORCHRL_ASV_MACHINE_KIND: github-hosted
       - run: python -m torchrl_asv.workflows pack
         if: ${{ !cancelled() }}
         env:

@@ -20,6 +20,7 @@ from torchrl_asv.resolve.matching import find_override, parse_override
 from torchrl_asv.resolve.resolver import Resolver
 from torchrl_asv.resolve.timeline import BuildKeys, Timeline
 from torchrl_asv.store.wheels import Matches
+from torchrl_asv.suite import DEFAULT_REFERENCE
 
 SUPPORTED_PYTHON = "3.11"
 
@@ -93,9 +94,25 @@ class Project:
         text = setting("TENSORDICT_VERSION")
         return parse_override(text) if text else None
 
+    @property
+    def is_paired(self) -> bool:
+        """Whether times that are stored take turns with the reference."""
+        text = setting("TORCHRL_ASV_REFERENCE")
+        if text.lower().removeprefix("v") not in ("", "none", DEFAULT_REFERENCE):
+            raise UserError(
+                f"TORCHRL_ASV_REFERENCE={text!r} is not a choice. Set it to none for raw times, "
+                f"or unset it for times that are paired with {DEFAULT_REFERENCE}."
+            )
+        return text.lower() != "none"
+
     def check_settings(self) -> None:
         """Refuse a bad setting now, and not after minutes of installing."""
         _ = self.cache
+        if not self.is_paired and setting("TORCHRL_ASV_MACHINE_KIND"):
+            raise UserError(
+                "Raw times from several machines can't share a series. "
+                "Unset TORCHRL_ASV_MACHINE_KIND or TORCHRL_ASV_REFERENCE."
+            )
         if self.tensordict_override and self.pull:
             find_override(self.tensordict_override, self.index)
 

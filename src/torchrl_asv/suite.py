@@ -11,6 +11,9 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.runs import case_name
 
+# The release against which stored times are measured.
+DEFAULT_REFERENCE = "0.15.0"
+
 # One case of each kind of env and collector.
 ONE_OF_EACH_KIND = r"time_(rollout|collect)\(.CartPole-v1.(, 2)?(, .random.)?(, .cpu.)?\)"
 # The same, with the counts and the overhead that belong to them.
@@ -46,6 +49,8 @@ class Case:
     # For a count or an overhead: which of them it is, and the method that it is derived from.
     series: str | None = None
     timing: str | None = None
+    # For a workload's timing: the release that it takes turns with when it is stored.
+    reference: str | None = None
 
     @property
     def id(self) -> str:
@@ -84,6 +89,8 @@ def cases_of(benchmark: Mapping[str, Any]) -> list[Case]:
     """Returns the cases of an entry in asv's benchmarks.json, in the order of its results."""
     entry = Benchmark(**benchmark)
     traits = {key: value for key, value in entry.items() if key in _TRAITS}
+    if entry.type == "time" and entry.in_process is not None:
+        traits["reference"] = entry.reference or DEFAULT_REFERENCE
     return [
         Case(entry.name, params, index, tuple(entry.param_names), **traits)
         for index, params in enumerate(itertools.product(*entry.params))

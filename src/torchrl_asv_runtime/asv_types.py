@@ -46,6 +46,7 @@ class WorkloadBenchmark(TrackBenchmark):
         # These are stored in benchmarks.json, for the tooling.
         self.about = inspect.cleandoc(type(self._workload).__doc__ or "")
         self.since = self._workload.since
+        self.reference = self._workload.reference
         self.per = getattr(func, "per", "")
         self.noise_floor = self._workload.noise_floor
         self.in_process = self._workload.in_process

@@ -65,6 +65,8 @@ class Workload:
     version: ClassVar[str]
     # The first release on which it runs, for the catalogue.
     since: ClassVar[str] = "0.2.0"
+    # The release that its stored times are measured against, if 0.15.0 can't run it.
+    reference: ClassVar[str | None] = None
     params: ClassVar[list[list[Any]]] = []
     param_names: ClassVar[list[str]] = []
     # The simulators that it needs, by package. (value, package) holds only where a parameter has

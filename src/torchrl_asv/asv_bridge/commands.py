@@ -13,7 +13,9 @@ from asv.commands import Command, find, run
 from asv.console import log
 
 from torchrl_asv.asv_bridge.configuration import adopt, say_in_log
+from torchrl_asv.asv_bridge.continuous import continuous
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
+from torchrl_asv.asv_bridge.find import find as confirmed_find
 from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.asv_bridge.results import RecordedResults, SearchResults
 from torchrl_asv.errors import UserError
@@ -120,12 +122,12 @@ def _continuous(stock: Stock, conf: Any, args: Namespace, repository: Repository
 
     args.branch = commit_of(args.branch or conf.branches[0])
     args.base = commit_of(args.base or f"{args.branch}^")
-    return stock(conf, args)
+    return continuous(conf, args)
 
 
 def _find(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
     repository.require_supported(_commits(repository, args.range)[-1])
-    return stock(conf, args)
+    return confirmed_find(stock, conf, args)
 
 
 def _profile(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:

@@ -18,8 +18,12 @@ from torchrl_asv.build.forking_stack import ForkingStack
 from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError
+from torchrl_asv.measure.hosts import Hosts
+from torchrl_asv.measure.pair import Turns
 from torchrl_asv.project import Project, template
 from torchrl_asv.resolve.resolver import Resolver
+from torchrl_asv.store.levels import LevelKey
+from torchrl_asv.suite import Case
 
 
 def stack_id(pins: dict[str, str]) -> str:
@@ -37,6 +41,13 @@ class Installation:
     # By asv's id for a case.
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
+    # The pairs of each time that took turns with the reference, and why another could not.
+    paired: dict[str, list[Turns]] = field(default_factory=dict)
+    unpaired: dict[str, str] = field(default_factory=dict)
+
+    def forget(self, case_id: str) -> None:
+        for by_case in (self.skipped, self.failed, self.paired, self.unpaired):
+            by_case.pop(case_id, None)
 
     def fail(self, error: BuildError) -> None:
         self.build, self.error = None, str(error)
@@ -53,6 +64,9 @@ class TorchRLEnvironment(Virtualenv):
     ) -> None:
         self._conf = conf
         self.installation: Installation | None = None
+        # The machine whose results are being made. None while nothing is, as in `asv profile`.
+        self.machine: str | None = None
+        self._references: dict[str, Build] = {}
         super().__init__(conf, python, requirements, tagged_env_vars)
 
     @property
@@ -80,6 +94,20 @@ class TorchRLEnvironment(Virtualenv):
     @cached_property
     def resolver(self) -> Resolver:
         return self.project.resolver(self.stack)
+
+    @cached_property
+    def hosts(self) -> Hosts:
+        """The hosts of the whole command, so that one warm reference serves a whole range."""
+        return Hosts(self.stack)
+
+    def reference(self, version: str) -> Build:
+        if version not in self._references:
+            self._references[version] = self.resolver.builds.make(self.resolver.reference(version))
+        return self._references[version]
+
+    def level_key(self, case: Case) -> LevelKey:
+        assert self.machine and case.reference
+        return self.machine, self.name, str(case), case.version, case.reference
 
     @property
     def lock(self) -> Lock:

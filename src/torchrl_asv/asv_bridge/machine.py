@@ -10,13 +10,19 @@ import psutil
 from asv import util
 from asv.machine import Machine, MachineCollection
 
+from torchrl_asv.project import setting
+
 
 def describe_hardware() -> dict[str, str]:
     """Returns this machine, named for its hardware so that no two kinds share a series."""
     cpu = util.get_cpu_info()
     cores = len(os.sched_getaffinity(0))
     ram = f"{round(psutil.virtual_memory().total / 2**30)}GB"
-    name = "-".join([re.sub(r"\((R|TM)\)", "", cpu), f"{cores}cpu", ram, *_gpu_models()])
+    # Paired times let a pool of like machines share one series, as far as their cores agree.
+    if kind := re.sub(r"[^A-Za-z0-9.]+", "-", setting("TORCHRL_ASV_MACHINE_KIND"))[:60]:
+        cpu, ram = kind, ""
+    parts = [re.sub(r"\((R|TM)\)", "", cpu), f"{cores}cpu", ram, *_gpu_models()]
+    name = "-".join(parts)
     return {
         "machine": re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-"),
         "os": platform.system(),

@@ -2,7 +2,7 @@
 
 from asv import util
 
-from torchrl_asv.asv_bridge import commands, machine, publish, spawner
+from torchrl_asv.asv_bridge import commands, machine, publish, regressions, spawner, tables
 from torchrl_asv.store.asv_files import write_json
 
 
@@ -11,5 +11,7 @@ def setup() -> None:
         util.write_json = write_json
         machine.install()
         publish.install()
+        regressions.install()
         spawner.install()
+        tables.install()
         commands.install()

@@ -9,18 +9,22 @@ from typing import Any
 
 from asv import util
 from asv.console import log
+from asv.repo import get_repo
 
-from torchrl_asv.asv_bridge import stock_pages
+from torchrl_asv.asv_bridge import regressions, stock_pages
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
 from torchrl_asv.history.places import find_places
 from torchrl_asv.project import Project
 from torchrl_asv.report.site import pages
 from torchrl_asv.report.site.archive import Archive
+from torchrl_asv.report.site.changes import confirmed
+from torchrl_asv.report.site.graphs import Jump, jumps
 from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_suite
 from torchrl_asv.store.damage import sound_runs
 from torchrl_asv.store.files import folder_lock, replacing_folder
+from torchrl_asv.store.findings import Finding
 from torchrl_asv.store.runs import result_files
 
 
@@ -47,20 +51,44 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
         archive = Archive(read_suite(project.results).values(), find_places(history))
         runs = sound_runs(project.results, log.warning)
         pages.write_runs(draft, archive, (r for r in runs if wanted is None or r.commit in wanted))
+        changes = findings.findings(project.results).latest()
         if any(run["measured"] for run in archive.runs):
             # asv empties the folder that it writes to.
             args.html_dir = str(graphs := draft / "graphs.draft")
-            conf.branches = [_safe_name(branch, project) for branch in conf.branches]
+            branches = {_safe_name(branch, project): branch for branch in conf.branches}
+            conf.branches = list(branches)
+            # The rule has a tolerance of its own, in place of asv's 5%.
+            conf.regressions_thresholds = {".*": 0, **conf.regressions_thresholds}
+            positions = get_repo(conf).get_revisions(archive.places.places)
+            regressions.use(_jumps(archive, changes, branches), positions)
             stock(conf, args)
             stock_pages.adapt(graphs, project)
             for path in list(graphs.iterdir()):
                 path.rename(draft / path.name)
             graphs.rmdir()
-        changes = findings.findings(project.results).latest()
         checks = findings.checks(project.results).latest()
         link = functools.cache(Links.of(history, conf.project_url).changes)
         pages.write_pages(draft, archive, changes, checks, link)
     log.info(f"Published {site}")
+
+
+def _jumps(archive: Archive, changes: list[Finding], branches: dict[str, str]) -> regressions.Jumps:
+    """Returns a function that finds the changes of one case of one of asv's graphs."""
+    placed, by_setup = confirmed(archive, changes), {}
+    numbers = {(case.name, case.index): number for number, case in enumerate(archive.cases)}
+    for setup in archive.setups.values():
+        variables = frozenset((f"env-{name}", value) for name, value in setup.variables.items())
+        key = setup.description["machine"], setup.description["stack"], variables
+        by_setup[key] = jumps(archive, setup, placed)
+
+    def find(params: dict[str, Any], name: str, index: int) -> list[Jump]:
+        variables = frozenset(
+            p for p in params.items() if p[0].startswith("env-") and p[1] is not None
+        )
+        own = by_setup.get((params.get("machine"), params.get("stack"), variables), {})
+        return own.get((branches.get(params.get("branch", "")), numbers.get((name, index), -1)), [])
+
+    return find
 
 
 def _require_lists(project: Project, site: Path) -> None:

@@ -1,5 +1,7 @@
-"""Runs asv's cases under a host, so that no worker outlives its case."""
+"""Runs asv's cases under hosts: a time in turns with the reference, and anything else alone."""
 
+import json
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -9,8 +11,15 @@ from asv.console import log
 
 from torchrl_asv.asv_bridge.environment import Installation, TorchRLEnvironment
 from torchrl_asv.build.builds import Build
-from torchrl_asv.errors import BuildError
-from torchrl_asv.processes.host import Host, JobError, JobTimeoutError
+from torchrl_asv.errors import BuildError, UserError
+from torchrl_asv.measure.pair import NotMeasuredError, Pair
+from torchrl_asv.measure.reference import LEVEL_PAIRS, time_in_turns
+from torchrl_asv.processes.host import JobError, JobTimeoutError
+from torchrl_asv.store.levels import Levels
+from torchrl_asv.suite import Case, cases_of
+
+# A case's result as JSON, what it printed, and its exit status.
+_Reply = tuple[str, str, int]
 
 
 class HostSpawner(runner.Spawner):
@@ -18,9 +27,10 @@ class HostSpawner(runner.Spawner):
         super().__init__(env, benchmark_dir)
         assert env.installation is not None
         self._installation: Installation = env.installation
-        self._warm = warm
-        self._host: Host | None = None
-        self._hosted: Path | None = None
+        env.hosts.warm = warm
+        self._levels = Levels(env.project.results).all()
+        # Those of the benchmark that is running, by id. asv tells a spawner only that.
+        self.cases: dict[str, Case] = {}
 
     def preimport(self) -> tuple[bool, str]:
         """Settles the build's tensordict, here because its check and the cases share an import."""
@@ -28,7 +38,8 @@ class HostSpawner(runner.Spawner):
         if installation.build:
             try:
                 resolver = self.env.resolver
-                spec = resolver.resolve(installation.build.spec.torchrl, host_for=self._host_for)
+                torchrl = installation.build.spec.torchrl
+                spec = resolver.resolve(torchrl, host_for=self.env.hosts.get)
                 if spec != installation.build.spec:
                     installation.build = resolver.builds.make(spec)
             except BuildError as error:
@@ -44,36 +55,97 @@ class HostSpawner(runner.Spawner):
         timeout: float,
         cwd: str,
     ) -> tuple[str, int]:
-        installation = self._installation
-        assert installation.build is not None
-        installation.skipped.pop(name, None)
-        installation.failed.pop(name, None)
-        args = {"case_id": name, "settings": params_str, "profile": profile_path, "cwd": cwd}
-        try:
-            with self._host_for(installation.build).start(self.env.stack.job("run"), **args) as job:
-                reply = job.receive(timeout)
-        except JobError as error:
-            installation.failed[name] = str(error)
-            return error.output, util.TIMEOUT_RETCODE if isinstance(error, JobTimeoutError) else 1
-        Path(result_file_name).write_text(reply["result"])
-        if reply["skipped"]:
-            installation.skipped[name] = reply["skipped"]
-        return job.output, 0
+        build, case, settings = (
+            self._installation.build,
+            self.cases.get(name),
+            json.loads(params_str),
+        )
+        assert build is not None
+        self._installation.forget(name)
+        self.env.hosts.cores = _usable_cores(settings.get("cpu_affinity"))
+        reply = None
+        if case and case.reference and self.env.machine and self.env.project.is_paired:
+            reply = self._run_paired(build, case, settings, timeout)
+        if reply is None or profile_path != "None":
+            args = {"case_id": name, "settings": params_str, "profile": profile_path, "cwd": cwd}
+            alone = self._run_alone(build, args, timeout)
+            if name in self._installation.skipped or name in self._installation.failed:
+                self._installation.unpaired.pop(name, None)
+            reply = reply or alone
+        Path(result_file_name).write_text(reply[0])
+        return reply[1:]
 
     def close(self) -> None:
-        if self._host:
-            self._host.close()
+        """Does nothing, because the hosts serve the next commit too."""
 
-    def _host_for(self, build: Build) -> Host:
-        if not (self._host and self._host.is_usable and self._hosted == build.path):
-            self.close()
-            self._host = build.spec.stack.host(build.path, self._warm)
-            self._hosted = build.path
-        return self._host
+    def _run_alone(self, build: Build, args: dict[str, str], timeout: float) -> _Reply:
+        try:
+            with self.env.hosts.get(build).start(self.env.stack.job("run"), **args) as job:
+                reply = job.receive(timeout)
+        except JobError as error:
+            self._installation.failed[args["case_id"]] = str(error)
+            return (
+                "",
+                error.output,
+                util.TIMEOUT_RETCODE if isinstance(error, JobTimeoutError) else 1,
+            )
+        if reply["skipped"]:
+            self._installation.skipped[args["case_id"]] = reply["skipped"]
+        return reply["result"], job.output, 0
+
+    def _run_paired(
+        self, build: Build, case: Case, settings: dict[str, Any], timeout: float
+    ) -> _Reply | None:
+        """Returns None if the case may run alone, though it can't beside the reference."""
+        installation, made = self._installation, list[Pair]()
+
+        def new_pair(number: int) -> Pair:
+            base = self.env.reference(case.reference)
+            made.append(Pair(self.env.stack, base, build, number, timeout, self.env.hosts))
+            return made[-1]
+
+        repeat = settings.get("repeat", 0)
+        # asv also takes (least, most, seconds).
+        turns = int(repeat[0] if isinstance(repeat, list) else repeat)
+        least = 1 if self.env.level_key(case) in self._levels else LEVEL_PAIRS
+        try:
+            pairs = time_in_turns(new_pair, case, least, turns, int(settings.get("number", 0)))
+        except BuildError as error:
+            installation.unpaired[case.id] = str(error)
+            return None
+        except NotMeasuredError as error:
+            absence, output = error.absences[-1], made[-1].output.get("head", "")
+            # One copy may fit in memory where two don't.
+            if absence.side == "base" or (
+                absence.kind == "skipped" and "of memory" in absence.reason
+            ):
+                installation.unpaired[case.id] = (
+                    f"{absence.kind} beside the reference: {absence.reason}"
+                )
+                return None
+            getattr(installation, absence.kind)[case.id] = absence.reason
+            if absence.kind == "skipped":
+                return "NaN", output, 0
+            return "", output, util.TIMEOUT_RETCODE if absence.reason.startswith("timed out") else 1
+        installation.paired[case.id] = pairs
+        # The results turn these raw samples into paired ones, once they know the level.
+        samples = [turn for pair in pairs for turn in pair["head"]]
+        return (
+            json.dumps({"samples": samples, "number": made[-1].bursts}),
+            made[-1].output["head"],
+            0,
+        )
+
+
+def _usable_cores(cores: list[int] | None) -> list[int] | None:
+    if cores and not set(cores) <= (allowed := os.sched_getaffinity(0)):
+        raise UserError(f"--cpu-affinity names a core that is not one of {sorted(allowed)}.")
+    return cores
 
 
 def install() -> None:
     stock_get_spawner, stock_log_result = runner.get_spawner, runner.log_benchmark_result
+    stock_run = runner.run_benchmark
     current: Installation | None = None
 
     def get_spawner(env: Any, benchmark_dir: str, launch_method: str | None) -> Any:
@@ -83,12 +155,18 @@ def install() -> None:
             return stock_get_spawner(env, benchmark_dir, "spawn")
         return HostSpawner(env, benchmark_dir, warm=launch_method != "spawn")
 
+    def run_benchmark(benchmark: Any, spawner: Any, *args: Any, **kwargs: Any) -> Any:
+        spawner.cases = {case.id: case for case in cases_of(benchmark)}
+        return stock_run(benchmark, spawner, *args, **kwargs)
+
     def log_benchmark_result(results: Any, benchmark: Any, show_stderr: bool = False) -> None:
         stock_log_result(results, benchmark, show_stderr)
         if current:
             _log_reasons("skipped", current.skipped, benchmark["name"])
             _log_reasons("failed", current.failed, benchmark["name"])
+            _log_reasons("timed alone", current.unpaired, benchmark["name"])
 
+    runner.run_benchmark = run_benchmark
     runner.get_spawner, runner.log_benchmark_result = get_spawner, log_benchmark_result
 
 

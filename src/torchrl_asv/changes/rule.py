@@ -3,16 +3,19 @@
 import math
 import statistics
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from torchrl_asv.changes.change_points import change_points
 from torchrl_asv.store.runs import Reading
 from torchrl_asv.suite import Case
 
 COUNT_TOLERANCE = 0.01
-TIME_TOLERANCE = 0.1
+# For a time that was taken alone, and for one that took turns with the reference.
+TIME_TOLERANCE, PAIRED_TOLERANCE = 0.1, 0.05
 # In medians of the differences between neighbours. For normal noise that is 3.4 deviations.
 NOISE_MARGIN = 5
 # Among fewer gaps the median may be the very change that is looked for, so this bounds the noise.
@@ -26,6 +29,11 @@ def tolerance(case: Case, noise: float = MOST_NOISE, notable: bool = False) -> f
     return max(math.log1p(max(TIME_TOLERANCE, case.threshold)), noise)
 
 
+def paired_tolerance(case: Case) -> float:
+    """Returns the least log ratio that is a change in paired times."""
+    return math.log1p(max(PAIRED_TOLERANCE, case.threshold / 2))
+
+
 def limits(case: Case, reading: Reading, calls: tuple[Case, float] | None) -> list[list[float]]:
     """Returns the rule for two versions alone, as figures that a page has only to compare.
 
@@ -34,6 +42,8 @@ def limits(case: Case, reading: Reading, calls: tuple[Case, float] | None) -> li
     """
     value = max(reading.value or 0, case.noise_floor)
     low, high = (reading.value or 0 if end is None else end for end in reading[1:3])
+    if reading.reference:
+        return [[value, low], [value * math.exp(paired_tolerance(case)), high]]
     rows = [[value, low, calls[1] if calls else 0], [value * math.exp(tolerance(case)), high]]
     if calls:
         # Calls that moved the same way rule the machine's noise out.
@@ -57,13 +67,35 @@ class Series:
     case: Case
     # By place in the line. None where the case was tried and gave no number.
     values: dict[int, float | None] = field(default_factory=dict)
+    # By place, for a paired time: its reference, and the standard error of its logarithm.
+    paired: dict[int, tuple[str, float]] = field(default_factory=dict)
+
+    def add(self, index: int, reading: Reading) -> None:
+        self.values[index] = reading.value
+        if reading.reference and reading.error:
+            self.paired[index] = reading.reference, reading.error
+
+    def reference_at(self, index: int) -> str | None:
+        return self.paired[index][0] if index in self.paired else None
 
     def log_value(self, index: int) -> float:
         return math.log(max(self.values[index] or 0, self.case.noise_floor, sys.float_info.epsilon))
 
     def differing_gaps(self, notable: bool = False) -> list[Gap]:
-        """Returns the changes: the neighbours that differ by more than the series' own noise."""
-        known = sorted((i, self.log_value(i)) for i, v in self.values.items() if v is not None)
+        """Returns the changes, in order. Times compare only with those of the same reference."""
+        groups = defaultdict(list)
+        for index in sorted(i for i, value in self.values.items() if value is not None):
+            groups[self.reference_at(index)].append(index)
+        gaps = self._differing_neighbours(groups.pop(None, []), notable)
+        for places in groups.values():
+            logs, errors = [self.log_value(i) for i in places], [self.paired[i][1] for i in places]
+            found = change_points(logs, errors, paired_tolerance(self.case))
+            gaps += [Gap(places[start], places[end], size) for start, end, size in found]
+        return sorted(gaps)
+
+    def _differing_neighbours(self, places: list[int], notable: bool) -> list[Gap]:
+        """Compares counts, which are exact, or unpaired times, whose noise no averaging removes."""
+        known = [(index, self.log_value(index)) for index in places]
         gaps = [
             Gap(start, end, after - before) for (start, before), (end, after) in pairwise(known)
         ]
@@ -77,8 +109,11 @@ class Series:
 
 
 def watched(known: Sequence[Series]) -> list[Series]:
-    """Returns the series to ask. An overhead stands in for its time, which has more noise."""
-    steadier = {series.case.work for series in known if series.case.series == "overhead"}
-    return [
-        s for s in known if s.case.uses_torchrl and (s.case.series or s.case.work not in steadier)
-    ]
+    """Returns the series to ask. An overhead stands in for its time while that is unpaired."""
+    paired = {series.case.work for series in known if series.paired}
+    steadier = {series.case.work for series in known if series.case.series == "overhead"} - paired
+
+    def is_watched(case: Case) -> bool:
+        return case.is_count or (case.series == "overhead") == (case.work in steadier)
+
+    return [series for series in known if series.case.uses_torchrl and is_watched(series.case)]

@@ -21,12 +21,12 @@ from torchrl_asv.asv_bridge.recorder import Recorder
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
+from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.terminal import plain
 from torchrl_asv.report.wording import duration, plural
 from torchrl_asv.resolve.ranges import by_hashes, parse_range
 from torchrl_asv.search import slurm
 from torchrl_asv.search.backfill import Backfill, Task, choose_cases
-from torchrl_asv.search.deadline import Deadline
 from torchrl_asv.search.plan import MAX_SHARDS, MIN_GRID_GAPS, WHOLE, Shard, shards_with_work
 from torchrl_asv.search.stored import StoredResults
 

@@ -12,6 +12,7 @@ from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.history.links import Links
 from torchrl_asv.measure.culprit import CaseFindings, Change
+from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.blame_json import blame_json, change_json, span_json
 from torchrl_asv.report.blame_terminal import print_blame
 from torchrl_asv.report.blame_wording import size
@@ -19,7 +20,6 @@ from torchrl_asv.report.wording import plural
 from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.resolve.ranges import line_between
 from torchrl_asv.search.blame import Blame
-from torchrl_asv.search.deadline import Deadline
 from torchrl_asv.search.journal import Journal
 from torchrl_asv.search.probe import SearchContext
 from torchrl_asv.search.stored import StoredResults

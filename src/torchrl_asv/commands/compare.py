@@ -1,5 +1,7 @@
 """`torchrl-asv compare`."""
 
+import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +12,13 @@ from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import say
 from torchrl_asv.measure import comparison
+from torchrl_asv.report import wording
 from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.report.terminal import print_comparison
 from torchrl_asv.resolve.names import find_source
+
+STILL_UNKNOWN = 3
 
 
 def compare(
@@ -26,11 +31,18 @@ def compare(
         Path | None, typer.Option(metavar="FILE", help="Write a comment for a pull request.")
     ] = None,
     budget: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Start no new pair after this long: 10m.")
+        str | None, typer.Option(metavar="TIME", help="Stop after this long: 10m.")
     ] = None,
     threshold: common.Threshold = None,
+    counts_only: Annotated[
+        bool, typer.Option("--counts-only", help="Only count the calls, which takes seconds.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit 3 if a case stays unknown.")
+    ] = False,
 ) -> None:
-    """Time two versions in alternating bursts. Exits 1 on a regression, 2 if it can't measure."""
+    """Time two versions in turns. Exits 1 on a regression, 2 if it can't measure."""
+    start = time.monotonic()
     patterns = common.patterns_of(bench, suite.ONE_OF_EACH_KIND if one_of_each else None)
     json_file, markdown = (path and options.output_file(path) for path in (json_file, markdown))
     limits = (
@@ -38,23 +50,32 @@ def compare(
         None if threshold is None else options.parse_threshold(threshold),
     )
     conf, project = common.open_project()
-    settings = comparison.Settings(conf.default_benchmark_timeout, *limits)
-    sources = [find_source(name, project.history) for name in (base, head)]
+    settings = comparison.Settings(conf.default_benchmark_timeout, *limits, counts_only)
+    old, new = (find_source(name, project.history) for name in (base, head))
     comparable = suite.comparable_cases(common.suite_of(conf))
     cases = suite.select(comparable, patterns or conf.default_patterns)
-    resolver = configuration.create_environment(conf).resolver
-    project.keep_history()
-    base_build, head_build = map(resolver.builds.make, resolver.resolve_both(*sources))
-
+    for line in wording.plan(len(cases), settings):
+        say(line)
     if not patterns:
-        say(f"Comparing all {len(cases)} cases can take hours. -b or --one-of-each chooses fewer.")
+        say("-b or --one-of-each chooses fewer cases.")
+    environment = configuration.create_environment(conf)
+    project.keep_history()
+    resolver, hosts = environment.resolver, environment.hosts
+    old_build, new_build = map(resolver.builds.make, resolver.resolve_both(old, new, hosts.get))
+    spent = time.monotonic() - start
+    if settings.budget_for(len(cases)) - spent > comparison.SMALLEST_BUDGET_SECONDS / 2:
+        settings = replace(settings, spent=spent)
+    elif settings.is_limit:
+        say(f"Building took {wording.duration(spent)}, and is cached now. The budget starts here.")
+
     with common.progress() as show:
 
         def show_pair(pair: int, case: suite.Case, still_open: int) -> None:
-            show(f"Pair {pair}, {still_open} of {len(cases)} open: {case}")
+            stage = f"Pair {pair}, {still_open} of {len(cases)} open" if pair else "Counting"
+            show(f"{stage}: {case}")
 
         result = comparison.compare(
-            resolver.stack, base_build, head_build, cases, settings, show_pair
+            resolver.stack, old_build, new_build, cases, settings, show_pair, hosts
         )
 
     print_comparison(result, common.output())
@@ -62,4 +83,5 @@ def compare(
         common.write_json(json_file, comparison_json(result))
     if markdown:
         markdown.write_text(comparison_markdown(result), encoding="utf-8")
-    raise typer.Exit(result.exit_status)
+    is_open = strict and result.unknown and not result.regressions
+    raise typer.Exit(STILL_UNKNOWN if is_open else result.exit_status)

@@ -1,26 +1,32 @@
-"""Compares two builds: fresh pairs while an answer is open, then the calls behind each change."""
+"""Compares two builds: their calls, and then fresh pairs for as long as a verdict is open."""
 
 import contextlib
+import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.measure.calls import compare_calls
-from torchrl_asv.measure.outcome import CallChange, Comparison, Version
+from torchrl_asv.measure.hosts import Hosts
+from torchrl_asv.measure.outcome import Absence, CallChange, Comparison, Outcome, Version
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
 from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import MIN_PAIRS
+from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.suite import Case
 
-BUDGET_SECONDS_A_CASE = 75
-MIN_BUDGET_SECONDS = 240
-# A pair takes about four seconds to start. When few cases share that cost, longer turns are the
-# cheaper way to precision, and when many do, more pairs are.
-TURNS_SECONDS_SHARED = 2
+# The default budget.
+BUDGET_SECONDS_A_CASE, MIN_BUDGET_SECONDS = 40, 120
+# What the imports take, and a quick case's counts and first pairs.
+START_SECONDS, FIRST_SECONDS_A_CASE = 9, 6
+SMALLEST_BUDGET_SECONDS = 20
+# The part of a budget that is left for ending the processes and writing the reports.
+CLOSING_SECONDS = 1
 
-# Called with the number of the pair, the case that is next, and how many cases are still open.
+# Called with the number of the pair (0 for the counts), the next case, and how many are open.
 Progress = Callable[[int, Case, int], None]
 
 
@@ -32,6 +38,101 @@ class Settings:
     budget: float | None = None
     # By default each workload has its own.
     threshold: float | None = None
+    counts_only: bool = False
+    # How much of the budget the caller has used already.
+    spent: float = 0
+
+    def budget_for(self, cases: int) -> float:
+        return self.budget or max(MIN_BUDGET_SECONDS, BUDGET_SECONDS_A_CASE * cases)
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether the budget ends the first pairs too. One that is too small for them does not."""
+        return (self.budget or 0) >= SMALLEST_BUDGET_SECONDS
+
+
+class _Run:
+    """One comparison's findings so far, which are whole wherever the budget strikes."""
+
+    def __init__(
+        self, hosts: Hosts, builds: tuple[Build, Build], settings: Settings, progress: Progress
+    ) -> None:
+        self._hosts, self._builds, self._settings, self._progress = (
+            hosts,
+            builds,
+            settings,
+            progress,
+        )
+        self.calls: dict[Case | None, CallChange | None] = {}
+        self.uncounted: dict[Case | None, tuple[Absence, ...]] = {}
+        self.trials: dict[Case, Trial] = {}
+        self.seconds: dict[Case, float] = defaultdict(float)
+
+    def count(self, cases: Sequence[Case]) -> None:
+        # Pair 0 always hashes strings alike, so these counts repeat from run to run.
+        for counted in filter(None, dict.fromkeys(case.counted for case in cases)):
+            self._progress(0, counted, len(cases))
+            try:
+                self.calls[counted] = _count(self._pair(0), counted)
+            except NotMeasuredError as error:
+                self.uncounted[counted] = error.absences
+
+    def start_trials(self, cases: Sequence[Case]) -> None:
+        """Gives each case its first pairs, those first whose calls have moved."""
+        moved = [case for case in cases if self._have_calls_moved(case)]
+        others = [case for case in cases if case not in moved]
+        for group in (moved, others):
+            for case in group:
+                # Counts owe nothing to the noise, so they may say how the error rate is divided.
+                parts = len(group) * (2 if moved and others else 1)
+                self.trials[case] = Trial(case, self.threshold(case), parts)
+                self.trials[case].absences = self.uncounted.get(case, ())
+        for trial in self.trials.values():
+            self.sample([trial], MIN_PAIRS)
+
+    def sample(self, trials: list[Trial], *most: int) -> None:
+        list(run_pairs(trials, self._open_pair, *most))
+
+    def threshold(self, case: Case) -> float:
+        return self._settings.threshold or case.threshold
+
+    def outcome(self, case: Case, elapsed: float) -> Outcome:
+        calls = self.calls.get(case.counted)
+        if self._settings.counts_only:
+            absences = self.uncounted.get(case.counted, ())
+            return Outcome(case, self.threshold(case), calls=calls, absences=absences, timed=False)
+        trial = self.trials.get(case) or Trial(case, self.threshold(case), 1)
+        outcome = replace(trial.outcome(), calls=calls)
+        if outcome.verdict != "unknown":
+            return outcome
+        unsampled = [t for t in self.trials.values() if t.is_open and len(t.samples) < MIN_PAIRS]
+        more: float = FIRST_SECONDS_A_CASE * max(1, len(unsampled))
+        if len(trial.samples) >= MIN_PAIRS:
+            if (pairs := trial.test.pairs_to_settle()) is None:
+                return outcome
+            # The open cases take their pairs in rounds.
+            rivals = (t for t in self.trials.values() if t.samples and (t.is_open or t is trial))
+            a_round = sum(self.seconds[t.case] / len(t.samples) for t in rivals)
+            more = FIRST_SECONDS_A_CASE * len(unsampled) + (pairs - len(trial.samples)) * a_round
+        return replace(outcome, budget_to_settle=math.ceil((elapsed + more) / 10) * 10)
+
+    def _have_calls_moved(self, case: Case) -> bool:
+        calls = self.calls.get(case.counted)
+        return calls is not None and abs(calls.log_ratio) > math.log1p(self.threshold(case))
+
+    def _pair(self, number: int) -> Pair:
+        return Pair(self._hosts.stack, *self._builds, number, self._settings.timeout, self._hosts)
+
+    @contextlib.contextmanager
+    def _open_pair(self, number: int, _: int) -> Iterator[Callable[[Case], Sample]]:
+        def sample(case: Case) -> Sample:
+            self._progress(number + 1, case, sum(t.is_open for t in self.trials.values()))
+            start = time.monotonic()
+            turns = self._pair(number).sample(case, TURNS_SECONDS_A_CASE)
+            self.seconds[case] += time.monotonic() - start
+            return Sample.of(case, turns)
+
+        yield sample
 
 
 def compare(
@@ -41,47 +142,35 @@ def compare(
     cases: Sequence[Case],
     settings: Settings,
     progress: Progress = lambda *_: None,
+    hosts: Hosts | None = None,
 ) -> Comparison:
-    start = time.monotonic()
-    budget = settings.budget or max(MIN_BUDGET_SECONDS, BUDGET_SECONDS_A_CASE * len(cases))
-    trials = [Trial(case, settings.threshold or case.threshold, len(cases)) for case in cases]
+    """Returns each case's verdict and calls. `hosts` lends hosts that are warm already."""
+    limit = Deadline(settings.budget_for(len(cases)) - settings.spent - CLOSING_SECONDS)
+    with contextlib.closing(Hosts(stack)) as own:
+        run = _Run(hosts or own, (base, head), settings, progress)
+        with (limit if settings.is_limit else Deadline(None)).enforced():
+            run.count(cases)
+            if not settings.counts_only:
+                run.start_trials(cases)
+        if limit.left:
+            with limit.enforced():
+                run.sample(list(run.trials.values()))
+    outcomes = tuple(run.outcome(case, settings.spent + limit.elapsed) for case in cases)
+    return Comparison(describe(base), describe(head), outcomes, limit.elapsed)
 
-    @contextlib.contextmanager
-    def open_pair(number: int, still_open: int) -> Iterator[Callable[[Case], Sample]]:
-        def sample(case: Case) -> Sample:
-            progress(number + 1, case, still_open)
-            seconds = TURNS_SECONDS_A_CASE + TURNS_SECONDS_SHARED / still_open
-            return Sample.of(case, pair.sample(case, seconds))
 
-        with Pair(stack, base, head, number, settings.timeout) as pair:
-            yield sample
-
-    for pairs in run_pairs(trials, open_pair):
-        # No interval exists before the first look, so those pairs run whatever the budget.
-        if pairs >= MIN_PAIRS and time.monotonic() - start > budget:
-            break
-
-    # Pair 0 always hashes strings alike, so these counts repeat from run to run.
-    with Pair(stack, base, head, 0, settings.timeout) as pair:
-        outcomes = tuple(
-            replace(outcome, calls=count_calls(pair, outcome.case))
-            if outcome.has_changed
-            else outcome
-            for outcome in (trial.outcome() for trial in trials)
-        )
-    return Comparison(describe(base), describe(head), outcomes, time.monotonic() - start)
+def _count(pair: Pair, case: Case) -> CallChange | None:
+    counts = pair.count(case)
+    if not (counts["base"] and counts["head"]):
+        return None
+    return compare_calls(case, counts["base"], counts["head"])
 
 
 def count_calls(pair: Pair, case: Case) -> CallChange | None:
-    if (counted := case.counted) is None:
-        return None
-    try:
-        counts = pair.count(counted)
-    except NotMeasuredError:
-        return None
-    if counts["base"] is None or counts["head"] is None:
-        return None
-    return compare_calls(counted, counts["base"], counts["head"])
+    """Returns the calls of a case or of its twin, if they can be counted on both sides."""
+    with contextlib.suppress(NotMeasuredError):
+        return _count(pair, case.counted) if case.counted else None
+    return None
 
 
 def describe(build: Build) -> Version:

@@ -40,8 +40,12 @@ class CallChange:
     head: float
     functions: tuple[FunctionChange, ...]
 
+    @property
+    def log_ratio(self) -> float:
+        return math.log(self.head / self.base)
+
     def explains(self, time_ratio: float) -> bool:
-        return math.log(self.head / self.base) / math.log(time_ratio) >= EXPLAINING_SHARE
+        return self.log_ratio / math.log(time_ratio) >= EXPLAINING_SHARE
 
 
 @dataclass(frozen=True)
@@ -65,11 +69,17 @@ class Outcome:
     head_value: float | None = None
     calls: CallChange | None = None
     absences: tuple[Absence, ...] = ()
+    # False if only the counts were asked for.
+    timed: bool = True
+    # For `unknown`: the budget in seconds that should give a verdict, if one can.
+    budget_to_settle: float | None = None
 
     @property
     def verdict(self) -> str:
         if self.estimate:
             return self.estimate.verdict
+        if not self.absences:
+            return "unknown" if self.timed else "not timed"
         return "failed" if any(a.kind == "failed" for a in self.absences) else "skipped"
 
     @property
@@ -103,7 +113,12 @@ class Comparison:
         return [outcome for outcome in self.outcomes if outcome.is_regression]
 
     @property
+    def unknown(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.verdict == "unknown"]
+
+    @property
     def exit_status(self) -> int:
         if self.regressions:
             return 1
-        return 0 if any(outcome.estimate for outcome in self.outcomes) else 2
+        has_answer = (o.estimate if o.timed else o.calls for o in self.outcomes)
+        return 0 if any(has_answer) else 2

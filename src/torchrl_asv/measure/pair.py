@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,13 +11,18 @@ from typing import Any, Self
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
+from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.outcome import Absence, SideName
-from torchrl_asv.processes.host import Host, Job, JobError
+from torchrl_asv.processes.host import Job, JobError
 from torchrl_asv.suite import Case
 from torchrl_asv_runtime.turns import take_turns
 
 # Shorter than this, a turn would mostly measure the caches that the other side left cold.
 MIN_TURN_SECONDS = 0.02
+# Each pair is forked anew. After this many, the builds are imported anew too, with another seed.
+PAIRS_AN_IMPORT = 12
+
+Turns = dict[SideName, list[float]]
 
 
 class NotMeasuredError(Exception):
@@ -49,46 +55,63 @@ class _Side:
 class Pair:
     """Runs cases on two builds, or with no head counts them on one.
 
-    Pairs differ in `number`, which seeds string hashing and says which side leads.
+    Pairs differ in `number`, which says which side leads, on which core, and seeds string hashing.
     """
 
     def __init__(
-        self, stack: Stack, base: Build, head: Build | None, number: int, timeout: float
+        self,
+        stack: Stack,
+        base: Build,
+        head: Build | None,
+        number: int,
+        timeout: float,
+        hosts: Hosts | None = None,
     ) -> None:
-        self._stack = stack
         self._number = number
         self._timeout = timeout
         builds: list[tuple[SideName, Build | None]] = [("base", base), ("head", head)]
         self._builds = {name: build for name, build in builds[:: -1 if number % 2 else 1] if build}
-        self._hosts: dict[SideName, Host] = {}
+        self._own_hosts = Hosts(stack)
+        self._hosts = hosts or self._own_hosts
+        # Of the last case: the bursts in a turn, and what each side printed.
+        self.bursts = 1
+        self.output: dict[SideName, str] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for host in self._hosts.values():
-            host.close()
+        self._own_hosts.close()
 
     def sample(
-        self, case: Case, seconds: float, head_case: Case | None = None
-    ) -> dict[SideName, list[float]]:
-        """Returns each side's samples of the same work, from turns that last about `seconds`.
+        self,
+        case: Case,
+        seconds: float,
+        head_case: Case | None = None,
+        least: int = 2,
+        bursts: int = 0,
+    ) -> Turns:
+        """Returns each side's samples of the same work, from `least` turns or `seconds` of them.
 
         With `head_case`, two cases are compared in place of two builds.
         """
         with self._open(case, head_case) as sides:
-            # This first turn is not kept. It shows how many bursts make a turn.
+            if case.in_process:
+                self._share_a_core(sides)
             start = time.perf_counter()
-            for side in sides:
-                side.sample(1)
-            bursts = math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
-            deadline = time.perf_counter() + seconds
-            first, second = (partial(side.sample, bursts) for side in sides)
-            # After an even number, each side has led as often as the other.
-            samples = take_turns(
-                first, second, lambda n: n > 0 and n % 2 == 0 and time.perf_counter() > deadline
-            )
-        return {side.name: taken for side, taken in zip(sides, samples, strict=True)}
+            first = [[side.sample(1)] for side in sides]
+            self.bursts = bursts or math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
+            # That turn has shown how many bursts make one, and counts only if it was a whole one.
+            kept = int(self.bursts == 1)
+
+            def is_enough(taken: int) -> bool:
+                # After an even number, each side has led as often as the other.
+                turns = kept + taken
+                return turns >= least and turns % 2 == 0 and time.perf_counter() > start + seconds
+
+            one, other = (partial(side.sample, self.bursts) for side in reversed(sides))
+            rest = take_turns(one, other, is_enough)[::-1]
+        return {side.name: first[i][:kept] + rest[i] for i, side in enumerate(sides)}
 
     def set_up(self, case: Case) -> None:
         """Raises NotMeasuredError unless the case can be set up."""
@@ -100,22 +123,37 @@ class Pair:
         with self._open(case) as sides:
             return {side.name: side.ask(do="count")["functions"] for side in sides}
 
+    def _share_a_core(self, sides: list[_Side]) -> None:
+        """Pins single threads to one core. Else one side may get a busier or a slower one."""
+        if all(side.job.is_one_thread for side in sides):
+            cores = sorted(self._hosts.cores or os.sched_getaffinity(0))
+            # From the process id, so that two commands on a large machine rarely meet.
+            core = cores[(os.getpid() + self._number) % len(cores)]
+            for side in sides:
+                with contextlib.suppress(ProcessLookupError):
+                    os.sched_setaffinity(side.job.pid, [core])
+
     @contextlib.contextmanager
     def _open(self, case: Case, head_case: Case | None = None) -> Iterator[list[_Side]]:
-        self._start_hosts()
-        timeout = case.timeout or self._timeout
+        seed, timeout = self._number // PAIRS_AN_IMPORT, case.timeout or self._timeout
+        hosts = {name: self._hosts.get(build, seed) for name, build in self._builds.items()}
+        sides: list[_Side] = []
+        absences, self.output = [], {}
         with contextlib.ExitStack() as jobs:
-            sides, absences = [], []
-            for name, host in self._hosts.items():
+            jobs.callback(lambda: self.output.update({s.name: s.job.output for s in sides}))
+            for name, host in hosts.items():
                 own = (head_case or case) if name == "head" else case
                 try:
-                    job = host.start(self._stack.job("serve"), case_id=own.id)
+                    job = host.start(self._hosts.stack.job("serve"), case_id=own.id)
                     sides.append(_Side(name, jobs.enter_context(job), timeout))
                 except JobError as error:
                     absences.append(Absence(name, "failed", str(error)))
+                    self.output[name] = error.output
+            # Both sides set up at once.
+            since = time.monotonic()
             for side in sides:
                 try:
-                    if reason := side.job.receive(timeout)["skipped"]:
+                    if reason := side.job.receive(timeout, since)["skipped"]:
                         absences.append(Absence(side.name, "skipped", reason))
                     else:
                         side.job.pause()
@@ -126,11 +164,3 @@ class Pair:
             yield sides
             for side in sides:
                 side.ask(do="close")
-
-    def _start_hosts(self) -> None:
-        """Starts each side's host, anew if it has died, so that a death costs only one case."""
-        for name, build in self._builds.items():
-            if (host := self._hosts.get(name)) and not (host.is_usable or host.cannot_import):
-                self._hosts.pop(name).close()
-            if name not in self._hosts:
-                self._hosts[name] = self._stack.host(build.path, hash_seed=self._number)

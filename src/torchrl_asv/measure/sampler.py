@@ -7,19 +7,24 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Self
 
-from torchrl_asv.measure.outcome import Absence, Outcome, SideName
-from torchrl_asv.measure.pair import NotMeasuredError
-from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, pair_log_ratio
+from torchrl_asv.measure.outcome import Absence, Outcome
+from torchrl_asv.measure.pair import NotMeasuredError, Turns
+from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, pair_error, pair_log_ratio
 from torchrl_asv.suite import Case
 
 # How long one case's turns last in one pair.
 TURNS_SECONDS_A_CASE = 1
+# What no number of turns removes from a pair's scatter, in one process and with workers.
+IN_PROCESS_SCATTER, WORKERS_SCATTER = 0.01, 0.025
 
 
-def log_ratio_of(case: Case, samples: dict[SideName, list[float]]) -> float:
+def _above_floor(case: Case, turns: Turns) -> list[list[float]]:
     floor = max(case.noise_floor, sys.float_info.epsilon)
-    base, head = ([max(value, floor) for value in samples[side]] for side in ("base", "head"))
-    return pair_log_ratio(base, head)
+    return [[max(value, floor) for value in side] for side in (turns["base"], turns["head"])]
+
+
+def log_ratio_of(case: Case, samples: Turns) -> float:
+    return pair_log_ratio(*_above_floor(case, samples))
 
 
 class Sample(NamedTuple):
@@ -29,27 +34,38 @@ class Sample(NamedTuple):
     # Medians, in the case's unit.
     base: float
     head: float
+    # How far such a pair's log ratio is expected to scatter.
+    scatter: float | None = None
 
     @classmethod
-    def of(cls, case: Case, turns: dict[SideName, list[float]]) -> Self:
+    def of(cls, case: Case, turns: Turns) -> Self:
         medians = statistics.median(turns["base"]), statistics.median(turns["head"])
-        return cls(log_ratio_of(case, turns), *medians)
+        least = IN_PROCESS_SCATTER if case.in_process else WORKERS_SCATTER
+        scatter = math.hypot(least, pair_error(*_above_floor(case, turns)))
+        # The turns of a tracked value, such as memory, say nothing of another process's.
+        return cls(log_ratio_of(case, turns), *medians, scatter if case.unit == "seconds" else None)
 
 
 class Trial:
-    """One case's samples so far. It shares the error rate with `cases` in all."""
+    """One case's samples so far. It gets one part in `cases` of the error rate."""
 
-    def __init__(self, case: Case, threshold: float, cases: int) -> None:
+    def __init__(self, case: Case, threshold: float, cases: float) -> None:
         self.case, self.threshold = case, threshold
         self.test = Sequential(threshold, cases)
         self.samples: list[Sample] = []
         self.absences: tuple[Absence, ...] = ()
 
+    @property
+    def is_open(self) -> bool:
+        return self.test.is_open and not self.absences
+
     def outcome(self) -> Outcome:
         ratios = tuple(map(math.exp, self.test.log_ratios))
-        if self.absences:
+        # With no expected scatter, one pair has no interval.
+        if self.absences or len(ratios) < 2:
             return Outcome(self.case, self.threshold, ratios, absences=self.absences)
-        _, base, head = map(statistics.median, zip(*self.samples, strict=True))
+        base = statistics.median(sample.base for sample in self.samples)
+        head = statistics.median(sample.head for sample in self.samples)
         return Outcome(self.case, self.threshold, ratios, self.test.result(), base, head)
 
 
@@ -59,16 +75,14 @@ OpenPair = Callable[[int, int], AbstractContextManager[Callable[[Case], Sample]]
 
 def run_pairs(trials: Sequence[Trial], open_pair: OpenPair, most: int = MAX_PAIRS) -> Iterator[int]:
     """Runs pairs until each trial has a verdict. Yields their number, so the caller may stop."""
-    for number in range(most):
-        still_open = [trial for trial in trials if trial.test.is_open and not trial.absences]
-        if not still_open:
-            return
+    while still_open := [t for t in trials if t.is_open and len(t.samples) < most]:
+        number = min(len(trial.samples) for trial in still_open)
         with open_pair(number, len(still_open)) as sample:
             for trial in still_open:
                 try:
-                    trial.samples.append(sample(trial.case))
+                    trial.samples.append(taken := sample(trial.case))
                 except NotMeasuredError as error:
                     trial.absences = error.absences
                 else:
-                    trial.test.add(trial.samples[-1].log_ratio)
+                    trial.test.add(taken.log_ratio, taken.scatter)
         yield number + 1

@@ -1,7 +1,8 @@
 """From paired samples to a verdict, at an error rate that holds for a whole run.
 
-The unit of replication is a fresh pair of interpreters. Bursts within a pair share its memory
-layout, so they only serve to make that pair's one ratio precise.
+The unit of replication is a fresh pair of processes. Its turns give its ratio, and also say how far
+that ratio should scatter. That expectation counts as a few more pairs in the estimate of the
+scatter (a moderated t statistic), so three pairs can show what took six.
 """
 
 import math
@@ -9,21 +10,27 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 from torchrl_asv.store.findings import Verdict
 
 # The chance that any interval in a run misses its true ratio.
 ERROR_RATE = 0.01
 # The numbers of pairs after which the data may be judged, and each look's share of the error rate.
-# Early looks get little, because they can show only the largest changes.
-LOOKS = {4: 0.02, 6: 0.1, 8: 0.2, 11: 0.15, 15: 0.1, 20: 0.1, 30: 0.1}
+LOOKS = {3: 0.08, 4: 0.03, 6: 0.1, 8: 0.2, 11: 0.15, 15: 0.1, 20: 0.1, 30: 0.1}
+LOOKS |= {45: 0.04, 70: 0.03, 100: 0.02, 150: 0.01, 200: 0.01}
 # For the one further look that is taken when the budget runs out between two of them.
 LAST_LOOK_SHARE = 0.03
 # A few samples of bounded noise cluster by chance more often than normal ones. With all its
 # degrees of freedom, Student's t gave up to 4% false alarms on uniform noise.
 FREEDOM_KEPT = 0.75
-# An interval that spans more than this factor may show a change, but not its size.
-WIDEST_INTERVAL = 1.5
+# How many degrees of freedom the expected scatter is worth. Few, so that pairs soon outweigh it.
+EXPECTED_FREEDOM = 4
+# An interval that spans more than this factor may show a change, but not its size. The verdict
+# stands, and a few more pairs are spent on the size.
+WIDEST_INTERVAL, PAIRS_FOR_SIZE = 1.5, 8
+# A wider one would say no more, and might not fit in a float.
+_WIDEST_MARGIN = math.log(1e6)
 MIN_PAIRS, MAX_PAIRS = min(LOOKS), max(LOOKS)
 
 
@@ -33,6 +40,20 @@ class Estimate:
     low: float
     high: float
     verdict: Verdict
+
+
+class Centre(NamedTuple):
+    """The log ratio of some pairs together, with its standard error."""
+
+    value: float
+    error: float
+    freedom: float
+
+    def margin(self, alpha: float) -> float:
+        # Here, because it would add a quarter of a second to the start of every command.
+        from scipy.special import stdtrit
+
+        return min(float(stdtrit(self.freedom, 1 - alpha / 2)) * self.error, _WIDEST_MARGIN)
 
 
 def pair_log_ratio(base: Sequence[float], head: Sequence[float]) -> float:
@@ -45,45 +66,83 @@ def pair_log_ratio(base: Sequence[float], head: Sequence[float]) -> float:
     return statistics.median((a + b) / 2 for a, b in combinations_with_replacement(logs, 2))
 
 
-def estimate(log_ratios: Sequence[float], threshold: float, benchmarks: int) -> Estimate:
-    """Judge one benchmark of `benchmarks`, at one of the LOOKS or when the budget has run out."""
-    # Here, because it would add a quarter of a second to the start of every command.
-    from scipy.special import stdtrit
+def pair_error(base: Sequence[float], head: Sequence[float]) -> float:
+    """Returns the standard error of one pair's log ratio, from the scatter of its turns."""
+    logs = [math.log(h / b) for b, h in zip(base, head, strict=True)]
+    return statistics.stdev(logs) / math.sqrt(len(logs))
 
-    pairs = len(log_ratios)
+
+def centre_of(log_ratios: Sequence[float], expected: Sequence[float] = ()) -> Centre:
+    """Combines pairs. `expected` is how far each should scatter: a disturbed one weighs less."""
+    pairs, prior = len(log_ratios), EXPECTED_FREEDOM if expected else 0
+    typical = statistics.median(expected or [1]) ** 2
+    # Half from the typical pair, since a few turns may agree by chance.
+    weights = [2 / (scatter**2 + typical) for scatter in expected or [1] * pairs]
+    value = statistics.fmean(log_ratios, weights)
+    misfit = sum(w * (x - value) ** 2 for x, w in zip(log_ratios, weights, strict=True))
+    error = math.sqrt((prior + misfit) / (prior + pairs - 1) / sum(weights))
+    return Centre(value, error, prior + FREEDOM_KEPT * (pairs - 1))
+
+
+def estimate(
+    log_ratios: Sequence[float], threshold: float, benchmarks: float, expected: Sequence[float] = ()
+) -> Estimate:
+    """Judges one benchmark of `benchmarks`, at one of the LOOKS or when the budget has run out."""
+    pairs, centre = len(log_ratios), centre_of(log_ratios, expected)
     alpha = ERROR_RATE / benchmarks * LOOKS.get(pairs, LAST_LOOK_SHARE)
-    centre = statistics.fmean(log_ratios)
-    error = statistics.stdev(log_ratios) / math.sqrt(pairs)
-    margin = float(stdtrit(FREEDOM_KEPT * (pairs - 1), 1 - alpha / 2)) * error
-    low, high, limit = centre - margin, centre + margin, math.log1p(threshold)
+    margin, limit = centre.margin(alpha), math.log1p(threshold)
+    low, high = centre.value - margin, centre.value + margin
+    if expected:
+        # Where even the mildest pair is beyond all noise, it doesn't matter how the others scatter.
+        noise = Centre(0, math.hypot(*expected) / pairs, EXPECTED_FREEDOM).margin(alpha)
+        low, high = max(low, min(log_ratios) - noise), min(high, max(log_ratios) + noise)
 
     verdict: Verdict = "unknown"
-    if -limit <= low and high <= limit:
+    if pairs < MIN_PAIRS:
+        pass
+    elif -limit <= low and high <= limit:
         verdict = "same"
-    elif low > 0 and centre > limit:
+    elif low > 0 and centre.value > limit:
         verdict = "slower"
-    elif high < 0 and centre < -limit:
+    elif high < 0 and centre.value < -limit:
         verdict = "faster"
-    return Estimate(math.exp(centre), math.exp(low), math.exp(high), verdict)
+    return Estimate(math.exp(centre.value), math.exp(low), math.exp(high), verdict)
 
 
 class Sequential:
     """One benchmark's pairs so far, judged only as often as the error rate allows."""
 
-    def __init__(self, threshold: float, benchmarks: int) -> None:
+    def __init__(self, threshold: float, benchmarks: float) -> None:
         self._threshold = threshold
         self._benchmarks = benchmarks
         self.log_ratios: list[float] = []
+        self._expected: list[float] = []
         self.is_open = True
 
-    def add(self, log_ratio: float) -> None:
+    def add(self, log_ratio: float, expected: float | None = None) -> None:
+        """Adds a pair. Give the `expected` scatter for all pairs, or for none."""
+        self._expected += [expected] if expected else []
         self.log_ratios.append(log_ratio)
         pairs = len(self.log_ratios)
         if pairs in LOOKS:
             result = self.result()
-            is_vague = result.verdict == "unknown" or result.high > WIDEST_INTERVAL * result.low
-            self.is_open = is_vague and pairs < MAX_PAIRS
+            is_vague = result.high > WIDEST_INTERVAL * result.low and pairs < PAIRS_FOR_SIZE
+            self.is_open = (is_vague or result.verdict == "unknown") and pairs < MAX_PAIRS
 
     def result(self) -> Estimate:
         """Returns the estimate. Each call is a look, so call it once sampling has stopped."""
-        return estimate(self.log_ratios, self._threshold, self._benchmarks)
+        expected = self._expected[: len(self.log_ratios)]
+        return estimate(self.log_ratios, self._threshold, self._benchmarks, expected)
+
+    def pairs_to_settle(self) -> int | None:
+        """Returns how many pairs should give a verdict if they go on like these, if any can."""
+        now, limit = centre_of(self.log_ratios, self._expected), math.log1p(self._threshold)
+        # A few pairs that seem to lie at the threshold most likely don't.
+        size = abs(now.value)
+        room = size if size - now.error > limit else limit - max(0, size - now.error)
+        for pairs in (look for look in LOOKS if look > len(self.log_ratios)):
+            error = now.error * math.sqrt(len(self.log_ratios) / pairs)
+            alpha = ERROR_RATE / self._benchmarks * LOOKS[pairs]
+            if Centre(0, error, FREEDOM_KEPT * pairs).margin(alpha) < room:
+                return pairs
+        return None

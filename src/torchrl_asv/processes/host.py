@@ -78,8 +78,8 @@ class Job:
             self._channel.send_bytes(json.dumps(message).encode())
         return self.receive(timeout)
 
-    def receive(self, timeout: float) -> Any:
-        deadline = time.monotonic() + timeout
+    def receive(self, timeout: float, since: float | None = None) -> Any:
+        deadline = (since or time.monotonic()) + timeout
         with contextlib.suppress(EOFError, ConnectionError):
             # Workers may hold the channel open after the leader has died.
             while self.is_alive() and not self._channel.poll(LIVENESS_CHECK_SECONDS):
@@ -98,6 +98,12 @@ class Job:
             self._enforce(deadline, timeout)
             time.sleep(0.02)
         return self.stop()
+
+    @property
+    def is_one_thread(self) -> bool:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return self._process.num_threads() == 1 and not self._process.children()
+        return False
 
     def pause(self) -> None:
         self.signal(signal.SIGSTOP)
@@ -158,6 +164,8 @@ class Host:
 
     _ready: bool
     _failure: JobError | None
+    # The cores for its jobs and all that they start. None for those of this process.
+    cores: Sequence[int] | None = None
 
     def __init__(
         self, python: Path | None = None, env: Mapping[str, str] | None = None, preload: str = ""
@@ -249,7 +257,7 @@ class Host:
         os.close(descriptor)
         ours, theirs = Pipe()
         with theirs, contextlib.suppress(ConnectionError):
-            message = json.dumps({**request, "log": log}).encode()
+            message = json.dumps({**request, "log": log, "cores": self.cores}).encode()
             socket.send_fds(self._control, [message], [(channel or theirs).fileno()])
         return Job(self, self._receive(), ours, Path(log))
 

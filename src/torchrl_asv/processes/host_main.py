@@ -93,6 +93,8 @@ class Host:
             log = os.open(request["log"], os.O_WRONLY | os.O_APPEND)
             os.dup2(log, 1)
             os.dup2(log, 2)
+            if request["cores"]:
+                os.sched_setaffinity(0, request["cores"])
             pid = os.getpid()
             scratch, name = self.scratch / str(pid), f"{self.name}-{pid}"
             use_scratch(scratch, name)

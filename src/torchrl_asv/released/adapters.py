@@ -29,6 +29,10 @@ class Builder(Resolver):
         self.builds.check(build, host_for)
 
 
+# A pair's turns last as long however few cases are open.
+TURNS_SECONDS_SHARED = 0
+
+
 def _source(wheel: Wheel | None) -> Source | None:
     return WheelSource.of(wheel) if wheel else None
 

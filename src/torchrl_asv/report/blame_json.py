@@ -35,7 +35,9 @@ def blame_json(results: list[CaseFindings], seconds: float) -> Record:
 
 def span_json(span: Span) -> Record:
     ends = {key: getattr(span, key) for key in ("before", "before_label", "commit", "label")}
-    return outcome_json(span.outcome) | ends | {"version": span.outcome.case.version}
+    record = outcome_json(span.outcome) | ends | {"version": span.outcome.case.version}
+    # What `compare` says of an unknown verdict is about its own budget.
+    return record | ({"why": None} if span.outcome.verdict == "unknown" else {})
 
 
 def change_json(change: Change) -> Record:

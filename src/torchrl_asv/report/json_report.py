@@ -38,6 +38,8 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         "base_value": outcome.base_value,
         "head_value": outcome.head_value,
         "why": wording.why(outcome),
+        "timed": outcome.timed,
+        "budget_to_settle": outcome.budget_to_settle,
         "absences": list(map(asdict, outcome.absences)),
         "calls": calls
         and {

@@ -38,7 +38,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         *map(_cause, notable),
         _results(others),
         *map(_cause, others),
-        f"<sub>{wording.METHOD}</sub>",
+        f"<sub>{wording.method(comparison)}</sub>",
     ]
     text = ""
     for block in filter(None, blocks):
@@ -67,10 +67,10 @@ def _cause(outcome: Outcome) -> str | None:
     # A failure's message and a twin's name come from the measured code.
     is_ours = not outcome.absences and (not outcome.calls or outcome.calls.counted == outcome.case)
     text = f"{code(str(outcome.case))}: {why if is_ours else code(why)}"
-    if not (outcome.calls and outcome.calls.functions):
+    if not wording.functions(outcome):
         return text
     rows = [
         [code(function.function), code(wording.place(function)), wording.call_counts(function)]
-        for function in outcome.calls.functions
+        for function in wording.functions(outcome)
     ]
     return f"{text}\n\n{table(['Function', 'Where', 'Calls, base to head'], rows)}"

@@ -25,21 +25,24 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
         console.print(plain(warning, "yellow"))
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for column in wording.COLUMNS:
-        table.add_column(column, no_wrap=column != "Benchmark", overflow="fold")
-    for outcome in outcomes:
-        verdict = plain(outcome.verdict, _style(outcome))
-        table.add_row(verdict, plain(str(outcome.case)), *wording.figures(outcome))
+    rows = [[o.verdict, str(o.case), *wording.figures(o)] for o in outcomes]
+    filled = [i for i in range(len(wording.COLUMNS)) if any(row[i] for row in rows)]
+    for i in filled:
+        table.add_column(wording.COLUMNS[i], no_wrap=i != 1, overflow="fold")
+    for outcome, row in zip(outcomes, rows, strict=True):
+        table.add_row(*(plain(row[i], "" if i else _style(outcome)) for i in filled))
     console.print(table)
 
     for outcome in outcomes:
         if why := wording.why(outcome):
             console.print(plain(str(outcome.case), _style(outcome)))
             console.print(Padding.indent(plain(why), 2))
-            for function in outcome.calls.functions if outcome.calls else ():
+            for function in wording.functions(outcome):
                 console.print(plain(f"  {function_line(function)}"), soft_wrap=True)
-    console.print(plain(wording.METHOD, "dim"))
-    style = "bold red" if comparison.exit_status else "bold"
+    console.print(plain(wording.method(comparison), "dim"))
+    style = (
+        "bold red" if comparison.exit_status else "bold yellow" if comparison.unknown else "bold"
+    )
     console.print(plain(wording.headline(comparison), style))
 
 

@@ -1,21 +1,52 @@
 """The sentences that the terminal and Markdown reports share. They are plain text."""
 
+import math
 from collections import Counter
 
-from torchrl_asv.measure.outcome import Comparison, FunctionChange, Outcome, Version
-from torchrl_asv.measure.statistics import ERROR_RATE
+from torchrl_asv.measure.comparison import (
+    FIRST_SECONDS_A_CASE,
+    SMALLEST_BUDGET_SECONDS,
+    START_SECONDS,
+    Settings,
+)
+from torchrl_asv.measure.outcome import CallChange, Comparison, FunctionChange, Outcome, Version
+from torchrl_asv.measure.statistics import ERROR_RATE, MIN_PAIRS
 
-COLUMNS = ("Verdict", "Benchmark", "Head / base", "Interval", "Base", "Head", "Pairs")
+COLUMNS = ("Verdict", "Benchmark", "Head / base", "Interval", "Base", "Head", "Pairs", "Calls")
 METHOD = (
     f"Times are per unit of work. All intervals together hold with {1 - ERROR_RATE:.0%} "
     "confidence. 'same' means within the benchmark's threshold, and 'unknown' that the noise was "
     "too high to tell within the budget."
 )
-_ORDER = ("slower", "failed", "faster", "unknown", "same", "skipped")
+_ORDER = ("slower", "failed", "faster", "unknown", "same", "not timed", "skipped")
 _SCALES: dict[str, list[tuple[float, str]]] = {
     "seconds": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
     "bytes": [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")],
 }
+
+
+def plan(cases: int, settings: Settings) -> list[str]:
+    """Returns a comparison's first lines: what it will take, and whether the budget will do."""
+    if settings.counts_only:
+        return [f"Counting {plural(cases, 'case')}: about {duration(START_SECONDS + cases / 2)}."]
+    budget, first = settings.budget_for(cases), START_SECONDS + FIRST_SECONDS_A_CASE * cases
+    if budget < SMALLEST_BUDGET_SECONDS:
+        return [
+            f"A budget of {budget:g} s is too small for any verdict: the smallest is "
+            f"{SMALLEST_BUDGET_SECONDS} s. Each case gets its first pairs all the same.",
+            f"Comparing {plural(cases, 'case')}: about {duration(first)}.",
+        ]
+    times = (
+        f"about {duration(first)} for plain changes, and up to {duration(budget)} for close calls"
+    )
+    lines = [f"Comparing {plural(cases, 'case')}: {times if first < budget else duration(budget)}."]
+    if first > budget:
+        enough = int((budget - START_SECONDS) / FIRST_SECONDS_A_CASE)
+        lines.append(
+            f"The budget is too small for all of them: about {enough} can get a verdict. "
+            f"All would take at least {duration(first)}."
+        )
+    return lines
 
 
 def headline(comparison: Comparison) -> str:
@@ -23,9 +54,23 @@ def headline(comparison: Comparison) -> str:
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])
     if comparison.regressions:
         return f"Regression: {tally}"
+    if comparison.unknown:
+        return f"Not settled, a regression is still possible: {tally}"
     if comparison.exit_status == 2:
         return f"Nothing could be measured: {tally}"
-    return f"No regression{' found' if counts['unknown'] else ''}: {tally}"
+    if counts["not timed"]:
+        moves = [o.calls.log_ratio for o in comparison.outcomes if o.calls]
+        more, fewer = sum(move > 1e-9 for move in moves), sum(move < -1e-9 for move in moves)
+        same = len(moves) - more - fewer
+        tally = f"{more} with more calls, {fewer} with fewer, {same} equal"
+        return f"Counts only, no verdict on time: {tally}"
+    return f"No regression: {tally}"
+
+
+def method(comparison: Comparison) -> str:
+    if any(outcome.timed for outcome in comparison.outcomes):
+        return METHOD
+    return "Calls are exact, and per unit of work. They can't see waiting or native code."
 
 
 def in_reading_order(comparison: Comparison) -> list[Outcome]:
@@ -49,14 +94,16 @@ def tensordict_warning(comparison: Comparison) -> str | None:
 def figures(outcome: Outcome) -> list[str]:
     """Returns the cells of a row after its verdict and name."""
     estimate = outcome.estimate
+    calls = f"{math.expm1(outcome.calls.log_ratio):+z.1%}" if outcome.calls else ""
     if estimate is None or outcome.base_value is None or outcome.head_value is None:
-        return [""] * 5
+        return [*[""] * 5, calls]
     return [
         f"{estimate.ratio:.3f}",
         f"{estimate.low:.3f} to {estimate.high:.3f}",
         amount(outcome.base_value, outcome.case.unit),
         amount(outcome.head_value, outcome.case.unit),
         str(len(outcome.ratios)),
+        calls,
     ]
 
 
@@ -78,7 +125,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def why(outcome: Outcome) -> str | None:
-    """Returns the cause of a change, or of a missing measurement."""
+    """Returns the cause of a change or of a missing measurement, or what is still possible."""
     if outcome.absences:
         first, *others = outcome.absences
         if others and (others[0].kind, others[0].reason) == (first.kind, first.reason):
@@ -86,6 +133,10 @@ def why(outcome: Outcome) -> str | None:
         return " / ".join(
             f"{a.kind.capitalize()} on the {a.side}: {a.reason}" for a in outcome.absences
         )
+    if not outcome.timed:
+        return _counts(outcome)
+    if outcome.verdict == "unknown":
+        return _still_possible(outcome)
     if not (outcome.estimate and outcome.has_changed):
         return None
     if outcome.case.unit != "seconds":
@@ -95,15 +146,51 @@ def why(outcome: Outcome) -> str | None:
     if calls is None:
         return "Its calls can't be counted exactly, so no function can be named."
 
-    subject, elsewhere = "Calls", "waiting or native code"
-    if calls.counted != outcome.case:
-        subject = f"Its workers can't be counted. In its in-process twin {calls.counted}, calls"
-        elsewhere = "the exchange with the workers, waiting or native code"
-    totals = f"{calls.base:,.1f} to {calls.head:,.1f} a {outcome.case.per}"
-    change = f"({totals}, {calls.head / calls.base - 1:+.1%})"
+    subject, change = _subject(outcome, calls), f"({_totals(outcome, calls)})"
     if calls.explains(outcome.estimate.ratio):
         return f"{subject} moved with the time {change}."
-    return f"{subject} did not move with the time {change}, so the change is in {elsewhere}."
+    workers = "" if calls.counted == outcome.case else "the exchange with the workers, "
+    return (
+        f"{subject} did not move with the time {change}, "
+        f"so the change is in {workers}waiting or native code."
+    )
+
+
+def _subject(outcome: Outcome, calls: CallChange) -> str:
+    if calls.counted == outcome.case:
+        return "Calls"
+    return f"Its workers can't be counted. In its in-process twin {calls.counted}, calls"
+
+
+def _totals(outcome: Outcome, calls: CallChange) -> str:
+    change = math.expm1(calls.log_ratio)
+    return f"{calls.base:,.1f} to {calls.head:,.1f} a {outcome.case.per}, {change:+z.1%}"
+
+
+def _counts(outcome: Outcome) -> str:
+    if outcome.calls is None:
+        return "Its calls can't be counted exactly."
+    return f"{_subject(outcome, outcome.calls)}: {_totals(outcome, outcome.calls)}."
+
+
+def _still_possible(outcome: Outcome) -> str:
+    possible = "The budget ran out before it was timed, so any change is still possible."
+    if estimate := outcome.estimate:
+        possible = (
+            f"Anything from {estimate.low - 1:+.1%} to {estimate.high - 1:+.1%} is still possible."
+        )
+    if budget := outcome.budget_to_settle:
+        effect = "settle it" if len(outcome.ratios) >= MIN_PAIRS else "show a plain change"
+        return f"{possible} A budget of {budget:.0f}s should {effect}."
+    if estimate and abs(math.log(estimate.ratio)) > math.log1p(outcome.threshold) / 2:
+        return f"{possible} It is too near the threshold to settle: try another --threshold."
+    return f"{possible} It needs a quieter machine, or a larger --threshold."
+
+
+def functions(outcome: Outcome) -> tuple[FunctionChange, ...]:
+    """Returns the functions whose calls moved, where they explain something or were asked for."""
+    is_wanted = outcome.has_changed or not outcome.timed
+    return outcome.calls.functions if outcome.calls and is_wanted else ()
 
 
 def place(function: FunctionChange) -> str:

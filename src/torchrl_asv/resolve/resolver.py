@@ -12,11 +12,21 @@ from torchrl_asv.errors import BuildError
 from torchrl_asv.history.base import History
 from torchrl_asv.history.index import Index
 from torchrl_asv.history.sources import FolderSource, Source, WheelSource
+from torchrl_asv.history.wheel_history import KNOWN_WHEELS
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.names import find_source
-from torchrl_asv.store.wheels import Matches, Wheel
+from torchrl_asv.store.wheels import Matches, Wheel, read_wheels
+from torchrl_asv.suite import DEFAULT_REFERENCE
 
+# Stored times rest on it, so it must not follow the index.
+REFERENCE_TENSORDICT = Wheel(
+    "tensordict",
+    "0.15.3",
+    "tensordict-0.15.3-py3-none-any.whl",
+    "a437693bfc103d6ce1a76aa16b18c7324289986a9516c4592f15c0c86bd6ecfb",
+    1792856675,
+)
 _NOT_TENSORDICTS_FAULT = ("SyntaxError", "IndentationError")
 
 
@@ -73,21 +83,39 @@ class Resolver:
     def with_tensordict(self, torchrl: Source, tensordict: Wheel) -> BuildSpec:
         return BuildSpec(self.stack, torchrl, WheelSource.of(tensordict))
 
-    def resolve_both(self, base: Source, head: Source) -> tuple[BuildSpec, BuildSpec]:
+    def resolve_both(
+        self, base: Source, head: Source, host_for: HostFor | None = None
+    ) -> tuple[BuildSpec, BuildSpec]:
         """Returns the specs of a comparison. A folder may take the other side's tensordict."""
-        if base.commit is None and head.commit is not None:
-            head_spec = self._resolve_head(head, None)
-            return self.resolve(base, head_spec.tensordict), head_spec
-        base_spec = self.resolve(base)
-        return base_spec, self._resolve_head(head, None if head.commit else base_spec.tensordict)
 
-    def _resolve_head(self, head: Source, counterpart: Source | None) -> BuildSpec:
-        """Returns a spec even for a head that doesn't import: its failures are the regression."""
-        try:
-            return self.resolve(head, counterpart)
-        except BuildError as error:
-            self.say(str(error))
-            return self.likeliest(head, counterpart)
+        def resolve_head(counterpart: Source | None) -> BuildSpec:
+            try:
+                return self.resolve(head, counterpart, host_for)
+            except BuildError as error:
+                # It is compared all the same: its failures are the regression.
+                self.say(str(error))
+                return self.likeliest(head, counterpart)
+
+        if base.commit is None and head.commit is not None:
+            head_spec = resolve_head(None)
+            return self.resolve(base, head_spec.tensordict, host_for), head_spec
+        base_spec = self.resolve(base, host_for=host_for)
+        return base_spec, resolve_head(None if head.commit else base_spec.tensordict)
+
+    def reference(self, version: str) -> BuildSpec:
+        """Returns the spec of a reference: a released wheel, whatever the history is."""
+        wheels = read_wheels(KNOWN_WHEELS)
+        if version == DEFAULT_REFERENCE:
+            torchrl = next(wheel for wheel in wheels if wheel.version == version)
+            return self.with_tensordict(WheelSource.of(torchrl), REFERENCE_TENSORDICT)
+        for torchrl in (*wheels, *self.index.wheels("torchrl")):
+            if torchrl.version == version and not torchrl.is_nightly:
+                return self.with_tensordict(WheelSource.of(torchrl), self._match_release(torchrl))
+        raise BuildError(f"the reference {version} is not a published release")
+
+    def _match_release(self, torchrl: Wheel) -> Wheel:
+        bound = self.builds.wheels.tensordict_bound(torchrl)
+        return matching.match_release(torchrl.uploaded, bound, self.index.wheels("tensordict"))
 
     def _candidates(self, torchrl: Source, counterpart: Source | None) -> Iterator[BuildSpec]:
         for choice in self._tensordicts(torchrl, counterpart):
@@ -101,8 +129,7 @@ class Resolver:
         elif self.tensordict_override:
             yield matching.find_override(self.tensordict_override, self.index)
         elif isinstance(torchrl, WheelSource) and not torchrl.wheel.is_nightly:
-            bound = self.builds.wheels.tensordict_bound(torchrl.wheel)
-            yield matching.match_release(torchrl.date, bound, self.index.wheels("tensordict"))
+            yield self._match_release(torchrl.wheel)
         else:
             if anchor := self._anchor(torchrl):
                 # A branch may well be the fix for a base that is broken.

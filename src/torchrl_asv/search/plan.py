@@ -97,8 +97,8 @@ class Plan:
             if end - start > 1
         ]
         for series, gap in self.differing_gaps(known):
-            failed = (index for index, value in series.values.items() if value is None)
-            if (probe := next_probe(gap.start, gap.end, failed)) is not None:
+            # What was tried inside a gap gave no number, or one that fits either side.
+            if (probe := next_probe(gap.start, gap.end, series.values)) is not None:
                 found.append((series.case, gap, probe))
         return found
 

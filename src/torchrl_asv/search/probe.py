@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.errors import BuildError
 from torchrl_asv.measure.calls import compare_calls
+from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.outcome import CallChange
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
 from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample
@@ -29,6 +31,14 @@ class SearchContext:
     show: Callable[[str], None]
     _builds: dict[Side, Build | BuildError] = field(default_factory=dict)
 
+    @cached_property
+    def _hosts(self) -> Hosts:
+        return Hosts(self.resolver.stack)
+
+    def pair(self, base: Side, head: Side | None, number: int) -> Pair:
+        builds = self.build(base), self.build(head) if head else None
+        return Pair(self.resolver.stack, *builds, number, self.timeout, self._hosts)
+
     def build(self, side: Side) -> Build:
         if side not in self._builds:
             try:
@@ -46,7 +56,7 @@ class SearchContext:
     def _make(self, side: Side) -> Build:
         resolver, torchrl = self.resolver, self.resolver.history.source(side.commit)
         if side.tensordict is None:
-            return resolver.builds.make(resolver.resolve(torchrl))
+            return resolver.builds.make(resolver.resolve(torchrl, host_for=self._hosts.get))
         # Not checked: the case itself will show whether the two work together.
         return resolver.builds.make(resolver.with_tensordict(torchrl, side.tensordict))
 
@@ -78,10 +88,16 @@ class CaseProbe:
             context.show(
                 f"{case}: pair {number + 1}, {context.name(base)} and {context.name(head)}"
             )
-            with Pair(context.resolver.stack, *builds, number, context.timeout) as pair:
+            with context.pair(base, head, number) as pair:
                 return Sample.of(case, pair.sample(case, TURNS_SECONDS_A_CASE))
 
-        key = (str(case), case.version, *(build.path.name for build in builds), number)
+        key = (
+            str(case),
+            case.version,
+            Sample._fields,
+            *(build.path.name for build in builds),
+            number,
+        )
         return Sample(*context.journal.recall(key, measure))
 
     def _functions(self, side: Side) -> list[Record] | None:
@@ -100,7 +116,7 @@ class CaseProbe:
     def _run(self, case: Case, side: Side) -> _Tryout:
         context = self.context
         context.show(f"{case}: trying {context.name(side)}")
-        with Pair(context.resolver.stack, context.build(side), None, 0, context.timeout) as alone:
+        with context.pair(side, None, 0) as alone:
             try:
                 if case == self.case.counted:
                     return None, alone.count(case)["base"]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from torchrl_asv.changes.rule import Series
@@ -11,6 +11,7 @@ from torchrl_asv.resolve.timeline import Timeline
 from torchrl_asv.store.asv_files import ResultFile
 from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.rows import take_cases
 from torchrl_asv.store.runs import Reading, Run, result_path
 from torchrl_asv.suite import Case
@@ -46,14 +47,21 @@ class StoredResults:
             readings = {name: run.readings(name, version) for name, version in benchmarks}
             for case in self.cases:
                 reading = readings[case.name].get(case.params)
+                if reading and self._is_superseded(case, reading, run):
+                    continue
                 if reading and (reading.value is not None or case not in stored):
                     stored[case] = reading, run.commit
+
+    def _is_superseded(self, case: Case, reading: Reading, run: Run) -> bool:
+        """Says whether a time was taken alone, and could be paired if it were measured again."""
+        is_alone = reading.value is not None and reading.reference != case.reference
+        return self.project.is_paired and is_alone and str(case) not in run.notes.unpaired
 
     def series(self) -> list[Series]:
         series = {case: Series(case) for case in self.cases}
         for index, stretch in enumerate(self.timeline.stretches):
             for case, (reading, _) in self._stored.get(stretch.key, {}).items():
-                series[case].values[index] = reading.value
+                series[case].add(index, reading)
         return list(series.values())
 
     def readings(self, commit: str) -> dict[Case, Reading]:
@@ -86,7 +94,8 @@ class StoredResults:
             date = self.project.history.repository.headers([commit])[commit].date
             data = ResultFile(**source.data)
             data.commit_hash, data.date, data.results, data.durations = commit, date * 1000, {}, {}
-            notes = replace(source.notes, skipped={}, failed={}, shared_with={}, repeats={})
+            known = source.notes
+            notes = Notes(known.tensordict, known.kernel, known.packages, cpu=known.cpu)
             target = Run(self._path(commit), data, notes)
         for name in {case.name for case in cases}:
             take_cases(target, source, name, [case.params for case in cases if case.name == name])

@@ -67,6 +67,15 @@ class Row(Model):
     samples: list[Numbers] | None = None
     profile: Annotated[str | None, if_untrusted(None)] = None
 
+    def scale(self, index: int, factor: float) -> None:
+        """Multiplies one case's seconds in place."""
+        quartiles = self.stats_q_25, self.stats_q_75
+        for column in (self.result, self.stats_ci_99_a, self.stats_ci_99_b, *quartiles):
+            if column and column[index] is not None:
+                column[index] *= factor
+        if self.samples and (samples := self.samples[index]):
+            samples[:] = [sample * factor for sample in samples]
+
     def check_untrusted(self) -> None:
         cases = math.prod(map(len, self.params))
         columns = (self.get(name) for name in PER_CASE)
@@ -105,6 +114,7 @@ class Benchmark(Model):
     version: str = ""
     params: Sequence[Sequence[str]] = ()
     param_names: Sequence[str] = ()
+    type: str = ""
     unit: str = "seconds"
     timeout: int | float | None = None
     about: str = ""
@@ -114,6 +124,7 @@ class Benchmark(Model):
     threshold: float = 0.1
     in_process: bool | None = None
     uses_torchrl: bool = True
+    reference: str | None = None
     twin: str | None = None
     series: str | None = None
     timing: str | None = None

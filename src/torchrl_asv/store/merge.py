@@ -17,6 +17,7 @@ from torchrl_asv.store.asv_files import (
 )
 from torchrl_asv.store.damage import Warn, sound_run
 from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.levels import LevelKey, Levels
 from torchrl_asv.store.records import read_json
 from torchrl_asv.store.rows import take_cases
 from torchrl_asv.store.runs import Run, result_files, result_path
@@ -41,6 +42,7 @@ class Merge:
             self._check_run(Run.read(path))
         for log in (findings.findings, findings.checks):
             log(self.source).read()
+        Levels(self.source).read()
 
     def matched_otherwise(self) -> dict[str, str]:
         """Returns the commits that ran with another tensordict on each side, with the reason."""
@@ -63,6 +65,7 @@ class Merge:
                     write_json(self._counterpart(path), read_json(path))
             for log in (findings.findings, findings.checks):
                 log(self.target).add(log(self.source).read())
+            Levels(self.target).add(Levels(self.source).read())
             return sum(self._merge_run(Run.read(path)) for path in result_files(self.source))
 
     def _check_run(self, run: Run) -> None:
@@ -84,6 +87,7 @@ class Merge:
     def _merge_run(self, theirs: Run) -> bool:
         path = self._counterpart(theirs.path)
         ours = sound_run(path, self.warn)
+        theirs.rescale(self._levels)
         if ours is None:
             Run(path, theirs.data, theirs.notes).save()
             return True
@@ -99,6 +103,10 @@ class Merge:
         if has_gained := repr((ours.data, vars(ours.notes))) != before:
             ours.save()
         return has_gained
+
+    @cached_property
+    def _levels(self) -> dict[LevelKey, float]:
+        return Levels(self.target).all()
 
     @cached_property
     def _suite(self) -> dict[str, Benchmark]:

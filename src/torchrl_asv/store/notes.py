@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import with_config
 
+from torchrl_asv.store.levels import PairedTime
 from torchrl_asv.store.records import Record, read_models, write_records
 
 
@@ -22,18 +23,26 @@ class Notes:
     shared_with: dict[str, str] = field(default_factory=dict)
     # By benchmark: the rows of a merged file whose numbers found their place taken.
     repeats: dict[str, list[Record]] = field(default_factory=dict)
+    # By case: what its time in asv's file was made of. A time that is not here is unpaired.
+    paired: dict[str, PairedTime] = field(default_factory=dict)
+    # By case: why it was timed alone, though a reference was asked for.
+    unpaired: dict[str, str] = field(default_factory=dict)
+    # The processor, which a machine that is named for its kind doesn't tell.
+    cpu: str | None = None
+
+    @property
+    def by_case(self) -> list[dict[str, Any]]:
+        return [self.skipped, self.failed, self.shared_with, self.paired, self.unpaired]
 
     @classmethod
     def beside(cls, result_file: Path, untrusted: bool = False) -> Self:
         return next(iter(read_models(notes_path(result_file), cls, untrusted)), cls())
 
     def save_beside(self, result_file: Path) -> None:
-        # Left out while empty, so that the first release can still read the file.
-        record = {k: v for k, v in vars(self).items() if v or k not in ("shared_with", "repeats")}
-        write_records(notes_path(result_file), [record])
+        write_records(notes_path(result_file), [vars(self)])
 
     def forget(self, case: str) -> None:
-        for by_case in (self.skipped, self.failed, self.shared_with):
+        for by_case in self.by_case:
             by_case.pop(case, None)
 
 

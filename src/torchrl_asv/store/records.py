@@ -17,7 +17,8 @@ Record = dict[str, Any]
 T = TypeVar("T")
 
 # The version of everything stored beside asv's own files in a results folder.
-FORMAT = 1
+# Format 2 only adds to format 1, whose times it reads as unpaired.
+FORMAT = 2
 _REQUIRED = object()
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
@@ -144,7 +145,7 @@ def _read_lines(path: Path) -> dict[int, Record]:
             raise DamagedError(
                 f"Line {number} of {path} is damaged. Restore the file, or delete that line."
             ) from None
-        if stored_format != FORMAT:
+        if stored_format not in (1, FORMAT):
             raise UserError(f"{path} was written by a newer torchrl-asv. Upgrade torchrl-asv.")
     return records
 

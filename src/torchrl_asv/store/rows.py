@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from torchrl_asv.store.asv_files import PER_CASE, Row
 from torchrl_asv.store.records import Record
-from torchrl_asv.store.runs import Params, Run, case_name, finite
+from torchrl_asv.store.runs import Params, Reading, Run, case_name, finite
 
 
 def take_cases(
@@ -31,7 +31,7 @@ def take_cases(
     own_cells, their_cells = _cells(ours), _cells(theirs)
     for params in itertools.product(*layout.params):
         old, new = kept.get(params), offered.get(params)
-        if new and (not old or (old.value is None and (new.value is not None or is_newer))):
+        if new and (not old or _rank(new) > _rank(old) or (_rank(old) == 0 and is_newer)):
             cells[params] = their_cells[params]
             _take_notes(target, source, case_name(name, params))
         else:
@@ -47,6 +47,11 @@ def take_cases(
             # By their text, because NaN is not equal to itself.
             if repr(row) not in map(repr, repeats := target.notes.repeats.setdefault(name, [])):
                 repeats.append(row)
+
+
+def _rank(reading: Reading) -> int:
+    """Returns what a reading is worth: a paired time most, and a reason for no number least."""
+    return (reading.value is not None) + (reading.reference is not None)
 
 
 def _cells(row: Row) -> dict[Params, Record]:
@@ -67,8 +72,8 @@ def _has_lost(row: Row, version: str | None, cells: dict[Params, Record]) -> boo
 
 def _take_notes(target: Run, source: Run, case: str) -> None:
     target.notes.forget(case)
-    for kind in ("skipped", "failed", "shared_with"):
-        if case in (theirs := getattr(source.notes, kind)):
-            getattr(target.notes, kind)[case] = theirs[case]
+    for ours, theirs in zip(target.notes.by_case, source.notes.by_case, strict=True):
+        if case in theirs:
+            ours[case] = theirs[case]
     if source.commit != target.commit:
         target.notes.shared_with.setdefault(case, source.commit)

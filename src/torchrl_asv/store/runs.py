@@ -3,12 +3,14 @@
 import itertools
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from torchrl_asv.store.asv_files import MACHINE_FILE, ResultFile, Row
 from torchrl_asv.store.files import write_atomically
+from torchrl_asv.store.levels import LevelKey, PairedTime
 from torchrl_asv.store.notes import Notes, notes_path
 from torchrl_asv.store.records import Record, parse, read_json
 
@@ -23,6 +25,9 @@ class Reading(NamedTuple):
     high: float | None = None
     skipped: str | None = None
     failed: str | None = None
+    # For a paired time: its reference, and the standard error of its logarithm.
+    reference: str | None = None
+    error: float | None = None
 
 
 def result_files(results: Path, commit: str = "") -> list[Path]:
@@ -104,11 +109,32 @@ class Run:
         for params, value, low, high in zip(itertools.product(*row.params), *columns, strict=False):
             if finite(value) is not None:
                 readings[params] = Reading(value, finite(low), finite(high))
+                if paired := self._paired(name, params, value):
+                    own = readings[params]
+                    readings[params] = own._replace(reference=paired.reference, error=paired.error)
             elif reason := self.notes.failed.get(case_name(name, params)):
                 readings[params] = Reading(failed=reason)
             elif reason := self.notes.skipped.get(case_name(name, params)):
                 readings[params] = Reading(skipped=reason)
         return readings
+
+    def rescale(self, levels: Mapping[LevelKey, float]) -> None:
+        """Moves paired times to other levels of their reference, as for a merge. Ratios stay."""
+        for name in self.names:
+            row = self.row(name)
+            cases = zip(itertools.product(*row.params), row.result or (), strict=False)
+            for index, (params, value) in enumerate(cases):
+                if paired := self._paired(name, params, value):
+                    case = case_name(name, params), row.version or "", paired.reference
+                    level = levels.get((self.machine, self.environment, *case), paired.level)
+                    row.scale(index, level / paired.level)
+                    paired.level = level
+
+    def _paired(self, name: str, params: Params, value: object) -> PairedTime | None:
+        """Returns the note of a paired time. A crash may leave one beside an older number."""
+        paired, number = self.notes.paired.get(case_name(name, params)), finite(value)
+        is_its_own = paired and number and math.isclose(number, paired.level * paired.ratio)
+        return paired if is_its_own else None
 
     def save(self) -> None:
         self.notes.save_beside(self.path)

@@ -14,6 +14,7 @@ from torchrl_asv.resolve.matching import published_tensordicts
 from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, read_machine
 from torchrl_asv.store.findings import Check, Finding
+from torchrl_asv.store.levels import Levels
 from torchrl_asv.store.merge import Merge
 from torchrl_asv.store.records import describe_invalid
 from torchrl_asv.store.runs import Run, companions, result_files
@@ -62,6 +63,7 @@ class Intake:
         for conflict in conflicts.values():
             self.project.say(f"Left out of {artifact.name}: of two runs, {conflict}.")
         Matches(checked).add(match for match in matches if match.commit not in conflicts)
+        Levels(checked).add(Levels(artifact).read(untrusted=True))
         for path in result_files(artifact):
             if self._run(path).commit not in conflicts:
                 (checked / path.parent.name).mkdir(exist_ok=True)

@@ -47,8 +47,9 @@ def measure_pull_request() -> None:
         raise UserError("The pull request has changed since this run began. Start it again.")
     runner.ARTIFACTS.mkdir(exist_ok=True)
     bench = patterns() or [suite.ONE_OF_EACH_WITH_SERIES]
-    command = [sys.executable, "-m", "asv", "continuous", f"--bench={bench[0]}", base, head]
-    # Its status rests on times that were taken apart, and decides nothing.
+    command = [sys.executable, "-m", "asv", "continuous", "--quick"]
+    command += [f"--bench={bench[0]}", base, head]
+    # It takes only the first pairs, so its status decides nothing.
     log = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
     print(log)
     table = "\n".join(filter(_TABLE_LINE.match, log.splitlines()))

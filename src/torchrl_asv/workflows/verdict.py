@@ -52,6 +52,6 @@ def _table(path: Path) -> str:
     text = path.read_text(errors="replace")[:MAX_TABLE_CHARACTERS] if path.is_file() else ""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 3)
     return (
-        "\n<details><summary>asv continuous, whose times are not paired</summary>\n\n"
+        "\n<details><summary>asv continuous --quick, a short run of its own</summary>\n\n"
         f"{fence}text\n{text.strip() or 'It printed no table.'}\n{fence}\n\n</details>\n"
     )

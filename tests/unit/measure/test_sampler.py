@@ -23,5 +23,5 @@ def test_pairs_are_spent_on_open_cases_only():
 
     trials = [Trial(Case(name, (), 0), 0.03, 3) for name in scatter]
     assert list(run_pairs(trials, open_pair, most=6)) == [1, 2, 3, 4, 5, 6]
-    assert opened == [(0, 3), (1, 2), (2, 2), (3, 2), (4, 1), (5, 1)]
+    assert opened == [(0, 3), (1, 2), (2, 2), (3, 1), (4, 1), (5, 1)]
     assert [trial.outcome().verdict for trial in trials] == ["slower", "unknown", "failed"]

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torchrl_asv.changes.rule import limits
 from torchrl_asv.history.places import Place, Places
@@ -30,11 +30,20 @@ class Setup:
     at_releases: dict[int, dict[str, Reading]] = field(default_factory=lambda: defaultdict(dict))
     best: dict[int, Point] = field(default_factory=dict)
     newest: dict[int, Point] = field(default_factory=dict)
+    # By case, then by commit: a paired time's reference and standard error.
+    paired: dict[int, dict[str, tuple[str, float]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    # Those of asv's matrix, which tell two setups of one machine and stack apart.
+    variables: dict[str, str] = field(default_factory=dict)
+    # What the rule for change has found, once it has been asked.
+    changes: list[Any] | None = None
 
 
-def figures(reading: Reading) -> list[float | None]:
-    """Returns a value and its interval, with no more digits than a page could show."""
-    return [number and float(f"{number:.7g}") for number in reading[:3]]
+def figures(reading: Reading) -> list[float | str | None]:
+    """Returns a value and its interval as a page could show them, and a paired time's reference."""
+    rounded = [number and float(f"{number:.7g}") for number in reading[:3]]
+    return [*rounded, *filter(None, [reading.reference])]
 
 
 def _file_name(run: Run) -> str:
@@ -105,6 +114,8 @@ class Archive:
     def _note(self, setup: Setup, number: int, point: Point, age: tuple[bool, float, int]) -> None:
         place, value = point.place, point.reading.value or 0
         setup.values[number][place.commit] = value
+        if point.reading.reference and point.reading.error:
+            setup.paired[number][place.commit] = point.reading.reference, point.reading.error
         is_release = place.commit in self._releases
         if is_release:
             setup.at_releases[number][place.commit] = point.reading
@@ -115,13 +126,14 @@ class Archive:
             if number not in setup.newest or age > self.age(setup.newest[number].place):
                 setup.newest[number] = point
 
-    def _merit(self, point: Point) -> tuple[bool, float]:
-        """Returns a sort key for the best version, which is on the main branch if any is."""
-        return self.age(point.place)[0], -(point.reading.value or 0)
+    def _merit(self, point: Point) -> tuple[bool, bool, float]:
+        """Returns a sort key for the best version: on the main branch and paired, if any is."""
+        return self.age(point.place)[0], bool(point.reading.reference), -(point.reading.value or 0)
 
     def _setup(self, run: Run) -> Setup:
         if (key := (run.machine, run.environment)) not in self.setups:
             params = run.data.params
             shown = {name: params.get(name) for name in ("cpu", "num_cpu", "ram", "stack", "torch")}
             self.setups[key] = Setup(len(self.setups), {"machine": run.machine, **shown})
+            self.setups[key].variables = run.data.env_vars
         return self.setups[key]

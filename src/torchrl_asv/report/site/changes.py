@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import accumulate
+from typing import Any
 
 from torchrl_asv.changes.rule import Gap, Series, watched
 from torchrl_asv.changes.status import Status, status_of
@@ -114,8 +115,9 @@ def suspected(
             paired[check.machine, archive.cases[number].work, check.before, check.commit] = check
 
     found: dict[object, Record] = {}
+    merits: dict[object, int] = {}
     for setup in archive.setups.values():
-        for series, line, gap in _gaps(archive, setup):
+        for series, line, gap in stored_changes(archive, setup):
             case, before, after = series.case, line[gap.start], line[gap.end]
             key = case.work, before.commit, after.commit
             is_on_branch = before.rank % 1 == after.rank % 1 == 0
@@ -123,8 +125,11 @@ def suspected(
             known = ({} if is_on_branch else on_branches[case.work]) | reported[case.work]
             if _sum_between(before, after, known) / gap.log_ratio >= EXPLAINING_SHARE:
                 continue
-            if key in found and not case.is_count:
+            # A paired time says most, then a count, and an unpaired time least.
+            merit = 2 if series.reference_at(gap.end) else int(case.is_count)
+            if merits.get(key, -1) >= merit:
                 continue
+            merits[key] = merit
             if is_on_branch:
                 on_branches[case.work][after] = gap.log_ratio
             run = paired.get((setup.description["machine"], *key))
@@ -136,6 +141,7 @@ def suspected(
                 "url": link(before.commit, after.commit, width == 1),
                 "case": archive.numbers[case.name, case.params],
                 "setup": setup.number,
+                "reference": series.reference_at(gap.end),
                 "ratio": math.exp(gap.log_ratio),
                 "fate": status_of(gap.log_ratio, _levels(series, line, gap)),
                 "paired": run and {k: run[k] for k in ("ratio", "low", "high", "verdict")},
@@ -152,16 +158,23 @@ def _sum_between(before: Place, after: Place, log_ratios: dict[Place, float]) ->
     )
 
 
-def _gaps(archive: Archive, setup: Setup) -> Iterator[tuple[Series, list[Place], Gap]]:
+def stored_changes(archive: Archive, setup: Setup) -> list[tuple[Series, list[Place], Gap]]:
+    """Returns what the rule finds along each branch, and between releases beside them."""
+    if setup.changes is None:
+        setup.changes = list(_ask_the_rule(archive, setup))
+    return setup.changes
+
+
+def _ask_the_rule(archive: Archive, setup: Setup) -> Iterator[tuple[Series, list[Place], Gap]]:
     commits = {commit for values in setup.values.values() for commit in values}
     lines = [_along(archive, commits, branch) for branch in archive.places.branches]
     releases = [place for place in archive.places.releases if place.commit in commits]
     for line in (*lines, releases):
         order = {place.commit: index for index, place in enumerate(line)}
         known = [
-            Series(archive.cases[number], {order[c]: v for c, v in values.items() if c in order})
-            for number, values in setup.values.items()
-            if archive.cases[number].series != "operators"
+            Series(archive.cases[n], _in_order(values, order), _in_order(setup.paired[n], order))
+            for n, values in setup.values.items()
+            if archive.cases[n].series != "operators"
         ]
         for series in watched(known):
             for gap in series.differing_gaps(notable=True):
@@ -170,10 +183,14 @@ def _gaps(archive: Archive, setup: Setup) -> Iterator[tuple[Series, list[Place],
                     yield series, line, gap
 
 
+def _in_order(by_commit: dict[str, Any], order: dict[str, int]) -> dict[int, Any]:
+    return {order[commit]: value for commit, value in by_commit.items() if commit in order}
+
+
 def _levels(series: Series, line: list[Place], gap: Gap) -> Iterator[tuple[str, float]]:
-    start = series.log_value(gap.start)
+    start, reference = series.log_value(gap.start), series.reference_at(gap.start)
     for index in range(gap.end + 1, len(line)):
-        if index in series.values:
+        if index in series.values and series.reference_at(index) == reference:
             yield line[index].label, series.log_value(index) - start
 
 

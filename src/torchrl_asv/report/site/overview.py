@@ -34,6 +34,8 @@ def overview(archive: Archive, setup: Setup) -> Record:
                 "versions": len(setup.values[number]),
                 "newest": _point(archive, setup, number, setup.newest[number]),
                 "best": _point(archive, setup, number, setup.best[number]),
+                "comparable": len({p[number].reading.reference for p in (setup.newest, setup.best)})
+                == 1,
             }
             for number in sorted(setup.newest)
             if archive.is_subject(number)

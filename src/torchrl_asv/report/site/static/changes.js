@@ -23,7 +23,7 @@ function draw() {
 }
 
 function suspectTable(rows, whenEmpty) {
-  const measure = (s) => cases[s.case].series ?? (cases[s.case].unit === "seconds" ? "time" : cases[s.case].unit);
+  const measure = (s) => cases[s.case].series ?? (cases[s.case].unit === "seconds" ? (s.reference ? "time" : "unpaired time") : cases[s.case].unit);
   const span = (s) => (s.commits !== 1 ? [link(s.url, `${s.before_label}..${s.label}`), small(`${suite.day(s.date)}${s.commits ? ` · one of ${s.commits} commits` : ""}`)] : [link(s.url, s.label), small(`${suite.day(s.date)} · ${s.subject}`)]);
   const paired = ({ paired }) => paired && [paired.verdict === "unknown" ? "not confirmed" : paired.verdict, small(timeRatio(paired))];
   return table({

@@ -32,7 +32,8 @@ const intervalBars = {
   },
 };
 
-// `lines` are {label, isDashed, hue, points}, and a point is null or {value, low, high, href}.
+// `lines` are {label, isDashed, hue, points}, and a point is null or {value, low, high, href, isUnpaired}.
+// An unpaired time is a cross, and no line joins it to a paired one.
 export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
   const points = lines.flatMap((line) => line.points.filter(Boolean));
   const values = points.map((point) => point.value);
@@ -71,6 +72,9 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
         borderDash: isDashed ? [5, 4] : [],
         borderWidth: 2,
         pointHitRadius: 10,
+        pointStyle: points.map((point) => (point?.isUnpaired ? "crossRot" : "circle")),
+        pointRadius: points.map((point) => (point?.isUnpaired ? 5 : 3)),
+        segment: { borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a]?.reference === points[b]?.reference ? undefined : "transparent") },
       })),
     },
     options: {
@@ -86,7 +90,7 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
             label(item) {
               const point = pointOf(item);
               const range = interval(point) && `99% interval: ${interval(point)}`;
-              return [lines.length > 1 && item.dataset.label, `${digits(point.value)} ${unit}`, range].filter(Boolean);
+              return [lines.length > 1 && item.dataset.label, `${digits(point.value)} ${unit}`, range, point.isUnpaired && "Unpaired: it was timed alone"].filter(Boolean);
             },
           },
         },

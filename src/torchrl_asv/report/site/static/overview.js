@@ -6,7 +6,7 @@ import { download, table } from "./table.js";
 const { cases, setups } = suite;
 const ORDER = ["envs.Single", "envs.Transformed", "envs.Serial", "envs.Parallel", "envs.", "collectors.Single", "collectors.MultiSync", "collectors.MultiAsync", "collectors.", ""];
 const MEASURES = {
-  speed: ["Frames per second", "Higher is better. Bars are 99% intervals within one process. Two runs on a shared machine can differ by more than that."],
+  speed: ["Frames per second", "Higher is better. Each version took turns with a reference build, and its ratio is scaled by the reference's speed on this machine. Bars are 99% intervals. A cross is an unpaired time, which holds the machine's noise."],
   overhead: ["Overhead over the raw simulator", "Lower is better. TorchRL and the bare simulator took turns, so the machine's speed mostly cancels. Only envs have such a baseline."],
   memory: ["Memory", "Lower is better. It is the whole process tree's, with shared pages counted once."],
   calls: ["Calls per frame", "Lower is better. Python and C calls are counted exactly, for the benchmarks that run in one process."],
@@ -58,7 +58,7 @@ function trendsAsCsv(numbers, { axis, trends }) {
 }
 
 function standings({ standings: rows, latest }, setup) {
-  const ratio = (r) => suite.costRatio(cases[r.case], r.best.figures[0], r.newest.figures[0]);
+  const ratio = (r) => (r.comparable ? suite.costRatio(cases[r.case], r.best.figures[0], r.newest.figures[0]) : null);
   const calls = (r) => (r.newest.calls && r.best.calls ? r.newest.calls / r.best.calls : null);
   const side = (key, title) => [
     { title, cell: (r) => [r[key].label, small(key === "newest" && latest && latest.commit !== r.newest.commit && `no number for ${latest.label}`)] },
@@ -67,6 +67,7 @@ function standings({ standings: rows, latest }, setup) {
   const gap = (r) => {
     if (r.versions === 1) return "the only version";
     if (r.newest.commit === r.best.commit) return "is the best";
+    if (!r.comparable) return "not comparable";
     return Number.isFinite(ratio(r)) && [suite.times(ratio(r)), small(cases[r.case].unit === "seconds" ? "the time" : "the size")];
   };
   return table({

@@ -45,10 +45,13 @@ export const costRatio = (c, before, after) => Math.max(after, c.floor) / Math.m
 export const times = (ratio) => `${ratio.toFixed(2)}×`;
 export const day = (seconds) => new Date(seconds * 1000).toISOString().slice(0, 10);
 
-// A stored [value, low, high] as readers think of it: a time becomes a rate.
+// A time that did not take turns with the reference build. The machine's noise is in it.
+export const isUnpaired = (c, figures) => c.unit === "seconds" && !figures[3];
+
+// A stored [value, low, high, reference] as readers think of it: a time becomes a rate.
 export function shown(c, figures) {
   const [value, low, high] = figures;
-  if (c.unit === "seconds") return { value: 1 / value, low: high ? 1 / high : null, high: low > 0 ? 1 / low : null };
+  if (c.unit === "seconds") return { value: 1 / value, low: high ? 1 / high : null, high: low > 0 ? 1 / low : null, isUnpaired: isUnpaired(c, figures), reference: figures[3] };
   const scale = (number) => (number === null ? null : number / (c.unit === "bytes" ? 1e6 : 1));
   return { value: scale(value), low: scale(low), high: scale(high) };
 }
@@ -63,13 +66,13 @@ export const interval = ({ low, high }) => (low !== null && high !== null ? `${d
 
 export function amountCell(c, figures) {
   const amount = shown(c, figures);
-  return [`${digits(amount.value)} ${unit(c).replace(" per second", "/s")}`, small(interval(amount))];
+  return [`${digits(amount.value)} ${unit(c).replace(" per second", "/s")}`, small([interval(amount), amount.isUnpaired && "unpaired"].filter(Boolean).join(", "))];
 }
 
-// For CSV: the value and the interval of a row's figures, in the unit that `unit` names.
+// For CSV: the value, the interval and the reference of a row's figures, in the unit that `unit` names.
 export const amountFields = (title, caseOf, figuresOf) =>
   Object.fromEntries(
-    ["value", "low", "high"].map((key) => [
+    ["value", "low", "high", "reference"].map((key) => [
       key === "value" ? title : `${title} ${key}`,
       (row) => figuresOf(row) && shown(caseOf(row), figuresOf(row))[key],
     ]),

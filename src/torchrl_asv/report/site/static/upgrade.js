@@ -34,10 +34,11 @@ async function draw() {
   const count = (way) => rows.filter((row) => row.way === way).length;
   const tally = `${count("slower")} slower, ${count("faster")} faster, ${count("")} with no clear change`;
   const rest = count("absent") ? `, ${count("absent")} with a number on one side only` : "";
-  const summary = `${old.label} to ${next.label}: ${tally}${rest}. tensordict: ${old.tensordict} to ${next.tensordict}.`;
+  const apart = count("apart") ? `, ${count("apart")} not comparable` : "";
+  const summary = `${old.label} to ${next.label}: ${tally}${apart}${rest}. tensordict: ${old.tensordict} to ${next.tensordict}.`;
   const [low, high] = [old.rank, next.rank].sort((a, b) => a - b);
   const between = changes.filter((s) => s.commit === (old.date > next.date ? old : next).commit || (s.branch && s.branch === old.branch && s.branch === next.branch && low < s.rank && s.rank <= high));
-  const weight = (row) => (row.way === "absent" ? -1 : Math.abs(Math.log(row.paired?.ratio ?? row.ratio) || 0) + (row.way ? 1e3 : 0));
+  const weight = (row) => (["absent", "apart"].includes(row.way) ? -1 : Math.abs(Math.log(row.paired?.ratio ?? row.ratio) || 0) + (row.way ? 1e3 : 0));
   present(summary, rows.sort((a, b) => weight(b) - weight(a)), between);
 }
 
@@ -54,7 +55,10 @@ function comparison(number, before, after, paired) {
   const [old, next] = [before.values[number], after.values[number]];
   const row = { c: cases[number], old, next, paired, ratio: ratioOf(number), calls: ratioOf(suite.seriesOf(number, "calls")) };
   if (!old || !next) return { ...row, way: "absent", verdict: absence(number, old ? after : before, old ? "new" : "old") };
+  const areAlike = old[3] === next[3];
+  if (!areAlike) row.ratio = null;
   if (paired) return { ...row, way: paired.verdict === "same" ? "" : paired.verdict, verdict: paired.verdict };
+  if (!areAlike) return { ...row, way: "apart", verdict: "not comparable: only one time is paired" };
   const [from, to] = [before.limits[number], after.limits[number]];
   const isClear = isBeyond(to, from) || isBeyond(from, to);
   const word = row.c.unit === "seconds" ? direction(row.ratio) : row.ratio > 1 ? "larger" : "smaller";
@@ -80,7 +84,7 @@ function present(summary, rows, between) {
       { title: "Verdict", cell: (r) => [suite.verdictCell(r.verdict, r.way, r.paired), small(r.paired && `paired: ${timeRatio(r.paired)}`)] },
       amount("From", "old"),
       amount("To", "next"),
-      { title: "Cost, unpaired", isNumber: true, cell: (r) => r.ratio && suite.times(r.ratio) },
+      { title: "Cost, as stored", isNumber: true, cell: (r) => r.ratio && suite.times(r.ratio) },
       { title: "Calls", isNumber: true, cell: (r) => r.calls && suite.times(r.calls) },
     ],
     fields: {

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -34,6 +35,10 @@ class Deadline:
         def strike(*_: object) -> None:
             raise _TimeIsUp
 
+        # Only the main thread can have an alarm.
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
         previous = signal.signal(signal.SIGALRM, strike)
         try:
             if self.budget is not None:

@@ -1,0 +1,76 @@
+"""Finds where paired times move to a new level, given each one's standard error."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from torchrl_asv.asv_bridge.step_detection import fit_levels
+
+# Low, so that the fit proposes too many levels. The test below has the last word.
+PENALTY = 2
+# In standard errors. A site holds some hundred series with some hundred places for a change each.
+SIGNIFICANCE = 4.5
+# A point belongs to one side of a change once that is this many times likelier than the other.
+CLEAR_ODDS = 100
+# From this many points on, the scatter of neighbours is a check on their stated errors.
+FEW_POINTS = 8
+
+Fit = Callable[[Sequence[float], Sequence[float], float], list[int]]
+
+
+class _Level(NamedTuple):
+    value: float
+    error: float
+
+
+def change_points(
+    logs: Sequence[float], errors: Sequence[float], least: float, fit: Fit = fit_levels
+) -> list[tuple[int, int, float]]:
+    """Returns the last point before each change, the first after it, and its size.
+
+    Points that fit either side lie between the two, so that no innocent commit is named.
+    """
+    if len(logs) >= FEW_POINTS:
+        # For normal noise, the median difference between neighbours is 0.95 deviations.
+        scatter = statistics.median(abs(b - a) for a, b in pairwise(logs)) / 0.95
+        errors = [max(error, scatter) for error in errors]
+
+    def level(start: int, end: int) -> _Level:
+        weights = [error**-2 for error in errors[start:end]]
+        return _Level(statistics.fmean(logs[start:end], weights), sum(weights) ** -0.5)
+
+    def strength(before: _Level, after: _Level) -> float:
+        size = abs(after.value - before.value)
+        return min(size / least, size / math.hypot(before.error, after.error) / SIGNIFICANCE)
+
+    cuts = [0, *fit(logs, [1 / error for error in errors], PENALTY)]
+    levels = [level(*span) for span in pairwise(cuts)]
+    while len(levels) > 1:
+        weakest, at = min((strength(*two), i) for i, two in enumerate(pairwise(levels)))
+        if weakest > 1:
+            break
+        del cuts[at + 1]
+        levels[at : at + 2] = [level(cuts[at], cuts[at + 1])]
+
+    found = []
+    for at, (old, new) in enumerate(pairwise(levels)):
+        span = range(cuts[at], cuts[at + 2])
+        start, end = _possible_places(span, logs, errors, old.value, new.value)
+        found.append((start - 1, end, new.value - old.value))
+    return found
+
+
+def _possible_places(
+    span: range, logs: Sequence[float], errors: Sequence[float], old: float, new: float
+) -> tuple[int, int]:
+    """Returns the earliest and the latest point that may be the first on the new level."""
+    misfits, total = {}, 0.0
+    for first in span[1:]:
+        x, error = logs[first - 1], errors[first - 1]
+        total += ((x - old) ** 2 - (x - new) ** 2) / (2 * error**2)
+        misfits[first] = total
+    best = min(misfits.values())
+    possible = [first for first in misfits if misfits[first] - best < math.log(CLEAR_ODDS)]
+    return possible[0], possible[-1]

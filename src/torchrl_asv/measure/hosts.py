@@ -1,0 +1,46 @@
+"""Keeps the hosts of the last few builds warm, so that a fresh pair costs two forks."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torchrl_asv.build.builds import Build
+from torchrl_asv.build.stack import Stack
+from torchrl_asv.processes.host import Host
+
+# Two sides and a reference.
+HOSTS_KEPT = 3
+
+
+@dataclass(eq=False)
+class Hosts:
+    stack: Stack
+    # False gives every case and worker a new interpreter.
+    warm: bool = True
+    cores: Sequence[int] | None = None
+    # Least recently used first. Each holds its build, which the cache then keeps.
+    _open: dict[tuple[Path, int, bool], tuple[Host, Callable[[], object], Build]] = field(
+        default_factory=dict
+    )
+
+    def get(self, build: Build, hash_seed: int = 0) -> Host:
+        """Returns a build's host: a new one if it has died, so that a death costs only one case."""
+        key = build.path, hash_seed, self.warm
+        if key in self._open:
+            host, close, _ = self._open[key]
+            if not (host.is_usable or host.cannot_import):
+                del self._open[key]
+                close()
+        if key not in self._open:
+            self.close(keep=HOSTS_KEPT - 1)
+            host = self.stack.host(build.path, self.warm, hash_seed)
+            self._open[key] = host, weakref.finalize(self, host.close), build
+        host, _, _ = self._open[key] = self._open.pop(key)
+        host.cores = self.cores
+        return host
+
+    def close(self, keep: int = 0) -> None:
+        while len(self._open) > keep:
+            _, close, _ = self._open.pop(next(iter(self._open)))
+            close()

@@ -1,0 +1,59 @@
+"""Times one case in turns with the reference build, for the store."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+
+from torchrl_asv.measure.pair import Pair, Turns
+from torchrl_asv.measure.sampler import Sample
+from torchrl_asv.measure.statistics import ERROR_RATE, Centre, centre_of
+from torchrl_asv.store.levels import PairedTime
+from torchrl_asv.suite import Case
+
+# How long one pair's turns last. Workers take longer to start, and scatter more.
+IN_PROCESS_SECONDS, WORKERS_SECONDS, LEAST_TURNS = 0.5, 1, 4
+# More pairs follow until the standard error is this share of the case's threshold, or time is up.
+ENOUGH_ERROR, SECONDS_A_CASE = 0.5, 2
+# The first time, which gives the reference's level too.
+LEVEL_PAIRS = 3
+
+
+def time_in_turns(
+    new_pair: Callable[[int], Pair], case: Case, pairs: int, turns: int = 0, bursts: int = 0
+) -> list[Turns]:
+    """Returns the turns of at least `pairs` pairs, with `turns` in all. Raises NotMeasuredError."""
+    taken: list[Turns] = []
+    seconds = IN_PROCESS_SECONDS if case.in_process else WORKERS_SECONDS
+    deadline, least = time.monotonic() + SECONDS_A_CASE, max(LEAST_TURNS, math.ceil(turns / pairs))
+    while len(taken) < pairs or (
+        time.monotonic() < deadline and _centre(case, taken).error > ENOUGH_ERROR * case.threshold
+    ):
+        pair = new_pair(len(taken))
+        taken.append(pair.sample(case, seconds, least=least, bursts=bursts))
+    return taken
+
+
+def level_of(pairs: Sequence[Turns]) -> float:
+    """Returns the reference's time on an undisturbed machine: the lower quartile of its turns."""
+    return statistics.quantiles([turn for pair in pairs for turn in pair["base"]], n=4)[0]
+
+
+def paired_time(case: Case, pairs: Sequence[Turns], level: float) -> PairedTime:
+    assert case.reference
+    centre = _centre(case, pairs)
+    margin = centre.margin(ERROR_RATE)
+    return PairedTime(
+        reference=case.reference,
+        level=level,
+        ratio=math.exp(centre.value),
+        low=math.exp(centre.value - margin),
+        high=math.exp(centre.value + margin),
+        error=centre.error,
+        pairs=[{side: [float(f"{t:.4g}") for t in pair[side]] for side in pair} for pair in pairs],
+    )
+
+
+def _centre(case: Case, pairs: Sequence[Turns]) -> Centre:
+    samples = [Sample.of(case, turns) for turns in pairs]
+    return centre_of([s.log_ratio for s in samples], [s.scatter or 1 for s in samples])

@@ -1,0 +1,57 @@
+"""The changes of the changes page, as jumps on asv's graphs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from torchrl_asv.history.places import Place
+from torchrl_asv.report.site.archive import Archive, Setup
+from torchrl_asv.report.site.changes import PlacedFinding, stored_changes
+
+
+class Jump(NamedTuple):
+    before: str
+    commit: str
+    old: float
+    new: float
+
+
+def jumps(
+    archive: Archive, setup: Setup, confirmed: list[PlacedFinding]
+) -> dict[tuple[str | None, int], list[Jump]]:
+    """Returns, by branch and case, the rule's changes and the confirmed ones that it can't see."""
+    spans: dict[tuple[str | None, int], list[tuple[Place, Place, float]]] = defaultdict(list)
+    for series, line, gap in stored_changes(archive, setup):
+        before, after = line[gap.start], line[gap.end]
+        own = spans[after.branch, archive.numbers[series.case.name, series.case.params]]
+        # Those on the branch come first, and say more than one between two releases.
+        if not any(
+            before.rank < other.rank <= after.rank
+            for _, other, _ in own
+            if after.rank % 1 or before.rank % 1
+        ):
+            own.append((before, after, gap.log_ratio))
+    for change in confirmed:
+        if change.case in setup.values and change.machine == setup.description["machine"]:
+            own = spans[change.branch, change.case]
+            for before, after in _stored_around(archive, setup, change):
+                if not any(a.rank < after.rank and before.rank < b.rank for a, b, _ in own):
+                    own.append((before, after, math.log(change.ratio)))
+    return {key: [_jump(setup.values[key[1]], *span) for span in own] for key, own in spans.items()}
+
+
+def _jump(values: dict[str, float], before: Place, after: Place, log_ratio: float) -> Jump:
+    old = values[before.commit] or values[after.commit] / math.exp(log_ratio)
+    return Jump(before.commit, after.commit, old, old * math.exp(log_ratio))
+
+
+def _stored_around(
+    archive: Archive, setup: Setup, change: PlacedFinding
+) -> Iterator[tuple[Place, Place]]:
+    """Yields the nearest commits with a number on each side of a change, if there are any."""
+    places = map(archive.places.place, setup.values[change.case or 0])
+    line = sorted((p for p in places if p.branch == change.branch), key=lambda p: p.rank)
+    earlier = [place for place in line if place.rank < change.rank]
+    if earlier and len(earlier) < len(line):
+        yield earlier[-1], line[len(earlier)]
