@@ -144,19 +144,17 @@ def summarize_times(runs: list[Record]) -> None:
         )
         centre = statistics.geometric_mean(time["stored"] for time in times)
         held = sum(time["interval"][0] <= centre <= time["interval"][1] for time in times)
-        print(
-            f"  {case}: scatters by {stored:.1%}, alone by {alone:.1%}. {held} intervals hold the mean."
-        )
+        print(f"  {case}: scatters by {stored:.1%}, and alone by {alone:.1%}")
+        print(f"    {held} of {len(times)} intervals hold the mean")
 
 
 def summarize(part: str, runs: list[Record]) -> None:
     for loaded in (False, True):
         if chosen := [run for run in runs if run["loaded"] == loaded]:
             seconds = statistics.median(run["seconds"] for run in chosen)
+            how = "loaded" if loaded else "quiet"
             longest = max(run["seconds"] for run in chosen)
-            print(
-                f"{part}, {'loaded' if loaded else 'quiet'}: {len(chosen)} runs of {seconds:.0f} s, at most {longest:.0f}"
-            )
+            print(f"{part}, {how}: {len(chosen)} runs of {seconds:.0f} s, at most {longest:.0f}")
             by_name = defaultdict(list)
             for benchmark in (b for run in chosen for b in run.get("benchmarks", ())):
                 by_name[benchmark["name"]].append(benchmark)
@@ -167,9 +165,7 @@ def summarize(part: str, runs: list[Record]) -> None:
                 if pairs := [math.log(r) for b in results for r in b.get("pair_ratios", ())]:
                     print(f"    {len(pairs)} pairs, which scatter by {statistics.stdev(pairs):.1%}")
             for case, (stored, direct) in chosen[0].get("agreement", {}).items():
-                print(
-                    f"  {case}: stored {stored:.2f}, compare {direct:.2f}, {stored / direct - 1:+.0%}"
-                )
+                print(f"  {case}: stored {stored:.2f}, compare {direct:.2f}")
     if len(runs) > 1:
         summarize_times(runs)
     for key in runs[0].get("counts", ()) if runs else ():

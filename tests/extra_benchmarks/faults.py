@@ -120,6 +120,23 @@ class Steady(Quick):
         time.sleep(self.seconds)
 
 
+class Newer(Quick):
+    """Runs only where the calls are planted."""
+
+    def setup(self):
+        from torchrl.envs import gym_like
+
+        if not hasattr(gym_like, "_planted_work"):
+            raise Skip("it is too old")
+
+    def time_nothing(self):
+        super().time_nothing()
+
+
+class OwnReference(Quick):
+    reference = "0.4.0"
+
+
 class Tracked(Workload):
     version = "1"
     params = [[0, 1000]]

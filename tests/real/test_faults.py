@@ -121,6 +121,8 @@ def index(scene, release):
     with serve(index.handler) as address:
         cache = str(scene.root / "cache")
         scene.workspace.env |= {"PIP_INDEX_URL": address, "TORCHRL_ASV_CACHE": cache}
+        # The index has no reference, which an empty cache would also have to compile.
+        scene.workspace.env["TORCHRL_ASV_REFERENCE"] = "none"
         yield index
         index.released.set()
 
@@ -183,6 +185,7 @@ def test_a_signal_during_a_compile(scene, repo, action):
     compiler.chmod(0o755)
     pause.touch()
     scene.workspace.env |= {"CXX": str(compiler), "TORCHRL_SOURCE": str(repo.path)}
+    scene.workspace.env["TORCHRL_ASV_REFERENCE"] = "none"
     command = ("asv", "run", f"{repo.new_extension}^!", "-b", "Quick.time")
     process = scene.workspace.start(*command)
     wait_until(lambda: not pause.exists())
@@ -305,3 +308,10 @@ def test_two_commands_in_one_folder(scene, pair):
         assert process.returncode == 0, output
     scene.assert_nothing_lost()
     assert pair == "publishes" or (scene.has_measured(QUICK) and scene.has_measured(UNWELL))
+
+
+@slow
+@pytest.mark.parametrize("action", SIGNALS)
+def test_a_signal_while_a_level_is_stored(scene, action):
+    scene.sabotage(RUN, action, "os.rename", r"levels\.jsonl")
+    scene.assert_recovers(RUN)

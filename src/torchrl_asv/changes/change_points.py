@@ -12,6 +12,10 @@ from torchrl_asv.asv_bridge.step_detection import fit_levels
 PENALTY = 2
 # In standard errors. A site holds some hundred series with some hundred places for a change each.
 SIGNIFICANCE = 4.5
+# Enough for backfill to measure more commits there, which settles it.
+LEAD = 3.5
+# One point that leaves its neighbours' level and returns is most often a disturbed run.
+LONE_POINT_FACTOR = 1.5
 # A point belongs to one side of a change once that is this many times likelier than the other.
 CLEAR_ODDS = 100
 # From this many points on, the scatter of neighbours is a check on their stated errors.
@@ -26,7 +30,11 @@ class _Level(NamedTuple):
 
 
 def change_points(
-    logs: Sequence[float], errors: Sequence[float], least: float, fit: Fit = fit_levels
+    logs: Sequence[float],
+    errors: Sequence[float],
+    least: float,
+    fit: Fit = fit_levels,
+    significance: float = SIGNIFICANCE,
 ) -> list[tuple[int, int, float]]:
     """Returns the last point before each change, the first after it, and its size.
 
@@ -39,11 +47,12 @@ def change_points(
 
     def level(start: int, end: int) -> _Level:
         weights = [error**-2 for error in errors[start:end]]
-        return _Level(statistics.fmean(logs[start:end], weights), sum(weights) ** -0.5)
+        factor = LONE_POINT_FACTOR if 0 < start == end - 1 < len(logs) - 1 else 1
+        return _Level(statistics.fmean(logs[start:end], weights), factor * sum(weights) ** -0.5)
 
     def strength(before: _Level, after: _Level) -> float:
         size = abs(after.value - before.value)
-        return min(size / least, size / math.hypot(before.error, after.error) / SIGNIFICANCE)
+        return min(size / least, size / math.hypot(before.error, after.error) / significance)
 
     cuts = [0, *fit(logs, [1 / error for error in errors], PENALTY)]
     levels = [level(*span) for span in pairwise(cuts)]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from torchrl_asv.changes.change_points import change_points
+from torchrl_asv.changes.change_points import LEAD, SIGNIFICANCE, change_points
 from torchrl_asv.store.runs import Reading
 from torchrl_asv.suite import Case
 
@@ -81,15 +81,19 @@ class Series:
     def log_value(self, index: int) -> float:
         return math.log(max(self.values[index] or 0, self.case.noise_floor, sys.float_info.epsilon))
 
-    def differing_gaps(self, notable: bool = False) -> list[Gap]:
-        """Returns the changes, in order. Times compare only with those of the same reference."""
+    def differing_gaps(self, notable: bool = False, leads: bool = False) -> list[Gap]:
+        """Returns the changes, in order. Times compare only with those of the same reference.
+
+        With `leads`, also the paired times that fall just short, and are worth more measuring.
+        """
         groups = defaultdict(list)
         for index in sorted(i for i, value in self.values.items() if value is not None):
             groups[self.reference_at(index)].append(index)
         gaps = self._differing_neighbours(groups.pop(None, []), notable)
         for places in groups.values():
             logs, errors = [self.log_value(i) for i in places], [self.paired[i][1] for i in places]
-            found = change_points(logs, errors, paired_tolerance(self.case))
+            least, significance = paired_tolerance(self.case), LEAD if leads else SIGNIFICANCE
+            found = change_points(logs, errors, least, significance=significance)
             gaps += [Gap(places[start], places[end], size) for start, end, size in found]
         return sorted(gaps)
 

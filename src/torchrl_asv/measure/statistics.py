@@ -29,6 +29,8 @@ EXPECTED_FREEDOM = 4
 # An interval that spans more than this factor may show a change, but not its size. The verdict
 # stands, and a few more pairs are spent on the size.
 WIDEST_INTERVAL, PAIRS_FOR_SIZE = 1.5, 8
+# The part of the room for a verdict that a margin may take, since the estimate will move too.
+_SPARE = 0.75
 # A wider one would say no more, and might not fit in a float.
 _WIDEST_MARGIN = math.log(1e6)
 MIN_PAIRS, MAX_PAIRS = min(LOOKS), max(LOOKS)
@@ -143,6 +145,6 @@ class Sequential:
         for pairs in (look for look in LOOKS if look > len(self.log_ratios)):
             error = now.error * math.sqrt(len(self.log_ratios) / pairs)
             alpha = ERROR_RATE / self._benchmarks * LOOKS[pairs]
-            if Centre(0, error, FREEDOM_KEPT * pairs).margin(alpha) < room:
+            if Centre(0, error, FREEDOM_KEPT * pairs).margin(alpha) < _SPARE * room:
                 return pairs
         return None

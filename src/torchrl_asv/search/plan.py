@@ -96,17 +96,19 @@ class Plan:
             for start, end in self._beside_failed_ends(series)
             if end - start > 1
         ]
-        for series, gap in self.differing_gaps(known):
+        for series, gap in self.differing_gaps(known, leads=True):
             # What was tried inside a gap gave no number, or one that fits either side.
             if (probe := next_probe(gap.start, gap.end, series.values)) is not None:
                 found.append((series.case, gap, probe))
         return found
 
-    def differing_gaps(self, known: Sequence[Series]) -> list[tuple[Series, Gap]]:
+    def differing_gaps(
+        self, known: Sequence[Series], leads: bool = False
+    ) -> list[tuple[Series, Gap]]:
         return [
             (series, gap)
             for series in watched(known)
-            for gap in series.differing_gaps()
+            for gap in series.differing_gaps(leads=leads)
             if gap.start < self._last and gap.end > self._first
         ]
 

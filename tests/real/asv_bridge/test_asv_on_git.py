@@ -3,7 +3,9 @@
 import json
 import math
 import pstats
+import re
 
+import pytest
 from helpers import SINGLE, SINGLE_CALLS, snapshot
 
 CALLS = "envs.Single.track_rollout_calls"
@@ -47,7 +49,8 @@ def test_continuous_flags_a_slowdown(on_git, repo):
     log = on_git.asv("continuous", "2024", repo.slow, "-b", SINGLE_CALLS, "-b", SINGLE, status=1)
     assert f"2024 is the commit {repo.mended[:8]}" in log
     assert "PERFORMANCE DECREASED" in log
-    assert len(on_git.row(repo.slow, "envs.Single.time_rollout")["samples"][0]) == 10
+    assert len(on_git.row(repo.slow, "envs.Single.time_rollout")["samples"][0]) >= 4
+    assert re.search(r"\| \+ .*? \| envs.Single.time_rollout", log)
 
 
 def test_find_steps_over_a_broken_commit(on_git, repo):
@@ -74,7 +77,8 @@ def test_two_runs_at_once_lose_nothing(on_git, repo):
 
 
 def test_setup_runs_once_and_the_time_is_divided_by_the_work(on_git, repo):
-    on_git.asv("run", f"{repo.mended}^!", "-b", "Quick.time", "-b", "Plain", "-a", "repeat=12")
+    args = ("run", f"{repo.mended}^!", "-b", "Quick.time", "-b", "Plain", "-a", "repeat=12")
+    on_git.asv(*args, TORCHRL_ASV_REFERENCE="none")
     assert (on_git.root / "setups").read_text() == "\n"
     row = on_git.row(repo.mended, "faults.Quick.time_nothing")
     assert row["stats_repeat"] == [12]
@@ -93,3 +97,49 @@ def test_faults_fail_one_case_each_with_the_reason(on_git, repo):
     assert "half set up" in reasons["setup fails"]
     assert (on_git.root / "closed").exists()
     assert notes.skipped == {}
+
+
+def test_continuous_honours_the_factor_and_a_failure_hides_no_table(on_git, repo):
+    args = ("continuous", repo.mended, repo.slow, "-b", "Steady.time", "-b", "Broken.time.*crashes")
+    log = on_git.asv(*args, "--factor=10", "--no-only-changed", "--quick", status=2)
+    assert re.search(r"\| \| \S+ \| \S+ \| ~[23]\.\d+ \| faults.Steady.time_nothing", log)
+    assert "failed | failed" in log
+    assert "BENCHMARKS NOT SIGNIFICANTLY CHANGED" in log
+
+
+def test_find_names_nobody_where_nothing_changed(on_git, repo):
+    log = on_git.asv("find", f"{repo.first}..{repo.mended}", SINGLE_CALLS)
+    assert "nobody is named" in log
+    assert "Greatest" not in log
+
+
+@pytest.mark.slow
+def test_find_confirms_a_time_by_letting_the_two_commits_take_turns(on_git, repo):
+    log = on_git.asv("find", f"{repo.docs_only}..{repo.slow}", "Steady.time")
+    assert "take turns" in log
+    assert f"Greatest regression found: {repo.slow[:8]}" in log
+
+
+def test_an_unpaired_time_is_kept_and_never_compared_with_a_paired_one(on_git, repo):
+    name, args = "faults.Steady.time_nothing", ("-b", "Steady.time")
+    on_git.asv("run", f"{repo.mended}^!", *args, TORCHRL_ASV_REFERENCE="none")
+    alone = on_git.row(repo.mended, name)["result"]
+    assert on_git.notes(repo.mended).paired == {}
+    on_git.asv("run", f"{repo.slow}^!", *args, "--cpu-affinity=0")
+    assert "| x |" in on_git.asv("compare", repo.mended, repo.slow)
+
+    screen = on_git.tool("backfill", f"{repo.mended}..{repo.slow}", *args)
+    assert re.search(r"differs \+[12]\d\d\.\d% faults.Steady.time_nothing", screen)
+    assert on_git.notes(repo.mended).repeats[name][0]["result"] == alone
+    assert "| + |" in on_git.asv("compare", repo.mended, repo.slow)
+
+
+def test_a_case_that_the_reference_lacks_is_timed_alone_with_the_reason(on_git, repo):
+    log = on_git.asv("run", f"{repo.slow}^!", "-b", "Newer.time")
+    assert "1 timed alone: skipped beside the reference: it is too old" in log
+    assert on_git.row(repo.slow, "faults.Newer.time_nothing")["result"][0] > 0
+    assert list(on_git.notes(repo.slow).unpaired) == ["faults.Newer.time_nothing"]
+    on_git.tool("backfill", f"{repo.slow}^!", "-b", "Newer.time")
+    assert "0 builds to" in on_git.tool(
+        "backfill", f"{repo.slow}^!", "-b", "Newer.time", "--dry-run"
+    )

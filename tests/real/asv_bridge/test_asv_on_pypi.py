@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 
 import pytest
 from helpers import SINGLE, SINGLE_CALLS, Workspace, snapshot
 
 from experiments.browser import visit
+from torchrl_asv.store.levels import Levels
 
 TIMING = "envs.Single.time_rollout"
 
@@ -24,8 +26,35 @@ def resolve(releases):
     return releases.history.repository.resolve
 
 
-def test_a_timing_is_ten_samples_of_seconds_per_frame(measured, resolve):
-    row = measured.row(resolve("HEAD"), TIMING)
+def test_a_stored_time_is_its_ratio_to_the_reference_times_one_level(measured, resolve):
+    (level,) = Levels(measured.root / "results/pypi").read()
+    assert (level.reference, level.case) == ("0.15.0", f"{TIMING}('CartPole-v1', 'cpu')")
+    ratios = {}
+    for tag in ("v0.7.0", "v0.7.1", "HEAD"):
+        row, paired = measured.row(resolve(tag), TIMING), measured.notes(resolve(tag)).paired
+        time = paired[level.case]
+        assert row["result"][0] == level.seconds * time.ratio
+        interval = row["stats_ci_99_a"][0], row["stats_ci_99_b"][0]
+        assert interval == pytest.approx(
+            (level.seconds * time.low, level.seconds * time.high), 1e-3
+        )
+        assert row["stats_repeat"][0] == sum(len(pair["head"]) for pair in time.pairs)
+        ratios[tag] = time.ratio
+    assert ratios["v0.7.1"] > ratios["HEAD"]
+
+
+def test_a_case_may_name_its_reference_and_a_dry_run_stores_no_level(on_pypi, resolve):
+    on_pypi.asv("run", "v0.4.0^!", "-b", "OwnReference.time", "--dry-run")
+    assert Levels(on_pypi.root / "results/pypi").read() == []
+    on_pypi.asv("run", "v0.4.0^!", "-b", "OwnReference.time", TORCHRL_ASV_MACHINE_KIND="My pool")
+    (time,) = on_pypi.notes(resolve("v0.4.0")).paired.values()
+    assert time.reference == "0.4.0"
+    assert re.fullmatch(r"my-pool-\d+cpu.*", on_pypi.result_file(resolve("v0.4.0")).parent.name)
+
+
+def test_a_raw_timing_is_ten_samples_of_seconds_per_frame(on_pypi, resolve):
+    on_pypi.asv("run", "HEAD^!", "-b", SINGLE, TORCHRL_ASV_REFERENCE="None")
+    row = on_pypi.row(resolve("HEAD"), TIMING)
     assert row["stats_repeat"][0] == 10
     assert 0 < row["stats_q_25"][0] <= row["stats_q_75"][0]
     assert row["version"] == "1"

@@ -56,6 +56,7 @@ def test_bad_arguments(on_pypi, args, message):
         ("TENSORDICT_VERSION", "9.9.9"),
         ("TORCHRL_ASV_CACHE_SIZE", "big"),
         ("TORCHRL_ASV_STACK", "rllib"),
+        ("TORCHRL_ASV_REFERENCE", "off"),
         ("TORCHRL_ASV_WORKERS_PER_CORE", "many"),
     ],
 )

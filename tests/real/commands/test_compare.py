@@ -28,7 +28,9 @@ def test_faults_of_an_uncommitted_tree_spare_the_other_benchmarks(on_git, repo, 
     append(tree / "torchrl/__init__.py", "IS_HEAD = True\n")
     on_git.configure(default_benchmark_timeout=8)
     options = ["-b", "OnlyOnHead", "-b", "Quick|Tracked", "--budget=1s", "--json", "report.json"]
-    on_git.compare(repo.mended, f"{tree}/", *options, status=1)
+    assert "too small for any verdict" in on_git.compare(
+        repo.mended, f"{tree}/", *options, status=1
+    )
 
     report = json.loads((on_git.root / "report.json").read_text())
     found = {"".join(map(str, b["params"])): b for b in report["benchmarks"]}
@@ -43,7 +45,7 @@ def test_faults_of_an_uncommitted_tree_spare_the_other_benchmarks(on_git, repo, 
         "kills its host": "failed",
     }
     assert "timed out" in found["hangs"]["why"]
-    assert found[""]["pairs"] == 4
+    assert found[""]["pairs"] == 3
     assert found[""]["ratio"] > 0
     assert not report["tensordict_differs"]
     assert on_git.processes() == []
@@ -54,3 +56,27 @@ def test_a_head_that_does_not_import_is_a_regression(on_git, repo):
     benchmarks = json.loads((on_git.root / "r.json").read_text())["benchmarks"]
     assert [b["verdict"] for b in benchmarks] == ["failed", "failed"]
     assert all(b["why"].startswith("Failed on the head: SyntaxError") for b in benchmarks)
+
+
+def test_counts_alone_are_exact_and_give_no_verdict_on_time(on_git, repo):
+    options = [
+        "-b",
+        SINGLE,
+        "-b",
+        r"Parallel.time_rollout\(.CartPole-v1., 2, .cpu",
+        "--counts-only",
+    ]
+    screen = on_git.compare(repo.mended, repo.slow, *options, "--strict", "--json=r.json")
+    assert "no verdict on time: 2 with more calls" in screen
+    single, parallel = json.loads((on_git.root / "r.json").read_text())["benchmarks"]
+    assert (single["verdict"], single["pairs"], single["ratio"]) == ("not timed", 0, None)
+    assert single["calls"]["head"] - single["calls"]["base"] == pytest.approx(401)
+    assert parallel["calls"]["name"] == "envs.Serial.time_rollout"
+
+
+def test_the_budget_ends_a_case_that_hangs_and_strict_exits_3(on_git, repo):
+    options = ["-b", "WithWorkers.time.*hangs", "--budget=20s", "--strict", "--markdown=c.md"]
+    screen = on_git.compare(repo.first, repo.mended, *options, status=3)
+    assert "any change is still possible" in screen
+    assert (on_git.root / "c.md").read_text().startswith("### Not settled")
+    assert on_git.processes() == []

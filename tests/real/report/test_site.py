@@ -1,7 +1,9 @@
 """The added pages in a real Chromium. `visit` fails on any error or outside request."""
 
 import csv
+import itertools
 import json
+import random
 import shutil
 
 import pytest
@@ -12,8 +14,9 @@ from upstream import HOSTILE
 from experiments.browser import visit
 from experiments.simulated_results import simulate_history, simulate_results
 from torchrl_asv.report.site.pages import PAGES
+from torchrl_asv.store.levels import PairedTime
 from torchrl_asv.store.records import read_records, write_records
-from torchrl_asv.store.runs import Run, result_files
+from torchrl_asv.store.runs import Run, case_name, result_files
 
 ROLLOUT = "envs.Single.time_rollout"
 CARTPOLE = f"{ROLLOUT}('CartPole-v1', 'cpu')"
@@ -282,3 +285,51 @@ def test_a_tip_long_after_the_one_measured_release(tmp_path):
         expect(summary).to_contain_text(f"v1.0.0 to {tip}")
         suspects = load(page, f"{address}changes.html").locator("#suspected tbody")
         expect(suspects).to_contain_text(f"v1.0.0..{tip}")
+
+
+def pair_all(results, factor_at):
+    """Turns simulated times into paired ones, with a planted level and little noise."""
+    rng = random.Random(0)
+    for run in map(Run.read, result_files(results)):
+        row = run.row(ROLLOUT)
+        for index, params in enumerate(itertools.product(*row.params)):
+            ratio = (factor_at(run.commit) if index == 0 else 1) * rng.lognormvariate(0, 0.01)
+            row.scale(index, 1e-4 * ratio / row.result[index])
+            run.notes.paired[case_name(ROLLOUT, params)] = PairedTime(
+                reference="0.15.0", level=1e-4, ratio=ratio, low=1, high=2, error=0.01, pairs=[]
+            )
+        run.save()
+
+
+def test_asvs_regression_list_and_the_changes_page_agree(tmp_path):
+    workspace, results, commits = simulated_site(tmp_path, ["Go on"] * 60, 60)
+    levels = [1] * 20 + [1.1] * 15 + [1] * 10 + [1.3] * 15
+    pair_all(results, lambda commit: levels[commits.index(commit)])
+    # An old time, taken alone on a bad day.
+    alone = Run.read(workspace.result_file(commits[10]))
+    alone.row(ROLLOUT).result[0] *= 3
+    alone.save()
+    workspace.asv("publish")
+
+    site = workspace.root / "html" / results.name
+    at = json.loads((site / "index.json").read_text())["revision_to_hash"]
+    ((name, *_, jumps),) = json.loads((site / "regressions.json").read_text())["regressions"]
+    listed = [at[str(jump[1])] for jump in jumps]
+    assert (name, listed) == (CARTPOLE, [commits[20], commits[45]])
+    with visit(site) as (page, address):
+        rows = download(load(page, f"{address}changes.html?show=slower"), "#suspected")
+        assert sorted(row["commit"] for row in rows) == sorted(listed)
+        page.goto(f"{address}index.html#/regressions")
+        expect(page.locator("#regressions-body")).to_contain_text(commits[45][:8])
+        load(page, f"{address}upgrade.html?from={commits[10]}&to={commits[50]}")
+        expect(page.locator("#comparison")).to_contain_text("only one time is paired")
+        expect(page.locator("#comparison")).to_contain_text("unpaired")
+        load(page, f"{address}upgrade.html?from={commits[0]}&to={commits[50]}")
+        expect(page.locator("#summary")).to_contain_text("1 slower, 0 faster")
+
+
+def test_a_confirmed_slowdown_is_in_asvs_regression_list(real):
+    entries = json.loads((real.root / "html/pypi/regressions.json").read_text())["regressions"]
+    listed = {entry[0] for entry in entries}
+    for finding in (finding for finding in FINDINGS if finding["verdict"] == "slower"):
+        assert case_name(finding["name"], tuple(map(repr, finding["params"]))) in listed

@@ -1,11 +1,14 @@
 """The statistics alone, on seeded noise."""
 
+import contextlib
 import math
 import random
 
 import pytest
 
+from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, estimate, pair_log_ratio
+from torchrl_asv.suite import Case
 
 NOISES = {
     "normal": lambda rng: rng.gauss(0, 1),
@@ -85,3 +88,50 @@ def test_a_pair_ignores_disturbed_bursts_and_the_advantage_of_going_first():
     head = [1.1 * 1.05, 1.05] * 10
     head[3], base[8] = 9.0, 7.0
     assert math.exp(pair_log_ratio(base, head)) == pytest.approx(1.05)
+
+
+def simulated_pair(rng, log_ratio, noise, between, turns):
+    """A pair as the sampler sees it. `between` is scatter that its turns can't show."""
+    offset = log_ratio + rng.gauss(0, between)
+    head = [math.exp(offset + 0.12 * NOISES[noise](rng)) for _ in range(turns)]
+    return Sample.of(Case("a", (), 0, in_process=True), {"base": [1] * turns, "head": head})
+
+
+def judge(draw, most_pairs, threshold=0.03):
+    trial = Trial(Case("a", (), 0), threshold, 1)
+    list(run_pairs([trial], lambda *_: contextlib.nullcontext(lambda _: draw()), most_pairs))
+    return trial.outcome()
+
+
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize(("between", "turns"), [(0.01, 2), (0.01, 16), (0.04, 16)])
+def test_the_turns_scatter_is_used_and_the_error_rate_holds(noise, between, turns):
+    rng = random.Random(0)
+    outcomes = [
+        judge(lambda: simulated_pair(rng, 0, noise, between, turns), 8, 1e-9) for _ in range(400)
+    ]
+    assert sum(outcome.has_changed for outcome in outcomes) <= 4
+
+
+@pytest.mark.parametrize("ratios", [(2, 2, 2), (2, 28, 5), (40, 3, 300)])
+def test_a_plain_slowdown_is_called_at_once_however_its_size_scatters(ratios):
+    for sign, verdict in ((1, "slower"), (-1, "faster")):
+        logs = [sign * math.log(ratio) for ratio in ratios]
+        assert estimate(logs, 0.1, 1, [0.1] * 3).verdict == verdict
+
+
+def test_fewer_than_three_pairs_give_no_verdict():
+    assert estimate([3, 3], 0.03, 1, [0.01] * 2).verdict == "unknown"
+
+
+def test_the_pairs_that_are_said_to_settle_a_case_mostly_do():
+    rng, settled = random.Random(0), []
+    for _ in range(100):
+        test = Sequential(0.03, 1)
+        for _ in range(4):
+            test.add(rng.gauss(0, 0.04), 0.04)
+        needed = test.pairs_to_settle() or MAX_PAIRS
+        while test.is_open and len(test.log_ratios) < needed:
+            test.add(rng.gauss(0, 0.04), 0.04)
+        settled.append(test.result().verdict == "same")
+    assert sum(settled) >= 60

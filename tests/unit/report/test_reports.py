@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from torchrl_asv.measure.calls import compare_calls
+from torchrl_asv.measure.comparison import Settings
 from torchrl_asv.measure.outcome import Absence, Comparison, Outcome, Version
 from torchrl_asv.measure.statistics import Estimate
 from torchrl_asv.report import wording
@@ -114,3 +115,18 @@ def test_json_has_the_fixed_fields():
     fixed = {"name": CASE.name, "params": ["CartPole-v1", 2], "ratio": 2, "low": 1.9, "high": 2.1}
     assert report["schema"] == 1
     assert report["benchmarks"][0].items() >= {**fixed, "verdict": "slower"}.items()
+
+
+def test_an_open_case_never_reads_as_a_pass_and_says_what_would_settle_it():
+    unknown = replace(SLOWER, estimate=Estimate(1.02, 0.96, 1.09, "unknown"), budget_to_settle=300)
+    text = comparison_markdown(comparison(SAME, unknown))
+    assert text.startswith("### Not settled, a regression is still possible: 1 unknown, 1 same")
+    assert "from -4.0% to +9.0% is still possible. A budget of 300s should settle it." in text
+
+
+@pytest.mark.parametrize(
+    ("cases", "budget", "phrase"),
+    [(2, None, "2 cases: about 21 s"), (8, 30, "about 3 can get"), (1, 5, "too small for any")],
+)
+def test_the_first_lines_say_what_a_comparison_will_take(cases, budget, phrase):
+    assert phrase in " ".join(wording.plan(cases, Settings(300, budget)))

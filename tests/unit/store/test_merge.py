@@ -10,7 +10,9 @@ from helpers import snapshot, wheel
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.store import findings
+from torchrl_asv.store.levels import Level, Levels, PairedTime
 from torchrl_asv.store.merge import Merge, find_results
+from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.records import read_records, write_records
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.store.wheels import Matches, Wheel
@@ -103,3 +105,30 @@ def test_a_line_that_is_there_twice_costs_no_new_finding(tmp_path):
     write_records(log.path, [{"step": 1}, {"step": 1}])
     log.add([{"step": 2}])
     assert read_records(log.path) == [{"step": 1}, {"step": 2}]
+
+
+def store_paired(folder, level, ratio, index):
+    store(folder, {index: level * ratio})
+    case = f"b({GRID[0][index // 2]}, {GRID[1][index % 2]})"
+    time = PairedTime(reference="r", level=level, ratio=ratio, low=1, high=9, error=0.1, pairs=[])
+    Notes(paired={case: time}).save_beside(*result_files(folder))
+    Levels(folder).add([Level.of(("box", "env", case, "1", "r"), level)])
+    return folder
+
+
+def test_another_workers_paired_time_joins_our_level_and_replaces_an_unpaired_one(tmp_path):
+    target = store(tmp_path / "ours", {0: 7.0})
+    Levels(target).add([Level.of(("box", "env", "b(1, 'cpu')", "1", "r"), 2.0)])
+    source = store_paired(tmp_path / "theirs", 3.0, 1.5, 0)
+    assert [Merge(source, target, print).apply() for _ in range(2)] == [1, 0]
+    run = Run.read(*result_files(target))
+    reading = run.readings("b", "1")["1", "'cpu'"]
+    assert (reading.value, reading.reference) == (pytest.approx(3.0), "r")
+    assert run.row("b").stats_q_25[0] == pytest.approx(3.0)
+    assert (0, 7.0) in every_number(run)
+
+
+def test_a_note_that_a_crash_left_beside_an_older_number_pairs_nothing(tmp_path):
+    run = Run.read(*result_files(store_paired(tmp_path, 3.0, 1.5, 0)))
+    run.row("b").result[0] = 7.0
+    assert run.readings("b", "1")["1", "'cpu'"].reference is None
