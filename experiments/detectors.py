@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from asv.step_detect import detect_steps
 from otava.analysis import compute_change_points
 
+from torchrl_asv.asv_bridge.step_detection import fit_levels
 from torchrl_asv.changes.change_points import Fit, change_points
 
 SERIES, SIZE, LEAST = 200, math.log(1.1), math.log(1.05)
@@ -28,15 +29,15 @@ def asv_alone(logs: list[float], errors: list[float]) -> list[tuple[int, int]]:
     return [(level[0] - 1, level[0]) for level in levels[1:]]
 
 
-def ours(*fit: Fit) -> Detector:
-    return lambda logs, errors: [c[:2] for c in change_points(logs, errors, LEAST, *fit)]
+def ours(fit: Fit) -> Detector:
+    return lambda logs, errors: [c[:2] for c in change_points(logs, errors, LEAST, fit)]
 
 
 DETECTORS: dict[str, Detector] = {
     "asv alone": asv_alone,
     "Otava alone": lambda logs, _: [(end - 1, end) for end in otava_ends(logs)[:-1]],
     "ours on Otava": ours(otava_ends),
-    "ours on asv": ours(),
+    "ours on asv": ours(fit_levels),
 }
 
 

@@ -19,6 +19,8 @@ from torchrl_asv_runtime.turns import take_turns
 
 # Shorter than this, a turn would mostly measure the caches that the other side left cold.
 MIN_TURN_SECONDS = 0.02
+# Fewer would not show how far they scatter.
+LEAST_TURNS = 4
 # Each pair is forked anew. After this many, the builds are imported anew too, with another seed.
 PAIRS_AN_IMPORT = 12
 
@@ -88,7 +90,7 @@ class Pair:
         case: Case,
         seconds: float,
         head_case: Case | None = None,
-        least: int = 2,
+        least: int = 0,
         bursts: int = 0,
     ) -> Turns:
         """Returns each side's samples of the same work, from `least` turns or `seconds` of them.
@@ -107,7 +109,7 @@ class Pair:
             def is_enough(taken: int) -> bool:
                 # After an even number, each side has led as often as the other.
                 turns = kept + taken
-                return turns >= least and turns % 2 == 0 and time.perf_counter() > start + seconds
+                return turns >= max(LEAST_TURNS, least) and turns % 2 == 0 and time.perf_counter() > start + seconds
 
             one, other = (partial(side.sample, self.bursts) for side in reversed(sides))
             rest = take_turns(one, other, is_enough)[::-1]

@@ -12,7 +12,7 @@ from torchrl_asv.store.levels import PairedTime
 from torchrl_asv.suite import Case
 
 # How long one pair's turns last. Workers take longer to start, and scatter more.
-IN_PROCESS_SECONDS, WORKERS_SECONDS, LEAST_TURNS = 0.5, 1, 4
+IN_PROCESS_SECONDS, WORKERS_SECONDS = 0.5, 1
 # More pairs follow until the standard error is this share of the case's threshold, or time is up.
 ENOUGH_ERROR, SECONDS_A_CASE = 0.5, 2
 # The first time, which gives the reference's level too.
@@ -25,7 +25,7 @@ def time_in_turns(
     """Returns the turns of at least `pairs` pairs, with `turns` in all. Raises NotMeasuredError."""
     taken: list[Turns] = []
     seconds = IN_PROCESS_SECONDS if case.in_process else WORKERS_SECONDS
-    deadline, least = time.monotonic() + SECONDS_A_CASE, max(LEAST_TURNS, math.ceil(turns / pairs))
+    deadline, least = time.monotonic() + SECONDS_A_CASE, math.ceil(turns / pairs)
     while len(taken) < pairs or (
         time.monotonic() < deadline and _centre(case, taken).error > ENOUGH_ERROR * case.threshold
     ):

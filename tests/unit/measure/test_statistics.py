@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from torchrl_asv.measure.pair import LEAST_TURNS
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, estimate, pair_log_ratio
 from torchrl_asv.suite import Case
@@ -104,7 +105,7 @@ def judge(draw, most_pairs, threshold=0.03):
 
 
 @pytest.mark.parametrize("noise", NOISES)
-@pytest.mark.parametrize(("between", "turns"), [(0.01, 2), (0.01, 16), (0.04, 16)])
+@pytest.mark.parametrize(("between", "turns"), [(0.01, LEAST_TURNS), (0.01, 16), (0.04, 16)])
 def test_the_turns_scatter_is_used_and_the_error_rate_holds(noise, between, turns):
     rng = random.Random(0)
     outcomes = [
