@@ -23,6 +23,8 @@ ENV_DIR = ROOT / ".asv" / "env"
 CACHE = ROOT / ".asv" / "cache"
 # Real results of a few releases.
 STORED = ROOT / "tests" / "stored" / "format-1"
+# The default, for a command in a workspace that has turned the reference off.
+PAIRED = {"TORCHRL_ASV_REFERENCE": ""}
 SINGLE = r"envs.Single.time_rollout\('CartPole-v1', 'cpu'\)"
 SINGLE_CALLS = r"envs.Single.track_rollout_calls\('CartPole-v1', 'cpu'\)"
 

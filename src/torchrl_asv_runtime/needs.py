@@ -18,6 +18,8 @@ ADDED_VARIABLE = "TORCHRL_ASV_SIMULATORS"
 def packages(workload: Workload, params: Sequence[object] | None = None) -> list[str]:
     """Returns the packages that one case needs or, with no parameters, that any case does."""
     needs = [(None, need) if isinstance(need, str) else need for need in workload.needs]
+    if isinstance(workload.needs, str) or any(len(need) != 2 for need in needs):
+        raise TypeError(f'Write {workload.asv_name()}.needs as ["envpool", (PONG, "ale-py")].')
     return [name for value, name in needs if value is None or params is None or value in params]
 
 

@@ -65,14 +65,21 @@ def planted(tmp_path_factory, release):
     return path
 
 
+def quick_workspace(tmp_path, source):
+    """With raw times, since a reference costs each command an import. PAIRED turns it back on."""
+    workspace = Workspace(tmp_path / "my benchmarks", source, extra_benchmarks=True)
+    workspace.env["TORCHRL_ASV_REFERENCE"] = "none"
+    return workspace
+
+
 @pytest.fixture
 def on_pypi(tmp_path, stack):
-    return Workspace(tmp_path / "my benchmarks", "pypi", extra_benchmarks=True)
+    return quick_workspace(tmp_path, "pypi")
 
 
 @pytest.fixture
 def on_git(tmp_path, repo):
-    return Workspace(tmp_path / "my benchmarks", repo.path, extra_benchmarks=True)
+    return quick_workspace(tmp_path, repo.path)
 
 
 @pytest.fixture

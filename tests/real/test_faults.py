@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import pytest
 from flaky_index import FlakyIndex
-from helpers import ROOT, Workspace, snapshot, wait_until
+from helpers import PAIRED, ROOT, Workspace, snapshot, wait_until
 
 from experiments.browser import serve
 from torchrl_asv.store.runs import Run, result_files
@@ -121,8 +121,6 @@ def index(scene, release):
     with serve(index.handler) as address:
         cache = str(scene.root / "cache")
         scene.workspace.env |= {"PIP_INDEX_URL": address, "TORCHRL_ASV_CACHE": cache}
-        # The index has no reference, which an empty cache would also have to compile.
-        scene.workspace.env["TORCHRL_ASV_REFERENCE"] = "none"
         yield index
         index.released.set()
 
@@ -185,7 +183,6 @@ def test_a_signal_during_a_compile(scene, repo, action):
     compiler.chmod(0o755)
     pause.touch()
     scene.workspace.env |= {"CXX": str(compiler), "TORCHRL_SOURCE": str(repo.path)}
-    scene.workspace.env["TORCHRL_ASV_REFERENCE"] = "none"
     command = ("asv", "run", f"{repo.new_extension}^!", "-b", "Quick.time")
     process = scene.workspace.start(*command)
     wait_until(lambda: not pause.exists())
@@ -202,6 +199,7 @@ def test_a_signal_during_a_compile(scene, repo, action):
 @pytest.mark.parametrize("command", [RUN, BACKFILL], ids=["run", "backfill"])
 @pytest.mark.parametrize("action", SIGNALS)
 def test_a_signal_during_a_benchmark(scene, command, action):
+    scene.workspace.env |= PAIRED
     (scene.root / "ailment").write_text("hangs")
     process = scene.workspace.start(*command)
     wait_until((scene.root / "started").exists)
@@ -214,6 +212,7 @@ def test_a_signal_during_a_benchmark(scene, command, action):
 
 @pytest.mark.parametrize("action", only_quick(["kill -9"], *SIGNALS, "full disk"))
 def test_a_fault_while_a_result_is_written(scene, action):
+    scene.workspace.env |= PAIRED
     if action == "full disk":
         scene.sabotage(RUN, action, "open", r"results/pypi/[^/]+/\.\w+\.draft w", up_to=5)
     else:
@@ -245,6 +244,7 @@ def test_a_signal_during_a_publish(scene, action, moment):
     ["hangs", "crashes", "allocates too much", "is killed for memory"],
 )
 def test_a_benchmark_that_goes_wrong(scene, ailment):
+    scene.workspace.env |= PAIRED
     (scene.root / "ailment").write_text(ailment)
     reason = {"h": "timed out", "c": "Segmentation", "a": "MemoryError", "i": "lack of memory"}
     screen = scene.workspace.run(*RUN, "-a", "timeout=10", status=2)
@@ -313,5 +313,6 @@ def test_two_commands_in_one_folder(scene, pair):
 @slow
 @pytest.mark.parametrize("action", SIGNALS)
 def test_a_signal_while_a_level_is_stored(scene, action):
+    scene.workspace.env |= PAIRED
     scene.sabotage(RUN, action, "os.rename", r"levels\.jsonl")
     scene.assert_recovers(RUN)

@@ -12,38 +12,58 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.processes.host import Host, JobError
 from torchrl_asv.store.files import replacing_folder
 
+_CUDA_LIBRARIES = ("cuda-", "nvidia-", "triton")
+
 
 def install(
     stack: Stack, requirements: Mapping[str, str], timeout: float, lock: Lock | None = None
 ) -> None:
     """Makes the virtualenv, with the pinned packages and what they pull in."""
-    locked = lock.read() if lock else {}
     _execute(stack, [sys.executable, "-m", "virtualenv", stack.prefix], timeout)
     if backend := os.environ.get("TORCHRL_ASV_TORCH_BACKEND"):
         _execute(stack, _torch_from(stack, backend, requirements["torch"]), timeout)
     # In one call, so that no package can pull in a second torch.
-    _pip_install(stack, _pins(requirements), locked, timeout)
+    _pip_install(
+        stack, _pins(requirements), _for_torch(stack, lock.read() if lock else {}), timeout
+    )
 
 
 def complete(stack: Stack, lock: Lock, timeout: float, say: Callable[[str], None]) -> None:
     """Moves packages to their locked versions, adds simulators, and locks whatever is new."""
-    locked, present = lock.read(), lockable(stack.packages)
+    locked, present = _for_torch(stack, lock.read()), lockable(stack.packages)
     if moved := {n: locked[n] for n, v in present.items() if locked.get(n, v) != v}:
         say(f"Moving the stack to its lock: {', '.join(_pins(moved))}")
         _pip_install(stack, _pins(moved), locked, timeout)
-        del stack.packages
-    pulled_in: dict[str, str] = {}
+        del vars(stack)["packages"]
+    _extend(lock, _for_torch(stack, lockable(stack.packages)), say)
     for name, folder in stack.added_folders.items():
-        if not folder.exists():
-            say(f"Installing {folder.name}, once, for the workloads that need it")
-            with replacing_folder(folder) as draft:
-                draft.mkdir(parents=True)
-                # pip takes what the stack has for given, and can't change it under the lock.
-                options = [f"--prefix={draft}", f"{name}=={stack.added[name]}"]
-                _pip_install(stack, options, present | locked | pulled_in, timeout)
-        pulled_in |= {n: v for n, v in lockable(installed(folder)).items() if n not in stack.added}
-    if lock.extend(stack.packages | pulled_in):
+        own = lock.of_added(folder.name)
+        try:
+            if not folder.exists():
+                say(f"Installing {folder.name}, once, for the workloads that need it")
+                _add_simulator(stack, name, own.read() | lockable(stack.packages), timeout)
+        except UserError as error:
+            say(f"The workloads that need {name} will skip. {error}")
+        else:
+            _extend(own, installed(folder), say)
+
+
+def _add_simulator(stack: Stack, name: str, locked: Mapping[str, str], timeout: float) -> None:
+    with replacing_folder(stack.added_folders[name]) as draft:
+        draft.mkdir(parents=True)
+        # pip takes what the stack has for given, and can't change it under the lock.
+        _pip_install(stack, [f"--prefix={draft}", f"{name}=={stack.added[name]}"], locked, timeout)
+
+
+def _extend(lock: Lock, packages: Mapping[str, str], say: Callable[[str], None]) -> None:
+    if lock.extend(packages):
         say(f"Locked new packages in {lock.path}. Commit it, so that others install the same.")
+
+
+def _for_torch(stack: Stack, versions: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out the CUDA libraries of pip's torch if the stack has another, such as +cu126."""
+    is_other = "+" in installed(stack.prefix).get("torch", "")
+    return {n: v for n, v in versions.items() if not (is_other and n.startswith(_CUDA_LIBRARIES))}
 
 
 def _pins(versions: Mapping[str, str]) -> list[str]:

@@ -23,6 +23,10 @@ class Lock:
     # The package's own copy, for a benchmark folder that has none.
     shipped: Path
 
+    def of_added(self, simulator: str) -> "Lock":
+        """Returns the lock of what one added simulator, NAME-VERSION, pulls in."""
+        return Lock(*(p.with_stem(f"{p.stem}-{simulator}") for p in (self.path, self.shipped)))
+
     def read(self) -> dict[str, str]:
         path = self.path if self.path.exists() else self.shipped
         versions: dict[str, str] = {}

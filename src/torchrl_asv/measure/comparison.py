@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from torchrl_asv.build.builds import Build
@@ -55,14 +55,15 @@ class _Run:
     """One comparison's findings so far, which are whole wherever the budget strikes."""
 
     def __init__(
-        self, hosts: Hosts, builds: tuple[Build, Build], settings: Settings, progress: Progress
+        self,
+        hosts: Hosts,
+        builds: tuple[Build, Build],
+        settings: Settings,
+        progress: Progress,
+        limit: Deadline,
     ) -> None:
-        self._hosts, self._builds, self._settings, self._progress = (
-            hosts,
-            builds,
-            settings,
-            progress,
-        )
+        self._hosts, self._builds = hosts, builds
+        self._settings, self._progress, self._limit = settings, progress, limit
         self.calls: dict[Case | None, CallChange | None] = {}
         self.uncounted: dict[Case | None, tuple[Absence, ...]] = {}
         self.trials: dict[Case, Trial] = {}
@@ -91,7 +92,10 @@ class _Run:
             self.sample([trial], MIN_PAIRS)
 
     def sample(self, trials: list[Trial], *most: int) -> None:
-        list(run_pairs(trials, self._open_pair, *most))
+        for pairs in run_pairs(trials, self._sample, *most):
+            # Outside the main thread, no alarm can end the work.
+            if pairs >= MIN_PAIRS and not self._limit.left:
+                break
 
     def threshold(self, case: Case) -> float:
         return self._settings.threshold or case.threshold
@@ -123,16 +127,12 @@ class _Run:
     def _pair(self, number: int) -> Pair:
         return Pair(self._hosts.stack, *self._builds, number, self._settings.timeout, self._hosts)
 
-    @contextlib.contextmanager
-    def _open_pair(self, number: int, _: int) -> Iterator[Callable[[Case], Sample]]:
-        def sample(case: Case) -> Sample:
-            self._progress(number + 1, case, sum(t.is_open for t in self.trials.values()))
-            start = time.monotonic()
-            turns = self._pair(number).sample(case, TURNS_SECONDS_A_CASE)
-            self.seconds[case] += time.monotonic() - start
-            return Sample.of(case, turns)
-
-        yield sample
+    def _sample(self, case: Case, number: int) -> Sample:
+        self._progress(number + 1, case, sum(t.is_open for t in self.trials.values()))
+        start = time.monotonic()
+        turns = self._pair(number).sample(case, TURNS_SECONDS_A_CASE)
+        self.seconds[case] += time.monotonic() - start
+        return Sample.of(case, turns)
 
 
 def compare(
@@ -147,7 +147,7 @@ def compare(
     """Returns each case's verdict and calls. `hosts` lends hosts that are warm already."""
     limit = Deadline(settings.budget_for(len(cases)) - settings.spent - CLOSING_SECONDS)
     with contextlib.closing(Hosts(stack)) as own:
-        run = _Run(hosts or own, (base, head), settings, progress)
+        run = _Run(hosts or own, (base, head), settings, progress, limit)
         with (limit if settings.is_limit else Deadline(None)).enforced():
             run.count(cases)
             if not settings.counts_only:

@@ -109,7 +109,8 @@ class Pair:
             def is_enough(taken: int) -> bool:
                 # After an even number, each side has led as often as the other.
                 turns = kept + taken
-                return turns >= max(LEAST_TURNS, least) and turns % 2 == 0 and time.perf_counter() > start + seconds
+                is_whole = turns >= max(LEAST_TURNS, least) and turns % 2 == 0
+                return is_whole and time.perf_counter() > start + seconds
 
             one, other = (partial(side.sample, self.bursts) for side in reversed(sides))
             rest = take_turns(one, other, is_enough)[::-1]

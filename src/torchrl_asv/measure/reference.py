@@ -5,8 +5,8 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 
-from torchrl_asv.measure.pair import Pair, Turns
-from torchrl_asv.measure.sampler import Sample
+from torchrl_asv.measure.pair import NotMeasuredError, Pair, Turns
+from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import ERROR_RATE, Centre, centre_of
 from torchrl_asv.store.levels import PairedTime
 from torchrl_asv.suite import Case
@@ -19,18 +19,36 @@ ENOUGH_ERROR, SECONDS_A_CASE = 0.5, 2
 LEVEL_PAIRS = 3
 
 
+class _StoredTrial(Trial):
+    """A trial that is open until its ratio is known well enough, whatever the verdict."""
+
+    def __init__(self, case: Case, least: int) -> None:
+        super().__init__(case, case.threshold, 1)
+        self._least, self._deadline = least, time.monotonic() + SECONDS_A_CASE
+
+    @property
+    def is_open(self) -> bool:
+        if self.absences or len(self.samples) < self._least:
+            return not self.absences
+        is_vague = _centre(self.samples).error > ENOUGH_ERROR * self.threshold
+        return is_vague and time.monotonic() < self._deadline
+
+
 def time_in_turns(
     new_pair: Callable[[int], Pair], case: Case, pairs: int, turns: int = 0, bursts: int = 0
 ) -> list[Turns]:
     """Returns the turns of at least `pairs` pairs, with `turns` in all. Raises NotMeasuredError."""
-    taken: list[Turns] = []
+    trial, taken = _StoredTrial(case, pairs), list[Turns]()
     seconds = IN_PROCESS_SECONDS if case.in_process else WORKERS_SECONDS
-    deadline, least = time.monotonic() + SECONDS_A_CASE, math.ceil(turns / pairs)
-    while len(taken) < pairs or (
-        time.monotonic() < deadline and _centre(case, taken).error > ENOUGH_ERROR * case.threshold
-    ):
-        pair = new_pair(len(taken))
-        taken.append(pair.sample(case, seconds, least=least, bursts=bursts))
+
+    def sample(case: Case, number: int) -> Sample:
+        least = math.ceil(turns / pairs)
+        taken.append(new_pair(number).sample(case, seconds, least=least, bursts=bursts))
+        return Sample.of(case, taken[-1])
+
+    list(run_pairs([trial], sample))
+    if trial.absences:
+        raise NotMeasuredError(*trial.absences)
     return taken
 
 
@@ -41,7 +59,7 @@ def level_of(pairs: Sequence[Turns]) -> float:
 
 def paired_time(case: Case, pairs: Sequence[Turns], level: float) -> PairedTime:
     assert case.reference
-    centre = _centre(case, pairs)
+    centre = _centre([Sample.of(case, turns) for turns in pairs])
     margin = centre.margin(ERROR_RATE)
     return PairedTime(
         reference=case.reference,
@@ -54,6 +72,5 @@ def paired_time(case: Case, pairs: Sequence[Turns], level: float) -> PairedTime:
     )
 
 
-def _centre(case: Case, pairs: Sequence[Turns]) -> Centre:
-    samples = [Sample.of(case, turns) for turns in pairs]
+def _centre(samples: Sequence[Sample]) -> Centre:
     return centre_of([s.log_ratio for s in samples], [s.scatter or 1 for s in samples])

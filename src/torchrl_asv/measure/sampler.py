@@ -4,7 +4,6 @@ import math
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import NamedTuple, Self
 
 from torchrl_asv.measure.outcome import Absence, Outcome
@@ -69,20 +68,20 @@ class Trial:
         return Outcome(self.case, self.threshold, ratios, self.test.result(), base, head)
 
 
-# From a pair's number and how many cases are open, to a function that samples a case in that pair.
-OpenPair = Callable[[int, int], AbstractContextManager[Callable[[Case], Sample]]]
+def run_pairs(
+    trials: Sequence[Trial], sample: Callable[[Case, int], Sample], most: int = MAX_PAIRS
+) -> Iterator[int]:
+    """Runs rounds of pairs until each trial is closed. Yields their number, so the caller may stop.
 
-
-def run_pairs(trials: Sequence[Trial], open_pair: OpenPair, most: int = MAX_PAIRS) -> Iterator[int]:
-    """Runs pairs until each trial has a verdict. Yields their number, so the caller may stop."""
+    `sample` runs one case in the pair of a number, or raises NotMeasuredError.
+    """
     while still_open := [t for t in trials if t.is_open and len(t.samples) < most]:
         number = min(len(trial.samples) for trial in still_open)
-        with open_pair(number, len(still_open)) as sample:
-            for trial in still_open:
-                try:
-                    trial.samples.append(taken := sample(trial.case))
-                except NotMeasuredError as error:
-                    trial.absences = error.absences
-                else:
-                    trial.test.add(taken.log_ratio, taken.scatter)
+        for trial in still_open:
+            try:
+                trial.samples.append(taken := sample(trial.case, number))
+            except NotMeasuredError as error:
+                trial.absences = error.absences
+            else:
+                trial.test.add(taken.log_ratio, taken.scatter)
         yield number + 1

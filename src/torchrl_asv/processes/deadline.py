@@ -36,17 +36,21 @@ class Deadline:
             raise _TimeIsUp
 
         # Only the main thread can have an alarm.
-        if threading.current_thread() is not threading.main_thread():
+        if self.budget is None or threading.current_thread() is not threading.main_thread():
             yield
             return
-        previous = signal.signal(signal.SIGALRM, strike)
+        previous, start = signal.signal(signal.SIGALRM, strike), time.monotonic()
+        delay, interval = signal.getitimer(signal.ITIMER_REAL)
         try:
-            if self.budget is not None:
-                # The timer takes no more than some years.
-                signal.setitimer(signal.ITIMER_REAL, min(max(self.left, 1e-3), 1e8), REPEAT_SECONDS)
+            # The timer takes no more than some years.
+            signal.setitimer(signal.ITIMER_REAL, min(max(self.left, 1e-3), 1e8), REPEAT_SECONDS)
             yield
         except _TimeIsUp:
             self.has_struck = True
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, previous)
+            if delay:
+                # The caller's own alarm.
+                left = max(delay - (time.monotonic() - start), 1e-3)
+                signal.setitimer(signal.ITIMER_REAL, left, interval)

@@ -1,5 +1,6 @@
 """The released classes and methods whose shape has changed, in terms of today's."""
 
+import json
 from typing import Any
 
 from torchrl_asv.build.builds import Build, HostFor
@@ -7,7 +8,7 @@ from torchrl_asv.build.stack import Stack
 from torchrl_asv.history.sources import Source, WheelSource
 from torchrl_asv.project import Project
 from torchrl_asv.resolve.resolver import Resolver
-from torchrl_asv.store.records import parse
+from torchrl_asv.store.records import validate
 from torchrl_asv.store.wheels import Wheel
 
 
@@ -42,4 +43,15 @@ def project_builder(project: Project, stack: Stack) -> Builder:
 
 
 environment_builder = property(lambda self: project_builder(self.project, self.stack))
-model_validate: Any = classmethod(lambda cls, record: parse(cls, record, "It", untrusted=True))
+
+# The shapes of `workflows.shapes` were pydantic's own models.
+model_validate: Any = classmethod(lambda cls, record: validate(cls, record, untrusted=True))
+model_validate_json: Any = classmethod(lambda cls, text: cls.model_validate(json.loads(text)))
+
+
+def model_dump(model: dict[str, Any]) -> Any:
+    return json.loads(model_dump_json(model))
+
+
+def model_dump_json(model: dict[str, Any]) -> str:
+    return json.dumps(model, default=vars)

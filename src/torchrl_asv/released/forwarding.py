@@ -80,6 +80,9 @@ class _Member:
 def _with_keyword(function: Any, old: str, new: str) -> Any:
     @functools.wraps(function)
     def call(*args: object, **keywords: object) -> Any:
-        return function(*args, **{new if key == old else key: v for key, v in keywords.items()})
+        # The old name wins, because `dataclasses.replace` passes the new one too.
+        if old in keywords:
+            keywords[new] = keywords.pop(old)
+        return function(*args, **keywords)
 
     return call

@@ -1,9 +1,8 @@
 """What a search may ask about one case, and the two ways in which it weighs pairs."""
 
-import contextlib
 import math
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -91,11 +90,8 @@ class Judge:
     def __call__(self, base: Side, head: Side, patient: bool = False) -> Outcome:
         """Returns the outcome. Unless patient, it stops once a change is unlikely."""
         trial = Trial(self.probe.case, self.threshold, self.cases)
-
-        def open_pair(number: int, _: int) -> contextlib.nullcontext[Callable[[Case], Sample]]:
-            return contextlib.nullcontext(lambda _: self.probe.sample(base, head, number))
-
-        for pairs in run_pairs([trial], open_pair, MAX_PAIRS):
+        rounds = run_pairs([trial], lambda _, n: self.probe.sample(base, head, n), MAX_PAIRS)
+        for pairs in rounds:
             if not patient and pairs in LOOKS and self.is_small(trial.test.log_ratios):
                 break
         return trial.outcome()

@@ -1,12 +1,20 @@
 """Paired times as they are stored: a ratio to the reference, times the reference's own level."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.findings import Ratio
-from torchrl_asv.store.records import Model, Name, Plain, if_untrusted, read_models, write_records
+from torchrl_asv.store.records import (
+    Model,
+    Name,
+    Plain,
+    if_untrusted,
+    parse,
+    read_models,
+    write_records,
+)
 
 Positive = Annotated[float, if_untrusted(float, gt=1e-15, lt=1e9)]
 # The machine, the stack, the case, its benchmark's version, and the reference.
@@ -61,8 +69,12 @@ class Levels:
     def __init__(self, results: Path) -> None:
         self._path = results / "levels.jsonl"
 
-    def read(self, untrusted: bool = False) -> list[Level]:
-        return read_models(self._path, Level, untrusted)
+    def read(self) -> list[Level]:
+        return read_models(self._path, Level)
+
+    def read_untrusted(self, wanted: Container[LevelKey]) -> list[Level]:
+        levels = (level for level in self.read() if level.key in wanted)
+        return [parse(Level, level, self._path, untrusted=True) for level in levels]
 
     def all(self) -> dict[LevelKey, float]:
         return {level.key: level.seconds for level in reversed(self.read())}

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import with_config
+from pydantic import model_validator, with_config
 
 from torchrl_asv.store.levels import PairedTime
-from torchrl_asv.store.records import Record, read_models, write_records
+from torchrl_asv.store.records import Record, check_unknown_fields, read_models, write_records
 
 
 @with_config(extra="allow")
@@ -29,6 +29,8 @@ class Notes:
     unpaired: dict[str, str] = field(default_factory=dict)
     # The processor, which a machine that is named for its kind doesn't tell.
     cpu: str | None = None
+
+    _check = model_validator(mode="after")(check_unknown_fields)
 
     @property
     def by_case(self) -> list[dict[str, Any]]:

@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
 
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, validate_call
+from pydantic import (
+    AfterValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    validate_call,
+)
 from pydantic_core import core_schema
 
 from torchrl_asv.errors import DamagedError, UserError
@@ -76,6 +83,14 @@ class Model(Record):
             raise ValueError(f"the field {min(odd)!r} is unknown or missing")
 
 
+def check_unknown_fields(record: T, info: ValidationInfo) -> T:
+    """A validator for a dataclass that keeps unknown fields. They become attributes of it."""
+    for name in vars(record).keys() - type(record).__annotations__.keys():
+        if info.context or hasattr(type(record), name):
+            raise ValueError(f"the field {name!r} is unknown")
+    return record
+
+
 def if_untrusted(kind: Any, **limits: Any) -> AfterValidator:
     """Returns an annotation that holds a field to a narrower type when it is read as untrusted."""
 
@@ -94,13 +109,17 @@ Name = Annotated[str, if_untrusted(str, pattern=r"^\w[\w.+-]{0,200}$")]
 Hash = Annotated[str, if_untrusted(str, pattern=r"^[0-9a-f]{40}$")]
 
 
+def validate(kind: type[T], record: object, untrusted: bool) -> T:
+    adapter: TypeAdapter[T] = _adapter(kind)
+    if untrusted:
+        return adapter.validate_json(json.dumps(record), strict=True, context="untrusted")
+    return adapter.validate_python(record)
+
+
 def parse(kind: type[T], record: object, place: object, untrusted: bool = False) -> T:
     """Returns a record as a model. `untrusted` is the stricter mode, for a workflow's artifact."""
-    adapter: TypeAdapter[T] = _adapter(kind)
     try:
-        if untrusted:
-            return adapter.validate_json(json.dumps(record), strict=True, context="untrusted")
-        return adapter.validate_python(record)
+        return validate(kind, record, untrusted)
     except ValidationError as error:
         flaw = describe_invalid(error, kind.__name__)
         remedy = "" if untrusted else " Restore it, or remove it."

@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -120,15 +120,20 @@ class Run:
 
     def rescale(self, levels: Mapping[LevelKey, float]) -> None:
         """Moves paired times to other levels of their reference, as for a merge. Ratios stay."""
+        for key, row, index, paired in self.paired_times():
+            level = levels.get(key, paired.level)
+            row.scale(index, level / paired.level)
+            paired.level = level
+
+    def paired_times(self) -> Iterator[tuple[LevelKey, Row, int, PairedTime]]:
+        """Yields each paired time with its level's key, its row and its index in that."""
         for name in self.names:
             row = self.row(name)
             cases = zip(itertools.product(*row.params), row.result or (), strict=False)
             for index, (params, value) in enumerate(cases):
                 if paired := self._paired(name, params, value):
                     case = case_name(name, params), row.version or "", paired.reference
-                    level = levels.get((self.machine, self.environment, *case), paired.level)
-                    row.scale(index, level / paired.level)
-                    paired.level = level
+                    yield (self.machine, self.environment, *case), row, index, paired
 
     def _paired(self, name: str, params: Params, value: object) -> PairedTime | None:
         """Returns the note of a paired time. A crash may leave one beside an older number."""

@@ -4,10 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pydantic import with_config
+from pydantic import model_validator, with_config
 
 from torchrl_asv.store.files import folder_lock
-from torchrl_asv.store.records import Model, Record, read_models, write_records
+from torchrl_asv.store.records import (
+    Model,
+    Record,
+    check_unknown_fields,
+    read_models,
+    write_records,
+)
 
 WHEEL_LIST = "wheels.jsonl"
 
@@ -21,6 +27,8 @@ class Wheel:
     sha256: str
     # Seconds since the epoch.
     uploaded: int
+
+    _check = model_validator(mode="after")(check_unknown_fields)
 
     @property
     def is_nightly(self) -> bool:

@@ -14,7 +14,7 @@ from torchrl_asv.resolve.matching import published_tensordicts
 from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, read_machine
 from torchrl_asv.store.findings import Check, Finding
-from torchrl_asv.store.levels import Levels
+from torchrl_asv.store.levels import LevelKey, Levels
 from torchrl_asv.store.merge import Merge
 from torchrl_asv.store.records import describe_invalid
 from torchrl_asv.store.runs import Run, companions, result_files
@@ -63,12 +63,15 @@ class Intake:
         for conflict in conflicts.values():
             self.project.say(f"Left out of {artifact.name}: of two runs, {conflict}.")
         Matches(checked).add(match for match in matches if match.commit not in conflicts)
-        Levels(checked).add(Levels(artifact).read(untrusted=True))
+        used: set[LevelKey] = set()
         for path in result_files(artifact):
-            if self._run(path).commit not in conflicts:
+            if (run := self._run(path)).commit not in conflicts:
+                used.update(key for key, *_ in run.paired_times())
                 (checked / path.parent.name).mkdir(exist_ok=True)
                 for file in companions(path):
                     shutil.copyfile(file, checked / file.relative_to(artifact))
+        # A level stands for good, so none is taken that no accepted time was made with.
+        Levels(checked).add(Levels(artifact).read_untrusted(used))
         for log in (findings.checks, findings.findings):
             new = map(self._check, log(artifact).read_untrusted(besides=log(results).read()))
             log(checked).add(c for c in new if not conflicts.keys() & {c.before, c.commit})

@@ -6,7 +6,7 @@ import pstats
 import re
 
 import pytest
-from helpers import SINGLE, SINGLE_CALLS, snapshot
+from helpers import PAIRED, SINGLE, SINGLE_CALLS, snapshot
 
 CALLS = "envs.Single.track_rollout_calls"
 
@@ -46,6 +46,7 @@ def test_a_build_that_fails_later_keeps_its_numbers(on_git, repo):
 
 
 def test_continuous_flags_a_slowdown(on_git, repo):
+    on_git.env |= PAIRED
     log = on_git.asv("continuous", "2024", repo.slow, "-b", SINGLE_CALLS, "-b", SINGLE, status=1)
     assert f"2024 is the commit {repo.mended[:8]}" in log
     assert "PERFORMANCE DECREASED" in log
@@ -60,6 +61,7 @@ def test_find_steps_over_a_broken_commit(on_git, repo):
 
 
 def test_profile_holds_the_burst_and_no_setup(on_git, repo):
+    on_git.env |= PAIRED
     on_git.asv("profile", SINGLE, repo.slow, "--output", on_git.root / "profile")
     functions = pstats.Stats(str(on_git.root / "profile")).get_stats_profile().func_profiles
     assert functions["_planted_step"].ncalls == "100"
@@ -77,8 +79,7 @@ def test_two_runs_at_once_lose_nothing(on_git, repo):
 
 
 def test_setup_runs_once_and_the_time_is_divided_by_the_work(on_git, repo):
-    args = ("run", f"{repo.mended}^!", "-b", "Quick.time", "-b", "Plain", "-a", "repeat=12")
-    on_git.asv(*args, TORCHRL_ASV_REFERENCE="none")
+    on_git.asv("run", f"{repo.mended}^!", "-b", "Quick.time", "-b", "Plain", "-a", "repeat=12")
     assert (on_git.root / "setups").read_text() == "\n"
     row = on_git.row(repo.mended, "faults.Quick.time_nothing")
     assert row["stats_repeat"] == [12]
@@ -88,6 +89,7 @@ def test_setup_runs_once_and_the_time_is_divided_by_the_work(on_git, repo):
 
 
 def test_faults_fail_one_case_each_with_the_reason(on_git, repo):
+    on_git.env |= PAIRED
     on_git.asv("run", f"{repo.mended}^!", "-b", "Broken.time", status=2)
     notes = on_git.notes(repo.mended)
     reasons = {case.split("'")[1]: reason for case, reason in notes.failed.items()}
@@ -115,12 +117,14 @@ def test_find_names_nobody_where_nothing_changed(on_git, repo):
 
 @pytest.mark.slow
 def test_find_confirms_a_time_by_letting_the_two_commits_take_turns(on_git, repo):
+    on_git.env |= PAIRED
     log = on_git.asv("find", f"{repo.docs_only}..{repo.slow}", "Steady.time")
     assert "take turns" in log
     assert f"Greatest regression found: {repo.slow[:8]}" in log
 
 
 def test_an_unpaired_time_is_kept_and_never_compared_with_a_paired_one(on_git, repo):
+    on_git.env |= PAIRED
     name, args = "faults.Steady.time_nothing", ("-b", "Steady.time")
     on_git.asv("run", f"{repo.mended}^!", *args, TORCHRL_ASV_REFERENCE="none")
     alone = on_git.row(repo.mended, name)["result"]
@@ -135,6 +139,7 @@ def test_an_unpaired_time_is_kept_and_never_compared_with_a_paired_one(on_git, r
 
 
 def test_a_case_that_the_reference_lacks_is_timed_alone_with_the_reason(on_git, repo):
+    on_git.env |= PAIRED
     log = on_git.asv("run", f"{repo.slow}^!", "-b", "Newer.time")
     assert "1 timed alone: skipped beside the reference: it is too old" in log
     assert on_git.row(repo.slow, "faults.Newer.time_nothing")["result"][0] > 0

@@ -5,7 +5,7 @@ import math
 import re
 
 import pytest
-from helpers import SINGLE, SINGLE_CALLS, Workspace, snapshot
+from helpers import PAIRED, SINGLE, SINGLE_CALLS, Workspace, snapshot
 
 from experiments.browser import visit
 from torchrl_asv.store.levels import Levels
@@ -44,6 +44,7 @@ def test_a_stored_time_is_its_ratio_to_the_reference_times_one_level(measured, r
 
 
 def test_a_case_may_name_its_reference_and_a_dry_run_stores_no_level(on_pypi, resolve):
+    on_pypi.env |= PAIRED
     on_pypi.asv("run", "v0.4.0^!", "-b", "OwnReference.time", "--dry-run")
     assert Levels(on_pypi.root / "results/pypi").read() == []
     on_pypi.asv("run", "v0.4.0^!", "-b", "OwnReference.time", TORCHRL_ASV_MACHINE_KIND="My pool")

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from helpers import append, built, git, track
 
 from torchrl_asv import suite
@@ -22,6 +23,7 @@ GymLikeEnv._step = _planted_step
 """
 
 
+@pytest.mark.slow
 def test_a_leak_and_an_allocation_in_the_workers_move_the_series(
     open_resolver, repo, benchmarks, tmp_path
 ):

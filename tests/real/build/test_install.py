@@ -58,7 +58,17 @@ def test_adding_a_simulator_starts_no_other_series_anew(on_git, repo, stack):
     assert min(added["result"]) > 0
     assert added["version"] == "1+python-slugify-8.0.4"
     assert on_git.row(repo.mended, "faults.Quick.time_nothing")["version"] == "1"
-    assert "text-unidecode==" in (on_git.root / "stacks/958bf373.txt").read_text()
+    lock = on_git.root / "stacks/958bf373-python-slugify-8.0.4.txt"
+    assert "text-unidecode==" in lock.read_text()
+
+
+def test_a_simulator_that_cannot_be_installed_stops_nothing_else(tmp_path):
+    lock, said = Lock(tmp_path / "lock.txt", tmp_path / "none"), []
+    stack = Stack(tmp_path / "stack", tmp_path, added={"six": "0.0.404", "idna": "3.10"})
+    install.install(stack, {"iniconfig": "2.0.0"}, 600, lock)
+    install.complete(stack, lock, 600, said.append)
+    assert any("need six will skip" in line for line in said)
+    assert [folder.exists() for folder in stack.added_folders.values()] == [False, True]
 
 
 @pytest.mark.parametrize("value", [["six"], {"six": 1.17}, {"six": ">=1"}, {"../six": "1"}])

@@ -4,7 +4,7 @@ import re
 import signal
 
 import pytest
-from helpers import SINGLE_CALLS, Workspace, append, git, snapshot, wait_until
+from helpers import PAIRED, SINGLE_CALLS, Workspace, append, git, snapshot, wait_until
 
 from torchrl_asv.history.origin import Origin
 from torchrl_asv.store.wheels import Matches
@@ -41,6 +41,7 @@ def test_two_shards_merge_into_the_whole_and_no_build_is_measured_twice(tmp_path
 
 
 def test_an_end_gets_the_number_of_its_build_and_other_commits_get_none(on_git, repo):
+    on_git.env |= PAIRED
     on_git.asv("run", f"{repo.docs_only}^!", "-b", "Quick.time")
     screen = on_git.tool("backfill", f"{repo.docs_only}..{repo.merge}", "-b", "Quick.time")
     assert "(end): 1 case" in screen

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import wait_until
+from helpers import PAIRED, wait_until
 
 HANGS = "WithWorkers.time_rollout..hangs"
 
@@ -36,6 +36,7 @@ def test_a_timeout_or_a_lost_worker_fails_one_case(on_git, repo):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 def test_ending_asv_keeps_what_was_finished(on_git, repo, ending):
+    on_git.env |= PAIRED
     run = on_git.start("asv", "run", f"{repo.mended}^!", "-b", "Quick.time", "-b", HANGS)
     started = on_git.root / "started"
     wait_until(lambda: started.exists() and started.read_text())

@@ -70,6 +70,9 @@ def test_stored_records_may_still_be_plain_dictionaries():
     steps = read_records(STORED / "findings.jsonl")[:1]
     assert steps[0]["subject"] in body(steps=steps)
     assert shapes.Finding.model_validate(steps[0]).commit == steps[0]["commit"]
+    assert shapes.Finding.model_validate(steps[0]).model_dump()["ratio"] == steps[0]["ratio"]
+    with pytest.raises(ValueError, match="validation error"):
+        shapes.Machine.model_validate_json('{"machine": "<b>"}')
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
 from torchrl_asv.history.origin import Origin
 from torchrl_asv.project import Project
+from torchrl_asv.store.levels import Level, Levels
 from torchrl_asv.store.records import read_records, write_records
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.workflows.branch import ResultsBranch
@@ -52,6 +53,7 @@ FORGERIES = {
     "tensordict that the index lacks": edit(
         "pairings.jsonl", tensordict=wheel("tensordict", "0.6.0", 0).record()
     ),
+    "'save_beside' is unknown": edit("*/*.notes.jsonl", save_beside=1),
     "'script' is unknown": edit("*/machine.json", script="<script>"),
     "where and when": edit("checks.jsonl", measured=0),
     "malformed": edit("checks.jsonl", base_value=float("nan")),
@@ -63,10 +65,13 @@ def test_known_files_are_taken_and_links_come_from_git(intake, artifact):
     edit("findings.jsonl", url="https://example.invalid/planted", subject="Planted")(artifact)
     (artifact / "nightly.jsonl").write_text("")
     (artifact / "index.html").write_text("")
+    Levels(artifact).add([Level.of(("machine", "stack", "unused", "1", "0.15.0"), 1.0)])
     intake.take(artifact)
     results = intake.project.results
     assert [p.name for p in result_files(results)] == [p.name for p in result_files(STORED)]
-    assert not {"nightly.jsonl", "index.html"} & {path.name for path in results.iterdir()}
+    assert not {"nightly.jsonl", "index.html", "levels.jsonl"} & {
+        path.name for path in results.iterdir()
+    }
     assert "lanted" not in (results / "findings.jsonl").read_text()
 
 

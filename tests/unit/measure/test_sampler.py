@@ -1,4 +1,3 @@
-import contextlib
 import math
 import random
 
@@ -12,16 +11,14 @@ def test_pairs_are_spent_on_open_cases_only():
     rng, opened = random.Random(0), []
     scatter = {"plain": 0.0001, "noisy": 1, "fails": 0}
 
-    def sample(case):
+    def sample(case, number):
+        opened.append((case.name, number))
         if case.name == "fails":
             raise NotMeasuredError(Absence("head", "failed", "why"))
         return Sample(rng.gauss(math.log(2) * (case.name == "plain"), scatter[case.name]), 1, 2)
 
-    def open_pair(number, still_open):
-        opened.append((number, still_open))
-        return contextlib.nullcontext(sample)
-
     trials = [Trial(Case(name, (), 0), 0.03, 3) for name in scatter]
-    assert list(run_pairs(trials, open_pair, most=6)) == [1, 2, 3, 4, 5, 6]
-    assert opened == [(0, 3), (1, 2), (2, 2), (3, 1), (4, 1), (5, 1)]
+    assert list(run_pairs(trials, sample, most=6)) == [1, 2, 3, 4, 5, 6]
+    taken = {name: [number for own, number in opened if own == name] for name in scatter}
+    assert taken == {"plain": [0, 1, 2], "noisy": [0, 1, 2, 3, 4, 5], "fails": [0]}
     assert [trial.outcome().verdict for trial in trials] == ["slower", "unknown", "failed"]

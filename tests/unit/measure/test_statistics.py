@@ -1,6 +1,5 @@
 """The statistics alone, on seeded noise."""
 
-import contextlib
 import math
 import random
 
@@ -100,7 +99,7 @@ def simulated_pair(rng, log_ratio, noise, between, turns):
 
 def judge(draw, most_pairs, threshold=0.03):
     trial = Trial(Case("a", (), 0), threshold, 1)
-    list(run_pairs([trial], lambda *_: contextlib.nullcontext(lambda _: draw()), most_pairs))
+    list(run_pairs([trial], lambda *_: draw(), most_pairs))
     return trial.outcome()
 
 
