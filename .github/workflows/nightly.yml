@@ -35,6 +35,7 @@ jobs:
       contents: read
     outputs:
       covered: ${{ steps.measure.outputs.covered }}
+      unfinished: ${{ steps.measure.outputs.unfinished }}
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -74,6 +75,7 @@ jobs:
     with:
       range: ${{ needs.plan.outputs.range }}
       advance: ${{ needs.measure.outputs.covered == 'true' }}
+      resume: ${{ needs.measure.outputs.unfinished == 'true' }}
 
   alert:
     needs: store

@@ -61,6 +61,8 @@ jobs:
         run: python -m torchrl_asv.workflows resolve-pull-request
         env:
           PULL_REQUEST: ${{ inputs.pull-request }}
+          EVENT_NUMBER: ${{ github.event.pull_request.number }}
+          EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
           GITHUB_TOKEN: ${{ github.token }}
 
   measure:
@@ -77,7 +79,6 @@ jobs:
       - uses: ./.github/actions/install
       - run: python -m torchrl_asv.workflows measure-pull-request
         env:
-          NUMBER: ${{ needs.resolve.outputs.number }}
           BASE: ${{ needs.resolve.outputs.base }}
           HEAD: ${{ needs.resolve.outputs.head }}
           TORCHRL_SOURCE: ${{ needs.resolve.outputs.source }}

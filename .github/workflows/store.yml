@@ -11,6 +11,10 @@ on:
         description: Whether the next night starts from the end of the range.
         type: boolean
         required: true
+      resume:
+        description: Whether the next night takes the same range, to finish its blame.
+        type: boolean
+        default: false
 permissions: {}
 cache-mode: none
 env:
@@ -35,6 +39,7 @@ jobs:
         env:
           RANGE: ${{ inputs.range }}
           ADVANCE: ${{ inputs.advance }}
+          RESUME: ${{ inputs.resume }}
           GITHUB_TOKEN: ${{ github.token }}
 
   site:
@@ -60,12 +65,12 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
       - id: publish
         run: python -m torchrl_asv.workflows publish
-      - uses: actions/upload-pages-artifact@7b1f4a764d45c48632c6b24a0339c27f5614fb0b # v4.0.0
+      - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
           # A second attempt would find two artifacts of one name.
           name: site-${{ github.run_attempt }}
           path: ${{ steps.publish.outputs.site }}
       - id: deploy
-        uses: actions/deploy-pages@d6db90164ac5ed86f2b6aed7e0febac5b3c0c03e # v4.0.5
+        uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
         with:
           artifact_name: site-${{ github.run_attempt }}

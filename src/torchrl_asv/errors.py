@@ -1,5 +1,7 @@
 """Errors that are shown as one message, without a traceback. Every layer raises them."""
 
+import re
+
 
 class UserError(Exception):
     """The command can't go on. The message names the cause and the remedy."""
@@ -11,3 +13,21 @@ class DamagedError(UserError):
 
 class BuildError(Exception):
     """One version of TorchRL can't be built. Other versions may be fine."""
+
+
+# What a failure's reason says if the machine, or the index, may do better at another time.
+_MACHINES_FAULT = re.compile(
+    r"timed out after|SIGKILL|signal \((Terminated|Bus error|File size|CPU time)"
+    r"|No space left|quota exceeded|File too large|File size limit|Input/output error|Stale file"
+    r"|MemoryError|out of memory|(Cannot|can't) allocate memory|memory exhausted"
+    r"|Too many open files|temporarily unavailable|can't start new thread|Address already in use"
+    # A compiler, whose driver reports that one of its programs was ended.
+    r"|signal terminated program|terminated with signal|(error|command): (Killed|Terminated)"
+    r"|there is no C\+\+ compiler|C headers are not installed"
+    r"|index no longer has|no published tensordict|could not be installed"
+)
+
+
+def is_machines_fault(reason: str) -> bool:
+    """Says whether a failure may pass. It goes by the text, so it judges stored ones too."""
+    return _MACHINES_FAULT.search(reason) is not None

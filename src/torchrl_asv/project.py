@@ -15,10 +15,12 @@ from torchrl_asv.history.base import History
 from torchrl_asv.history.git_history import GitHistory
 from torchrl_asv.history.index import Index
 from torchrl_asv.history.origin import Origin
+from torchrl_asv.history.ownership import Ownership, folder_name
 from torchrl_asv.history.wheel_history import WheelHistory
 from torchrl_asv.resolve.matching import find_override, parse_override
 from torchrl_asv.resolve.resolver import Resolver
 from torchrl_asv.resolve.timeline import BuildKeys, Timeline
+from torchrl_asv.store.identity import Identity, keep_identity, read_identity
 from torchrl_asv.store.wheels import Matches
 from torchrl_asv.suite import DEFAULT_REFERENCE
 
@@ -116,8 +118,23 @@ class Project:
         if self.tensordict_override and self.pull:
             find_override(self.tensordict_override, self.index)
 
+    @cached_property
+    def ownership(self) -> Ownership:
+        kind, repository = self.source.kind, self.history.repository
+        root = None if kind == "pypi" else repository.root(self.history.branches[0])
+        identity = Identity(kind=kind, root=root, tensordict=self.tensordict_override)
+        return Ownership(identity, repository)
+
+    def check_results(self) -> None:
+        if self.ownership.is_foreign(self.results):
+            raise UserError(
+                f"{self.results} holds the results of {read_identity(self.results)}, not of "
+                f"{self.ownership.identity}. Move that folder away."
+            )
+
     def keep_history(self) -> None:
-        """Stores what the hashes of `pypi` depend on. Call before storing under a hash."""
+        """Stores which history the results are of. Call before storing under a commit's hash."""
+        keep_identity(self.results, self.ownership.identity)
         if isinstance(self.history, WheelHistory):
             self.history.keep_list()
 
@@ -144,10 +161,11 @@ class Project:
             self.say,
         )
 
-    @property
+    @cached_property
     def _series(self) -> str:
-        override = self.tensordict_override
-        return f"{self.source.slug}-tensordict-{override}" if override else self.source.slug
+        if self.source.kind == "clone":
+            return self.ownership.folder_of_a_clone(self.results_root, self.source.slug)
+        return folder_name(self.source.slug, self.tensordict_override)
 
     @property
     def _cache_root(self) -> Path:

@@ -1,6 +1,7 @@
 """The cases of the suite, and how patterns choose among them. Every layer speaks of cases."""
 
 import ast
+import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,6 +20,11 @@ ONE_OF_EACH_KIND = r"time_(rollout|collect)\(.CartPole-v1.(, 2)?(, .random.)?(, 
 # The same, with the counts and the overhead that belong to them.
 ONE_OF_EACH_WITH_SERIES = ONE_OF_EACH_KIND.replace(
     "time_(rollout|collect)", r"(time|track)_(rollout|collect)\w*"
+)
+_QUOTES = " '\"\u2018\u2019\u201c\u201d"
+# As pasted, perhaps from Markdown or with the stack that `asv compare` adds.
+_CASE_NAME = re.compile(
+    r"[\s`^]*(?P<name>[\w.]+)\((?P<params>[^\\|*?()]+?),?\s*(?P<end>\))?( \[.*\])?[\s`$:]*"
 )
 # What a case takes over from its benchmark.
 _TRAITS = (
@@ -119,15 +125,28 @@ def comparable_cases(benchmarks: Sequence[Mapping[str, Any]]) -> list[Case]:
     return cases
 
 
+def as_regex(pattern: str) -> str:
+    """Returns the regular expression for a `-b`, which may also be a case's name as we print it."""
+    spellings = []
+    with contextlib.suppress(re.error):
+        spellings.append(re.compile(pattern).pattern)
+    if match := _CASE_NAME.fullmatch(pattern):
+        # A shell may have taken the quotes, and an editor changed them.
+        values = (re.escape(value.strip(_QUOTES)) for value in match["params"].split(","))
+        params = ", ".join(f"'?{value}'?" for value in values)
+        name = re.escape(match["name"]) + rf"\({params}" + (r"\)" if match["end"] else "")
+        return f"(?:{'|'.join([*spellings, name])})"
+    if not spellings:
+        raise UserError(
+            f"The benchmark pattern {pattern!r} is not a regular expression, nor a case's name. "
+            r"Write a literal bracket as \( or \)."
+        )
+    return pattern
+
+
 def check_patterns(patterns: Iterable[str]) -> None:
     for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            raise UserError(
-                f"The benchmark pattern {pattern!r} is not a regular expression ({error}). "
-                r"Write a literal bracket as \( or \)."
-            ) from None
+        as_regex(pattern)
 
 
 def select(
@@ -136,11 +155,12 @@ def select(
     """Returns the cases that a pattern matches, as in asv, or with none all that run TorchRL."""
     if not patterns:
         return [case for case in cases if case.uses_torchrl]
+    regexes = {pattern: as_regex(pattern) for pattern in patterns}
     for pattern in patterns:
-        if not any(re.search(pattern, str(case)) for case in cases):
+        if not any(re.search(regexes[pattern], str(case)) for case in cases):
             names = ", ".join(dict.fromkeys(case.name.rpartition(".")[0] for case in cases))
             raise UserError(
                 f"No {kind} matches {pattern!r}. A pattern is searched for "
                 f"in names like {cases[0]}. The classes are: {names}."
             )
-    return [c for c in cases if any(re.search(p, str(c)) for p in patterns)]
+    return [c for c in cases if any(re.search(p, str(c)) for p in regexes.values())]

@@ -53,7 +53,17 @@ class WorkloadBenchmark(TrackBenchmark):
         self.uses_torchrl = self._workload.uses_torchrl
         self.threshold = self._workload.threshold or (0.03 if self.in_process else 0.1)
         if twin := self._workload.twin:
+            if not (isinstance(twin, type) and issubclass(twin, Workload)):
+                raise TypeError(f"The twin of {name} must be a Workload class, not {twin!r}")
             self.twin = f"{twin.asv_name()}.{name.rpartition('.')[2]}"
+
+    def check(self, root: str) -> bool:
+        """Adds to `asv check` the mistakes that only a Workload can make."""
+        case = self.case()
+        if case.is_timing and not case.verifier:
+            print(f"{self.name}: its class needs a `verify` that returns how much work was done.")
+            return False
+        return bool(super().check(root))
 
     def case(self) -> Case:
         method = getattr(self, "timing", self.name.rpartition(".")[2])

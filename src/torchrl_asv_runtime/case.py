@@ -26,7 +26,8 @@ class Case:
         self.params = tuple(params)
         self.method = getattr(workload, method)
         self.is_timing = method.startswith("time_")
-        self._verifier = method.replace("time_", "verify_", 1)
+        own = getattr(workload, method.replace("time_", "verify_", 1), None)
+        self.verifier: Any = own or getattr(workload, "verify", None)
 
     def open(self) -> None:
         """Sets the case up and warms it up, or raises Skip."""
@@ -63,8 +64,9 @@ class Case:
 
     def verify(self, output: object) -> int:
         """Checks a burst's output, and returns how many units of work it did."""
-        verifier: Any = getattr(self.workload, self._verifier, None) or self.workload.verify  # type: ignore[attr-defined]
-        units = verifier(output)
+        if not self.verifier:
+            raise WorkNotDoneError("its class has no `verify`")
+        units = self.verifier(output)
         if not isinstance(units, int) or units < 1:
             raise WorkNotDoneError(f"verify must return how much work was done, not {units!r}")
         return units

@@ -75,7 +75,14 @@ def _import_with_simulators(modules: tuple[str, ...]) -> None:
 @job
 def discover(channel: Channel) -> None:
     with Path("benchmarks.json").open("w+") as listing:
-        list_benchmarks(SUITE, listing)
+        try:
+            list_benchmarks(SUITE, listing)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if frame.filename.startswith(SUITE + os.sep)]
+            place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+            channel.tell(error=f"{type(error).__name__}: {error}{place}")
+            return
         listing.seek(0)
         channel.tell(benchmarks=json.load(listing))
 

@@ -31,6 +31,9 @@ def added_folders(names: Sequence[str]) -> list[Path]:
 
 def require(names: Sequence[str]) -> None:
     """Skips unless all of these packages are installed."""
+    for folder in added_folders(names):
+        if not folder.exists():
+            raise RuntimeError(f"{folder.name} could not be installed")
     for name in names:
         if not any(importlib.metadata.distributions(name=name)):
             raise Skip(f'this stack has no {name} (pin it under "simulators" in asv.conf.json)')

@@ -6,5 +6,8 @@ runs:
     - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
       with:
         python-version: "3.11"
-    - run: python -m pip install --editable . uv
+    # The build backend first, so that no isolated build fetches one that is not locked.
+    - run: |
+        python -m pip install --constraint .github/constraints.txt hatchling editables uv
+        python -m pip install --constraint .github/constraints.txt --no-build-isolation --editable .
       shell: bash

@@ -8,26 +8,28 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from asv import environment, util
-from asv.benchmarks import Benchmarks
 from asv.commands import Command, find, run
 from asv.console import log
 
+from torchrl_asv.asv_bridge import discovery
 from torchrl_asv.asv_bridge.configuration import adopt, say_in_log
 from torchrl_asv.asv_bridge.continuous import continuous
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.asv_bridge.find import find as confirmed_find
+from torchrl_asv.asv_bridge.gh_pages import gh_pages
 from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.asv_bridge.results import RecordedResults, SearchResults
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import OLDEST_SUPPORTED, Repository
 from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.store.damage import set_aside_damaged_lists, set_aside_damaged_runs
-from torchrl_asv.suite import check_patterns
+from torchrl_asv.store.limits import require_within_limits
+from torchrl_asv.suite import as_regex
 
 Stock = Callable[[Any, Namespace], Any]
 
 # The others only read what is stored, and work offline.
-_PULLING = ("Run", "Continuous", "Find", "Profile", "Publish")
+_PULLING = ("Run", "Continuous", "Find", "Profile", "Publish", "GithubPages")
 _STOCK_RANGES = (None, "ALL", "EXISTING", "NEW")
 
 
@@ -37,7 +39,6 @@ def install() -> None:
         command.run_from_conf_args = staticmethod(_wrap(command))
 
     stock_environments = environment.get_environments
-    stock_discover = Benchmarks._disc_benchmarks
 
     def get_environments(*args: Any, **kwargs: Any) -> Iterable[Any]:
         # asv lists the environments once more to match names, so the last one listed is in use.
@@ -46,24 +47,7 @@ def install() -> None:
                 RecordedResults.environments[found.name] = found
             yield found
 
-    def discover(conf: Any, repo: Any, environments: list[Any], commits: Any, check: bool) -> Any:
-        return stock_discover(conf, repo, list(map(_Unbuilt, environments)), commits, check)
-
     environment.get_environments = get_environments
-    Benchmarks._disc_benchmarks = staticmethod(discover)
-
-
-class _Unbuilt:
-    """An environment for listing the suite, which imports no TorchRL and so needs no build."""
-
-    def __init__(self, env: Any) -> None:
-        self._env = env
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._env, name)
-
-    def install_project(self, *_: object) -> None:
-        pass
 
 
 def _wrap(command: Any) -> Stock:
@@ -71,8 +55,9 @@ def _wrap(command: Any) -> Stock:
 
     def run_command(conf: Any, args: Namespace) -> Any:
         try:
-            _check_common_arguments(args)
+            _apply_common_arguments(args)
             project = adopt(conf, name in _PULLING and not vars(args).get("no_pull"), say_in_log)
+            require_within_limits(project.results)
             set_aside_damaged_lists(project.results, log.warning)
             if name in ("Run", "Continuous"):
                 args.bench = args.bench or conf.default_patterns or None
@@ -92,9 +77,17 @@ def _wrap(command: Any) -> Stock:
     return run_command
 
 
-def _check_common_arguments(args: Namespace) -> None:
-    patterns = vars(args).get("bench") or vars(args).get("benchmark") or []
-    check_patterns([patterns] if isinstance(patterns, str) else patterns)
+def _apply_common_arguments(args: Namespace) -> None:
+    for name in ("bench", "benchmark"):
+        if given := vars(args).get(name):
+            vars(args)[name] = (
+                as_regex(given) if isinstance(given, str) else [*map(as_regex, given)]
+            )
+    if cores := (vars(args).get("attribute") or {}).get("cpu_affinity"):
+        if not set(cores) <= (allowed := os.sched_getaffinity(0)):
+            raise UserError(f"--cpu-affinity names a core that is not one of {sorted(allowed)}.")
+        # Every process inherits it, and the machine is named for that many cores.
+        os.sched_setaffinity(0, cores)
     # asv builds in parallel across environments only, in processes that would keep the builds.
     if "parallel" in args:
         args.parallel = 1
@@ -112,7 +105,10 @@ def _run(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> An
         args.range = [repository.require_supported(repository.resolve("HEAD"))]
     elif args.range not in _STOCK_RANGES and not args.range.startswith("HASHFILE:"):
         args.range = _supported(repository, _commits(repository, args.range))
-    return stock(conf, args)
+        if warning := repository.cut_off(args.range):
+            log.warning(warning)
+    with discovery.announcing_the_run():
+        return stock(conf, args)
 
 
 def _continuous(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
@@ -151,6 +147,10 @@ def _publish(stock: Stock, conf: Any, args: Namespace, repository: Repository) -
     return publish(stock, conf, args)
 
 
+def _gh_pages(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
+    return gh_pages(stock, conf, args)
+
+
 def _commits(repository: Repository, range_spec: str) -> list[str]:
     if commits := repository.commits(range_spec):
         return commits
@@ -173,4 +173,5 @@ _COMMANDS = {
     "Profile": _profile,
     "Compare": _compare,
     "Publish": _publish,
+    "GithubPages": _gh_pages,
 }

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from asv import environment, util
 from asv.commands import make_argparser
@@ -13,16 +13,37 @@ from asv.config import Config
 from asv.console import log
 from packaging.utils import canonicalize_name
 from packaging.version import Version
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.origin import Origin
 from torchrl_asv.project import Project, require_supported_machine, setting
+from torchrl_asv.store.records import Model
 
 CONFIGURATION = "asv.conf.json"
-_QUOTED_NUMBER = '"{}" in asv.conf.json must be a number. Write it without quotes.'
+_MUST_BE = '"{}" in asv.conf.json must be {}.'
+_SECONDS = (Annotated[float, Field(gt=0)], "a number of seconds above zero, without quotes")
+_TEXT = (Annotated[str, Field(min_length=1)], "a text in quotes")
+
+
+class _OptInStack(Model):
+    bench: str
+    req: dict[str, str | None]
+
+
+# The settings that we read ourselves: the type of each, and that in words.
+_SETTINGS: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(("default_benchmark_timeout", "install_timeout"), _SECONDS),
+    **dict.fromkeys(("repo", "env_dir", "benchmark_dir", "results_dir", "html_dir"), _TEXT),
+    "project_url": (str, "a text in quotes"),
+    "pythons": (list[str], 'a list, such as ["3.11"]'),
+    "branches": (list[str | None], 'a list, such as ["main"]'),
+    "matrix": (dict[str, Any], 'an object, with the pins under "req"'),
+    "regressions_thresholds": (dict[str, float | None], "an object of patterns and numbers"),
+    "stacks": (dict[str, _OptInStack], 'an object whose entries each have "bench" and "req"'),
+}
 
 
 def say_in_log(message: str) -> None:
@@ -34,10 +55,8 @@ def say_in_log(message: str) -> None:
 def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None = None) -> Project:
     """Point a configuration at the selected source, and at that source's results and site."""
     root = root or Path.cwd()
+    _check_settings(conf)
     require_supported_machine(conf.pythons)
-    for key in ("default_benchmark_timeout", "install_timeout"):
-        if isinstance(getattr(conf, key, None), str):
-            raise UserError(_QUOTED_NUMBER.format(key))
     _choose_stack(conf)
     conf.simulators = _added_simulators(conf)
     source = Origin.from_environment(conf.repo)
@@ -47,6 +66,7 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
     )
     project.check_settings()
 
+    project.check_results()
     conf.torchrl_project = project
     conf.dvcs, conf.repo = TorchRLRepo.dvcs, str(project.history.repository.path)
     conf.branches = project.history.branches
@@ -56,6 +76,14 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
         # These commits exist nowhere else.
         conf.show_commit_url = "#"
     return project
+
+
+def _check_settings(conf: Any) -> None:
+    for key, (kind, words) in _SETTINGS.items():
+        try:
+            TypeAdapter(kind).validate_python(getattr(conf, key, {}), strict=True)
+        except ValueError:
+            raise UserError(_MUST_BE.format(key, words)) from None
 
 
 def _choose_stack(conf: Any) -> None:
@@ -106,7 +134,7 @@ def load_configuration(root: Path) -> Any:
             f"{root / CONFIGURATION} is in another encoding. Save it as UTF-8."
         ) from None
     except TypeError:
-        raise UserError(_QUOTED_NUMBER.format("version")) from None
+        raise UserError(_MUST_BE.format("version", "a number, without quotes")) from None
     except (util.UserError, ValueError) as error:
         raise UserError(f"Can't read {root / CONFIGURATION}: {error}") from None
 

@@ -84,8 +84,16 @@ def _stored_rows(
             (case.name, case.params, env.name),
         )
         if selected is None or case.index in selected:
-            rows[case] = base[key]._replace(version=""), head[key]._replace(version="")
+            rows[case] = (
+                _of_this_run(base[key], env.kept[args.base], case),
+                _of_this_run(head[key], env.kept[args.branch], case),
+            )
     return rows
+
+
+def _of_this_run(cell: Cell, kept: dict[str, float | None], case: Case) -> Cell:
+    """Returns a stored cell, less a number that only an earlier run gave."""
+    return cell._replace(version="", values=[kept.get(case.id, cell.values[0])])
 
 
 def _judge(

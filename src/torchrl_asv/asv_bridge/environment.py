@@ -1,7 +1,6 @@
 """asv's environment: the pinned stack, pointed at one build at a time."""
 
 import hashlib
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -44,9 +43,11 @@ class Installation:
     # The pairs of each time that took turns with the reference, and why another could not.
     paired: dict[str, list[Turns]] = field(default_factory=dict)
     unpaired: dict[str, str] = field(default_factory=dict)
+    # For a case that gave no number, and so kept its stored one: asv's None or NaN.
+    kept: dict[str, float | None] = field(default_factory=dict)
 
     def forget(self, case_id: str) -> None:
-        for by_case in (self.skipped, self.failed, self.paired, self.unpaired):
+        for by_case in (self.skipped, self.failed, self.paired, self.unpaired, self.kept):
             by_case.pop(case_id, None)
 
     def fail(self, error: BuildError) -> None:
@@ -66,6 +67,8 @@ class TorchRLEnvironment(Virtualenv):
         self.installation: Installation | None = None
         # The machine whose results are being made. None while nothing is, as in `asv profile`.
         self.machine: str | None = None
+        # By commit: the `kept` of its installation. The rest would hold its build in the cache.
+        self.kept: dict[str, dict[str, float | None]] = {}
         self._references: dict[str, Build] = {}
         super().__init__(conf, python, requirements, tagged_env_vars)
 
@@ -138,6 +141,7 @@ class TorchRLEnvironment(Virtualenv):
             return
         self._set_commit_hash(commit_hash)
         self.installation = Installation(commit_hash)
+        self.kept[commit_hash] = self.installation.kept
         try:
             spec = self.resolver.likeliest(self.project.history.source(commit_hash))
             self.installation.build = self.resolver.builds.make(spec)
@@ -145,7 +149,8 @@ class TorchRLEnvironment(Virtualenv):
             self.installation.fail(error)
 
     def run(self, args: list[str], **kwargs: Any) -> Any:
-        env = {**kwargs.pop("env", os.environ), **self.stack.runtime_variables}
+        kwargs.pop("env", None)
+        env = self.stack.measuring_environment()
         if self.installation and self.installation.build:
             env["ASV_PYTHONPATH"] = str(self.installation.build.path)
         return super().run(args, env=env, **kwargs)

@@ -2,13 +2,22 @@
 
 from asv import util
 
-from torchrl_asv.asv_bridge import commands, machine, publish, regressions, spawner, tables
+from torchrl_asv.asv_bridge import (
+    commands,
+    discovery,
+    machine,
+    publish,
+    regressions,
+    spawner,
+    tables,
+)
 from torchrl_asv.store.asv_files import write_json
 
 
 def setup() -> None:
     if util.write_json is not write_json:
         util.write_json = write_json
+        discovery.install()
         machine.install()
         publish.install()
         regressions.install()

@@ -1,6 +1,7 @@
 """`asv publish`: asv's site and the added pages, which replace the last site only once whole."""
 
 import functools
+import shutil
 import signal
 from argparse import Namespace
 from collections.abc import Callable
@@ -27,6 +28,10 @@ from torchrl_asv.store.files import folder_lock, replacing_folder
 from torchrl_asv.store.findings import Finding
 from torchrl_asv.store.runs import result_files
 
+_ASVS_DATA = ("graphs", "index.json", "info.json", "regressions.json", "regressions.xml")
+# Ours, and one of asv alone.
+_SIGNS_OF_A_SITE = ((f"{pages.FOLDER}/data/suite.json",), ("asv.js", "index.json", "graphs"))
+
 
 def install() -> None:
     stock_pool = util.get_multiprocessing_pool
@@ -46,6 +51,7 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
     project: Project = conf.torchrl_project
     history, site = project.history, Path(args.html_dir or conf.html_dir).expanduser().resolve()
     wanted = None if args.range is None else set(history.repository.commits(args.range))
+    _require_replaceable(site)
     _require_lists(project, site)
     with folder_lock(project.results), replacing_folder(site) as draft:
         archive = Archive(read_suite(project.results).values(), find_places(history))
@@ -69,6 +75,7 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
         checks = findings.checks(project.results).latest()
         link = functools.cache(Links.of(history, conf.project_url).changes)
         pages.write_pages(draft, archive, changes, checks, link)
+        _copy_additions(site, draft)
     log.info(f"Published {site}")
 
 
@@ -89,6 +96,26 @@ def _jumps(archive: Archive, changes: list[Finding], branches: dict[str, str]) -
         return own.get((branches.get(params.get("branch", "")), numbers.get((name, index), -1)), [])
 
     return find
+
+
+def _require_replaceable(site: Path) -> None:
+    is_site = any(all((site / name).exists() for name in names) for names in _SIGNS_OF_A_SITE)
+    if site.exists() and not (is_site or (site.is_dir() and not any(site.iterdir()))):
+        raise UserError(
+            f"{site} is not a site that `asv publish` made, and would be replaced. "
+            "Name a new or empty folder."
+        )
+
+
+def _copy_additions(site: Path, draft: Path) -> None:
+    """Keeps what a user has put at the top of the last site, such as a CNAME or a .git."""
+
+    def published(folder: str, names: list[str]) -> list[str]:
+        is_top = Path(folder) == site
+        return [n for n in names if is_top and (n in _ASVS_DATA or (draft / n).exists())]
+
+    if site.exists():
+        shutil.copytree(site, draft, symlinks=True, ignore=published, dirs_exist_ok=True)
 
 
 def _require_lists(project: Project, site: Path) -> None:

@@ -51,18 +51,21 @@ class RecordedResults(Results):
             super().load_data(self._folder)
             if build_seconds is not None:
                 self.set_build_duration(build_seconds)
-            selected = options["selected_idx"] = self._to_store(
-                benchmark, options.get("selected_idx")
-            )
+            asked = options.get("selected_idx")
+            result, kept = _only(asked, result), self._to_keep(benchmark, result, asked)
+            indices = range(len(result.result)) if asked is None else asked
+            values = {index: result.result[index] for index in indices if index not in kept}
+            if kept:
+                options["selected_idx"] = list(values)
             is_new_work = self._is_new_work(benchmark)
             file = self._folder / self._filename
             notes = Notes.beside(file)
-            paired = self._add(benchmark, _only(selected, result), options, notes)
-            values = {
-                i: v for i, v in enumerate(result.result) if selected is None or i in selected
-            }
+            paired = self._add(benchmark, result, options, notes)
             self._write_notes(file, notes, benchmark, values, is_new_work, paired)
             super().save(self._folder)
+        # Only the file keeps them. asv's log and its search must see what this run gave.
+        for index, absence in kept.items():
+            self._results[benchmark["name"]][index] = absence
 
     def save(self, result_dir: str) -> None:
         """Does nothing, because `add_result` has saved everything already."""
@@ -82,8 +85,8 @@ class RecordedResults(Results):
                 for pair in pairs
                 for base, own in zip(pair["base"], pair["head"], strict=True)
             ]
+        self._keep_displaced(benchmark, options.get("selected_idx"), paired, notes)
         if paired:
-            self._keep_unpaired(benchmark, paired, notes)
             options = options | {"append_samples": False}
         super().add_result(benchmark, result, **options)
         for index, time in paired.items():
@@ -111,26 +114,44 @@ class RecordedResults(Results):
             levels.add([level])
         return level.seconds
 
-    def _keep_unpaired(self, benchmark: Any, indices: Collection[int], notes: Notes) -> None:
-        """Moves a row to the notes before paired times first replace unpaired ones in it."""
+    def _keep_displaced(
+        self, benchmark: Any, indices: Sequence[int] | None, paired: Collection[int], notes: Notes
+    ) -> None:
+        """Copies the stored row to the notes if it has a number that this run does not renew.
+
+        That is one of another version, of a case that is gone, or of the other kind of time.
+        """
         run = self._folder and sound_run(self._folder / self._filename, log.warning)
-        name, cases = benchmark["name"], cases_of(benchmark)
-        readings = run.readings(name, benchmark["version"]) if run else {}
-        replaced = (readings.get(cases[index].params) for index in indices)
-        if run and any(old and old.value is not None and not old.reference for old in replaced):
-            notes.repeats.setdefault(name, []).append(run.row(name))
+        if not run:
+            return
+        row, cases = run.row(benchmark["name"]), {c.params: c for c in cases_of(benchmark)}
+        for params, old in run.readings(benchmark["name"], row.version).items():
+            case = cases.get(params) if row.version == benchmark["version"] else None
+            is_replaced = case and (indices is None or case.index in indices)
+            is_lost = not case or (is_replaced and bool(old.reference) != (case.index in paired))
+            if old.value is not None and is_lost:
+                notes.repeats.setdefault(benchmark["name"], []).append(row)
+                return
 
     def _is_new_work(self, benchmark: Any) -> bool:
         return bool(self.benchmark_version.get(benchmark["name"]) != benchmark["version"])
 
-    def _to_store(self, benchmark: Any, selected: Sequence[int] | None) -> Sequence[int] | None:
-        """Returns the cases to store. A failed build replaces no number that it once gave."""
-        installation, name = self.environment and self.environment.installation, benchmark["name"]
-        if not (installation and installation.error) or self._is_new_work(benchmark):
-            return selected
-        stored = Results.get_result_value(self, name, benchmark["params"])
-        missing = (index for index, value in enumerate(stored) if util.is_na(value))
-        return [index for index in missing if selected is None or index in selected]
+    def _to_keep(
+        self, benchmark: Any, result: Any, asked: Sequence[int] | None
+    ) -> dict[int, float | None]:
+        """Returns the failures and skips, by index, that would replace a stored number."""
+        if self._is_new_work(benchmark):
+            return {}
+        stored = Results.get_result_value(self, benchmark["name"], benchmark["params"])
+        cases = (case for case in cases_of(benchmark) if asked is None or case.index in asked)
+        kept = {
+            case: value
+            for case in cases
+            if util.is_na(value := result.result[case.index]) and not util.is_na(stored[case.index])
+        }
+        if self.environment and self.environment.installation:
+            self.environment.installation.kept |= {case.id: value for case, value in kept.items()}
+        return {case.index: value for case, value in kept.items()}
 
     def _write_notes(
         self,
@@ -150,6 +171,7 @@ class RecordedResults(Results):
         if installation.build:
             notes.tensordict = installation.build.spec.tensordict.version
         for case in cases_of(benchmark):
+            tries = notes.tries.get(str(case), 1) if notes.passing_trouble(str(case)) else 0
             if case.index in values or is_new_work:
                 notes.forget(str(case))
             if case.index in values:
@@ -166,6 +188,8 @@ class RecordedResults(Results):
                     (notes.failed if value is None else notes.skipped)[str(case)] = (
                         "it gave no number"
                     )
+                if notes.passing_trouble(str(case)):
+                    notes.tries[str(case)] = tries + 1
         notes.save_beside(file)
 
 

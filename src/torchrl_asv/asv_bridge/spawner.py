@@ -1,7 +1,6 @@
 """Runs asv's cases under hosts: a time in turns with the reference, and anything else alone."""
 
 import json
-import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from asv.console import log
 
 from torchrl_asv.asv_bridge.environment import Installation, TorchRLEnvironment
 from torchrl_asv.build.builds import Build
-from torchrl_asv.errors import BuildError, UserError
+from torchrl_asv.errors import BuildError
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
 from torchrl_asv.measure.reference import LEVEL_PAIRS, time_in_turns
 from torchrl_asv.processes.host import JobError, JobTimeoutError
@@ -62,7 +61,6 @@ class HostSpawner(runner.Spawner):
         )
         assert build is not None
         self._installation.forget(name)
-        self.env.hosts.cores = _usable_cores(settings.get("cpu_affinity"))
         reply = None
         if case and case.reference and self.env.machine and self.env.project.is_paired:
             reply = self._run_paired(build, case, settings, timeout)
@@ -137,12 +135,6 @@ class HostSpawner(runner.Spawner):
         )
 
 
-def _usable_cores(cores: list[int] | None) -> list[int] | None:
-    if cores and not set(cores) <= (allowed := os.sched_getaffinity(0)):
-        raise UserError(f"--cpu-affinity names a core that is not one of {sorted(allowed)}.")
-    return cores
-
-
 def install() -> None:
     stock_get_spawner, stock_log_result = runner.get_spawner, runner.log_benchmark_result
     stock_run = runner.run_benchmark
@@ -165,6 +157,8 @@ def install() -> None:
             _log_reasons("skipped", current.skipped, benchmark["name"])
             _log_reasons("failed", current.failed, benchmark["name"])
             _log_reasons("timed alone", current.unpaired, benchmark["name"])
+            if kept := sum(case.id in current.kept for case in cases_of(benchmark)):
+                log.info(f"{kept} of these had a number already, which is kept.", color="default")
 
     runner.run_benchmark = run_benchmark
     runner.get_spawner, runner.log_benchmark_result = get_spawner, log_benchmark_result

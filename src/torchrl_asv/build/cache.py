@@ -90,8 +90,9 @@ def _publish(path: Path, fill: Callable[[Path], None]) -> None:
 
 
 def _measured_size(path: Path) -> int:
-    files = (f for f in path.rglob("*") if f.is_file() and f.name != _SIZE_FILE)
-    return sum(file.stat().st_size for file in files)
+    # A matrix that sets PYTHONOPTIMIZE adds bytecode of its own, which is no damage.
+    files = (f for f in path.rglob("*") if f.name != _SIZE_FILE and ".opt-" not in f.name)
+    return sum(file.stat().st_size for file in files if file.is_file())
 
 
 def _recorded_size(path: Path) -> int | None:

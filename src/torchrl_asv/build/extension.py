@@ -14,8 +14,8 @@ from pathlib import Path
 
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.build.stack import Stack
-from torchrl_asv.errors import UserError
-from torchrl_asv.processes.host import JobError, JobTimeoutError, last_line
+from torchrl_asv.errors import UserError, is_machines_fault
+from torchrl_asv.processes.host import JobError, last_line
 
 LIBRARY = "_torchrl.so"
 # Stands in the library's place, and tells the benchmarks that need it why they must skip.
@@ -23,7 +23,8 @@ REASON = "_torchrl.missing"
 
 _COMPILE_SCRIPT = Path(__file__).with_name("compile_main.py")
 _COMPILE_TIMEOUT_SECONDS = 1800
-_MACHINE_FAULTS = ("No space left", "Killed signal", "out of memory", "Cannot allocate memory")
+# Raise this when what may be cached changes.
+_LAYOUT = 2
 
 
 def toolchain() -> str:
@@ -63,7 +64,7 @@ def add_extension(package: Path, stack: Stack, cache: Cache, say: Callable[[str]
 
 
 def _name(sources: Path, stack: Stack) -> str:
-    tools = (stack.packages["torch"], sys.implementation.cache_tag, toolchain())
+    tools = (_LAYOUT, stack.packages["torch"], sys.implementation.cache_tag, toolchain())
     digest = hashlib.sha256(repr(tools).encode())
     for file in sorted(path for path in sources.rglob("*") if path.is_file()):
         digest.update(bytes(file.relative_to(sources)) + hashlib.sha256(file.read_bytes()).digest())
@@ -82,9 +83,9 @@ def _compile(sources: Path, stack: Stack, say: Callable[[str], None], entry: Pat
         except JobError as error:
             lines = error.output.replace(f"{scratch}/", "").splitlines()
             errors = [line for line in lines if "error: " in line.lower()]
-            faults = [line for line in lines if any(fault in line for fault in _MACHINE_FAULTS)]
+            faults = [line for line in lines if is_machines_fault(line)]
             # Only what the sources did wrong may be cached. The machine can do better next time.
-            if faults or not errors or isinstance(error, JobTimeoutError):
+            if faults or not errors or error.may_be_the_machine:
                 raise UserError(
                     f"The C++ compiler was stopped ({last_line(''.join(faults[:1])) or error}). "
                     "Free some memory or disk space and try again."

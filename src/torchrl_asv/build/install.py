@@ -43,7 +43,7 @@ def complete(stack: Stack, lock: Lock, timeout: float, say: Callable[[str], None
                 say(f"Installing {folder.name}, once, for the workloads that need it")
                 _add_simulator(stack, name, own.read() | lockable(stack.packages), timeout)
         except UserError as error:
-            say(f"The workloads that need {name} will skip. {error}")
+            say(f"The workloads that need {name} will fail. {error}")
         else:
             _extend(own, installed(folder), say)
 

@@ -2,24 +2,33 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import distributions
 from pathlib import Path
 
+from pydantic import ValidationError
+
 import torchrl_asv_runtime
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.host import Host, JobError
 from torchrl_asv.store.asv_files import Benchmark
+from torchrl_asv.store.records import Record, describe_invalid, validate
 
 DISCOVERY_TIMEOUT_SECONDS = 120
 
-# These would put other code on the path, change how it is run, or share compiled code.
-_NOT_INHERITED = (
-    *("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX"),
-    *("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"),
+# All that a measured process gets of the caller's variables. These say where things are, and any
+# other might change the work. The matrix of asv.conf.json sets more, for a series of their own.
+_MEASURING = (
+    *("PATH", "HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH"),
+    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_HOME"),
+    *("CC", "CXX", "CPATH", "LIBRARY_PATH", "MAX_JOBS"),
 )
+# The last is for a suite's own tests. No library of the stack reads any of them.
+_MEASURING_PREFIXES = ("TORCHRL_ASV_", "ASV_", "TEST_")
+# pip needs its own and the proxy's too, but none that adds to its path or alters bytecode.
+_NOT_FOR_PIP = ("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX")
 
 
 @dataclass(frozen=True)
@@ -61,18 +70,24 @@ class Stack:
 
     def _host_environment(self, build: Path | None, hash_seed: int) -> dict[str, str]:
         path = os.pathsep.join(str(p) for p in (build, self.suite.parent) if p)
-        return {**self.process_environment(), "PYTHONPATH": path, "PYTHONHASHSEED": str(hash_seed)}
+        return {
+            **self.measuring_environment(),
+            "PYTHONPATH": path,
+            "PYTHONHASHSEED": str(hash_seed),
+        }
+
+    def measuring_environment(self) -> dict[str, str]:
+        """Returns the variables of a process that compiles or runs measured code."""
+        return self._environment(lambda n: n in _MEASURING or n.startswith(_MEASURING_PREFIXES))
 
     def process_environment(self) -> dict[str, str]:
-        env = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
+        """Returns the variables of a process that installs packages."""
+        return self._environment(lambda name: name not in _NOT_FOR_PIP) | {"PIP_USER": "false"}
+
+    def _environment(self, is_inherited: Callable[[str], bool]) -> dict[str, str]:
+        inherited = {name: value for name, value in os.environ.items() if is_inherited(name)}
         path = os.pathsep.join([str(self.python.parent), *os.get_exec_path()])
-        return {
-            **env,
-            **self.variables,
-            **self.runtime_variables,
-            "PATH": path,
-            "PIP_USER": "false",
-        }
+        return {**inherited, **self.variables, **self.runtime_variables, "PATH": path}
 
 
 def installed(prefix: Path) -> dict[str, str]:
@@ -88,6 +103,15 @@ def discover(stack: Stack) -> list[Benchmark]:
             reply = host.run(stack.job("discover"), DISCOVERY_TIMEOUT_SECONDS)
     except JobError as error:
         raise UserError(
-            f"The suite in {stack.suite} can't be imported ({error}). `asv check` shows where."
+            f"The suite in {stack.suite} can't be imported: {str(error).rstrip('.')}. "
+            "Mend that, and check it with `asv check`."
         ) from None
-    return [Benchmark(**entry) for entry in reply["benchmarks"]]
+    return list(map(_checked, reply["benchmarks"]))
+
+
+def _checked(entry: Record) -> Benchmark:
+    try:
+        return validate(Benchmark, entry, untrusted=False)
+    except ValidationError as error:
+        flaw = describe_invalid(error, entry["name"])
+        raise UserError(f"{flaw}. Mend that attribute of its class.") from None

@@ -23,7 +23,7 @@ from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.terminal import plain
-from torchrl_asv.report.wording import duration, plural
+from torchrl_asv.report.wording import duration, plural, seconds_a_build
 from torchrl_asv.resolve.ranges import by_hashes, parse_range
 from torchrl_asv.search import slurm
 from torchrl_asv.search.backfill import Backfill, Task, choose_cases
@@ -183,8 +183,9 @@ class BackfillRun:
     def _time_left(self, seconds: list[float]) -> str:
         left = self._backfill.tasks_left()
         parts = [f"At least {left} to go"] if left else ["Spending what is left"]
-        if seconds and left:
-            parts.append(f"about {duration(left * statistics.fmean(seconds))}")
+        if left:
+            each = statistics.fmean(seconds or [seconds_a_build(self._stored.cases)])
+            parts.append(f"about {duration(left * each)}")
         if self._request.budget:
             parts.append(f"{duration(self._deadline.left)} of the budget left")
         return ", ".join(parts) + "."
@@ -195,8 +196,11 @@ class BackfillRun:
         reasons = Counter(
             r.failed for case, r in readings.items() if r.failed and case in task.cases
         )
+        again = self._stored.to_retry([task.commit]).get(task.commit, [])
+        retried = {readings[case].failed for case in again}
         for reason, count in reasons.items():
-            say(f"    {count} failed: {reason}")
+            passing = " That may pass, so the next run tries again." * (reason in retried)
+            say(f"    {count} failed: {reason.rstrip('.')}.{passing}")
 
     def _print_differences(self) -> None:
         differences = self._backfill.differences()

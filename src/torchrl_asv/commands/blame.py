@@ -83,9 +83,9 @@ def blame(
             search.investigate(result, _hints(stored, result.case), keep)
             findings.checks(project.results).add(stamped(span_json(span)) for span in result.checks)
 
-    print_blame(results, common.output())
     if json_file:
         common.write_json(json_file, blame_json(results, deadline.elapsed))
+    print_blame(results, common.output())
     if not deadline.has_struck:
         journal.close()
     if not any(result.overall and result.overall.outcome.estimate for result in results):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -41,7 +42,14 @@ Budget = Annotated[
     str | None, typer.Option(metavar="TIME", help="Stop after this long: 5h. The next run resumes.")
 ]
 
-messages = Console(stderr=True, soft_wrap=True)
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Goes on unheard, as after `| head`. Rich would exit 1, which reads as a regression."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+messages = _Console(stderr=True, soft_wrap=True)
 
 
 def say(message: str) -> None:
@@ -62,7 +70,7 @@ def run(commands: typer.Typer) -> None:
 
 
 def output() -> Console:
-    return Console(width=None if sys.stdout.isatty() else LOG_WIDTH)
+    return _Console(width=None if sys.stdout.isatty() else LOG_WIDTH)
 
 
 def write_json(path: Path, report: Record) -> None:

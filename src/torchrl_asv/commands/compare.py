@@ -11,6 +11,7 @@ from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import say
+from torchrl_asv.errors import UserError
 from torchrl_asv.measure import comparison
 from torchrl_asv.report import wording
 from torchrl_asv.report.json_report import comparison_json
@@ -45,6 +46,8 @@ def compare(
     start = time.monotonic()
     patterns = common.patterns_of(bench, suite.ONE_OF_EACH_KIND if one_of_each else None)
     json_file, markdown = (path and options.output_file(path) for path in (json_file, markdown))
+    if json_file and json_file == markdown and not json_file.is_relative_to("/dev"):
+        raise UserError(f"--json and --markdown both name {markdown}. Give each its own file.")
     limits = (
         None if budget is None else options.parse_budget(budget),
         None if threshold is None else options.parse_threshold(threshold),
@@ -78,10 +81,10 @@ def compare(
             resolver.stack, old_build, new_build, cases, settings, show_pair, hosts
         )
 
-    print_comparison(result, common.output())
     if json_file:
         common.write_json(json_file, comparison_json(result))
     if markdown:
         markdown.write_text(comparison_markdown(result), encoding="utf-8")
+    print_comparison(result, common.output())
     is_open = strict and result.unknown and not result.regressions
     raise typer.Exit(STILL_UNKNOWN if is_open else result.exit_status)

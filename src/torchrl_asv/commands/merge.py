@@ -8,6 +8,7 @@ import typer
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
 from torchrl_asv.report.wording import plural
+from torchrl_asv.store.identity import keep_identity
 from torchrl_asv.store.merge import Merge, find_results
 
 
@@ -18,7 +19,11 @@ def merge(
 ) -> None:
     """Take other workers' results into this folder's, case by case."""
     _, project = common.open_project(pull=False)
-    sources = [find_results(folder.expanduser(), project.results.name) for folder in folders]
+    series, ownership = project.results.name, project.ownership
+    sources = [find_results(folder.expanduser(), series, ownership.is_ours) for folder in folders]
+    for source in sources:
+        ownership.require_mergeable(source)
     for source in sources:
         gained = Merge(source, project.results, say).apply()
+        keep_identity(project.results, ownership.identity)
         say(f"Merged {source}: {plural(gained, 'result file')} new or extended.")

@@ -1,5 +1,8 @@
 """Read-only questions to a git repository."""
 
+import contextlib
+import difflib
+import itertools
 import os
 import re
 import shlex
@@ -14,8 +17,14 @@ from packaging.version import InvalidVersion, Version
 from torchrl_asv.errors import UserError
 
 OLDEST_SUPPORTED = "0.2.0"
-_BARE_VERSION = re.compile(r"(?:^|(?<=\.\.)|(?<=^\^))(?=\d+\.\d+\.\d+(?:$|[~^]|\.\.))")
+_BARE_VERSION = re.compile(r"^(?=\d+\.\d+\.\d+(?:$|[~^]))")
+# One end of a range, without what follows a ~ or a ^.
+_NAME = re.compile(r"(?:^|(?<=^\^)|(?<=\.\.))(?!\.)(?:(?!\.\.)[^~^])+")
+_NAMED_REFS = ("refs/tags", "refs/heads", "refs/remotes")
 _RELEASE_TAG = re.compile(r"v\d+\.\d+\.\d+")
+_REPOSITORY_VARIABLES = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"),
+)
 
 
 class GitError(UserError):
@@ -24,7 +33,7 @@ class GitError(UserError):
 
 def run_git(*args: str | Path, stdin: bytes = b"") -> bytes:
     # A hook or an alias may have pointed git at some other repository.
-    env = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
+    env = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
     try:
         done = subprocess.run(["git", *args], input=stdin, capture_output=True, env=env)
@@ -84,16 +93,34 @@ class Repository:
 
     def commits(self, range_spec: str) -> list[str]:
         """Returns the first-parent commits in a range, newest first."""
-        try:
-            words = shlex.split(range_spec)
-        except ValueError:
-            raise self._unknown(range_spec) from None
-        for spelling in (words, [_BARE_VERSION.sub("v", word) for word in words]):
-            try:
-                return self.text("rev-list", "--first-parent", *spelling, "--").split()
-            except GitError:
-                continue
+        # A name holds no space, but may hold a quote.
+        spellings = [range_spec.split()]
+        with contextlib.suppress(ValueError):
+            spellings.append(shlex.split(range_spec))
+        for words in itertools.chain(spellings, map(self._with_hashes, spellings)):
+            with contextlib.suppress(GitError):
+                return self.text("rev-list", "--first-parent", *words, "--").split()
         raise self._unknown(range_spec)
+
+    def _with_hashes(self, words: list[str]) -> list[str]:
+        """Returns a range in which each name is replaced by what `find_commit` makes of it."""
+
+        def replace(word: str) -> str:
+            return _NAME.sub(lambda name: self.find_commit(name[0]) or name[0], word)
+
+        return [word if word.startswith("-") else replace(word) for word in words]
+
+    def root(self, branch: str) -> str | None:
+        """Returns a branch's first commit, which names its history. A shallow clone lacks it."""
+        if self.shallow_remedy:
+            return None
+        return self.text("rev-list", "--first-parent", "--max-parents=0", branch, "--")
+
+    def cut_off(self, commits: Sequence[str]) -> str | None:
+        """Returns a warning if a line of commits, newest first, ends only where the clone does."""
+        if len(commits) > 1 and not self.find(f"{commits[-1]}^") and self.shallow_remedy:
+            return f"Commits before {self.label(commits[-1])} are left out.{self.shallow_remedy}"
+        return None
 
     @cached_property
     def tags(self) -> dict[str, str]:
@@ -181,9 +208,25 @@ class Repository:
         for version in re.findall(r"(?<!\d)\d+\.\d+\.\d+", name):
             if is_too_old(version):
                 return UserError(too_old_message(f"v{version}", version))
+        if nearest := self._nearest(name):
+            return UserError(
+                f"Unknown revision {name!r}. The nearest names are: {', '.join(nearest)}."
+                + self.shallow_remedy
+            )
         example = f", such as {self.release_tags[-1]}" if self.release_tags else ""
         return UserError(
             f"Unknown revision {name!r}. Name a commit, a branch or a tag{example}. "
             f"To list them: git -C {shlex.quote(str(self.path))} log --oneline --decorate --all"
             + self.shallow_remedy
         )
+
+    def _nearest(self, text: str) -> list[str]:
+        """Returns the tags and branches most like each name in a text that is unknown."""
+        refs = self.text("for-each-ref", "--format=%(refname:strip=2)", *_NAMED_REFS).split()
+        nearest: list[str] = []
+        for name in (n for word in text.split() for n in _NAME.findall(word)):
+            if not self.find_commit(name):
+                series = f"v{name.lower().removeprefix('v')}."
+                patches = [tag for tag in self.release_tags if tag.startswith(series)]
+                nearest += patches or difflib.get_close_matches(name, refs, cutoff=0.7)
+        return nearest

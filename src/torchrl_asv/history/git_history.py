@@ -1,5 +1,6 @@
 """History from a git URL or a local clone."""
 
+import shlex
 import shutil
 from collections.abc import Callable
 from functools import cached_property
@@ -23,7 +24,7 @@ class GitHistory(History):
         pull: bool,
         say: Callable[[str], None],
     ) -> None:
-        self._origin = source
+        self._origin, self._say = source, say
         self._configured_branches = branches
         if source.kind == "clone":
             self.repository = _open_clone(Path(source.location))
@@ -60,6 +61,13 @@ class GitHistory(History):
 
     def source(self, commit: str) -> GitSource:
         label = self.repository.label(commit)
+        if commit == self._edited_head:
+            self._edited_head = None
+            folder = shlex.quote(str(self.repository.path))
+            self._say(
+                f"{folder} has uncommitted changes, which its HEAD ({label}) leaves out. "
+                f"To measure them: torchrl-asv compare HEAD {folder}"
+            )
         version = self.repository.versions([commit]).get(commit)
         tree = self.repository.find(f"{commit}:torchrl")
         if version is None or tree is None:
@@ -93,11 +101,24 @@ class GitHistory(History):
             f"Run this in it first: git fetch origin {ref}:{ref}"
         )
 
+    def require_commit(self, commit: str) -> None:
+        """Fetches a commit by its hash, since the ref that it was pushed to may have moved on."""
+        if not self.repository.find(f"{commit}^{{commit}}"):
+            self._fetch(f"+{commit}:refs/fetched/{commit}")
+
     def addresses(self) -> list[str]:
         if self._origin.kind == "url":
             return [str(self._origin)]
         remotes = self.repository.text("remote", "--verbose").splitlines()
         return [without_credentials(line.split()[1]) for line in remotes if " " in line]
+
+    @cached_property
+    def _edited_head(self) -> str | None:
+        """The commit that a clone has checked out, if its torchrl/ has changed since."""
+        is_checkout = (self.repository.path / ".git").exists()
+        if is_checkout and self.repository.text("status", "--porcelain", "--", "torchrl"):
+            return self.repository.find("HEAD")
+        return None
 
     @cached_property
     def _main_tips(self) -> list[str]:

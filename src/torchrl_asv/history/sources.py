@@ -2,14 +2,18 @@
 
 import hashlib
 import io
+import itertools
+import os
 import time
 import zipfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import GitError, Repository, is_too_old, too_old_message
+from torchrl_asv.store.limits import SNAPSHOT
 from torchrl_asv.store.wheels import Wheel
 
 
@@ -46,7 +50,9 @@ class GitSource(_Source):
     repository: Repository = field(compare=False)
 
     def export(self, package: Path) -> None:
-        archive = self.repository.raw("archive", "--format=zip", "-0", self.content)
+        # The user's own git settings could convert files, or leave some out.
+        as_stored = ("-c", "core.autocrlf=false", "-c", "core.attributesFile=/dev/null")
+        archive = self.repository.raw(*as_stored, "archive", "--format=zip", "-0", self.content)
         zipfile.ZipFile(io.BytesIO(archive)).extractall(package)
 
 
@@ -69,10 +75,11 @@ class FolderSource(_Source):
                 f"{root} is not a {name} tree: it lacks {package}/__init__.py or version.txt. "
                 f"Give the root folder of a {name} checkout."
             )
+        paths = SNAPSHOT.check(root, itertools.chain([version_file], _files(root / package)))
         version = version_file.read_text(encoding="utf-8-sig").strip()
         if is_too_old(version):
             raise UserError(too_old_message(str(root), version))
-        files = {file: (root / package / file).read_bytes() for file in _files(root / package)}
+        files = {path.relative_to(root / package): path.read_bytes() for path in sorted(paths[1:])}
         digest = hashlib.sha256()
         for file, data in files.items():
             digest.update(bytes(file) + hashlib.sha256(data).digest())
@@ -89,13 +96,13 @@ class FolderSource(_Source):
 Source = WheelSource | GitSource | FolderSource
 
 
-def _files(package: Path) -> list[Path]:
-    """Returns what a commit of this folder would hold, less what a local install has left."""
-    files = {path.relative_to(package) for path in package.rglob("*") if path.is_file()}
+def _files(package: Path) -> Iterator[Path]:
+    """Yields what a commit of this folder would hold, less what a local install has left."""
+    paths: Iterable[Path] = package.rglob("*")
     if (package.parent / ".git").exists():
         try:
-            listing = Repository(package).text("ls-files", "-zco", "--exclude-standard")
+            listing = Repository(package).raw("ls-files", "-zco", "--exclude-standard")
         except GitError as error:
             raise UserError(f"git can't read {package.parent}: {error}") from None
-        files &= set(map(Path, listing.split("\0")))
-    return sorted(file for file in files if file.suffix not in (".pyc", ".so"))
+        paths = {package / name for name in os.fsdecode(listing).split("\0")}
+    return (path for path in paths if path.is_file() and path.suffix not in (".pyc", ".so"))

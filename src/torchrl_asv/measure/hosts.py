@@ -1,7 +1,7 @@
 """Keeps the hosts of the last few builds warm, so that a fresh pair costs two forks."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +18,6 @@ class Hosts:
     stack: Stack
     # False gives every case and worker a new interpreter.
     warm: bool = True
-    cores: Sequence[int] | None = None
     # Least recently used first. Each holds its build, which the cache then keeps.
     _open: dict[tuple[Path, int, bool], tuple[Host, Callable[[], object], Build]] = field(
         default_factory=dict
@@ -37,7 +36,6 @@ class Hosts:
             host = self.stack.host(build.path, self.warm, hash_seed)
             self._open[key] = host, weakref.finalize(self, host.close), build
         host, _, _ = self._open[key] = self._open.pop(key)
-        host.cores = self.cores
         return host
 
     def close(self, keep: int = 0) -> None:

@@ -129,7 +129,7 @@ class Pair:
     def _share_a_core(self, sides: list[_Side]) -> None:
         """Pins single threads to one core. Else one side may get a busier or a slower one."""
         if all(side.job.is_one_thread for side in sides):
-            cores = sorted(self._hosts.cores or os.sched_getaffinity(0))
+            cores = sorted(os.sched_getaffinity(0))
             # From the process id, so that two commands on a large machine rarely meet.
             core = cores[(os.getpid() + self._number) % len(cores)]
             for side in sides:

@@ -18,6 +18,8 @@ from typing import Any, Protocol, Self
 
 import psutil
 
+from torchrl_asv.errors import is_machines_fault
+
 HOST_SCRIPT = Path(__file__).with_name("host_main.py")
 START_TIMEOUT_SECONDS = 600
 EXIT_TIMEOUT_SECONDS = 10
@@ -35,7 +37,7 @@ class JobError(Exception):
     @property
     def may_be_the_machine(self) -> bool:
         """Whether the same job might succeed at a better moment."""
-        return isinstance(self, JobTimeoutError) or str(self) == KILLED
+        return isinstance(self, JobTimeoutError) or is_machines_fault(str(self))
 
 
 class JobTimeoutError(JobError):
@@ -164,8 +166,6 @@ class Host:
 
     _ready: bool
     _failure: JobError | None
-    # The cores for its jobs and all that they start. None for those of this process.
-    cores: Sequence[int] | None = None
 
     def __init__(
         self, python: Path | None = None, env: Mapping[str, str] | None = None, preload: str = ""
@@ -257,7 +257,7 @@ class Host:
         os.close(descriptor)
         ours, theirs = Pipe()
         with theirs, contextlib.suppress(ConnectionError):
-            message = json.dumps({**request, "log": log, "cores": self.cores}).encode()
+            message = json.dumps({**request, "log": log}).encode()
             socket.send_fds(self._control, [message], [(channel or theirs).fileno()])
         return Job(self, self._receive(), ours, Path(log))
 

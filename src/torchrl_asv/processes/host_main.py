@@ -21,6 +21,8 @@ from typing import Any, NoReturn
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 MAX_MESSAGE_BYTES = 1 << 16
+# Workers bind sockets in the scratch folder, and a socket's whole path may have only 107 bytes.
+MAX_SCRATCH_BYTES = 64
 SHARED_MEMORY = Path("/dev/shm")
 
 
@@ -36,6 +38,10 @@ def call(target: str, *args: object, **kwargs: object) -> None:
 def use_scratch(folder: Path, shared_memory_prefix: str) -> None:
     folder.mkdir(exist_ok=True)
     os.chdir(folder)
+    if len(bytes(folder)) > MAX_SCRATCH_BYTES:
+        # Inheritable, so that the name outlasts a cold start.
+        os.set_inheritable(descriptor := os.open(folder, os.O_DIRECTORY), True)
+        folder = Path(f"/proc/{os.getpid()}/fd/{descriptor}")
     os.environ.update(TMPDIR=str(folder), TORCHRL_ASV_SHM_PREFIX=shared_memory_prefix)
     tempfile.tempdir = None
 
@@ -93,8 +99,6 @@ class Host:
             log = os.open(request["log"], os.O_WRONLY | os.O_APPEND)
             os.dup2(log, 1)
             os.dup2(log, 2)
-            if request["cores"]:
-                os.sched_setaffinity(0, request["cores"])
             pid = os.getpid()
             scratch, name = self.scratch / str(pid), f"{self.name}-{pid}"
             use_scratch(scratch, name)

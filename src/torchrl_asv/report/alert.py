@@ -1,5 +1,6 @@
-"""The issue that reports one commit's confirmed regressions, from their stored findings."""
+"""The issues that report one commit's confirmed regressions, or the benchmarks that it stopped."""
 
+from torchrl_asv.changes.stops import Stop
 from torchrl_asv.report.blame_wording import project_text
 from torchrl_asv.report.markdown import MAX_CHARACTERS, code, table
 from torchrl_asv.report.wording import plural
@@ -7,7 +8,7 @@ from torchrl_asv.store.findings import Finding
 from torchrl_asv.store.records import parses_arguments
 from torchrl_asv.store.runs import case_name
 
-FUNCTIONS_SHOWN = 4
+FUNCTIONS_SHOWN, CASES_SHOWN = 4, 50
 
 
 @parses_arguments
@@ -42,6 +43,21 @@ def body(changes: list[Finding]) -> str:
     while len(text := "\n\n".join(blocks)) > MAX_CHARACTERS:
         blocks.pop()
     return text
+
+
+def stopped_title(stops: list[Stop]) -> str:
+    return f"No number since {stops[0].commit[:8]}: {plural(len(stops), 'benchmark')}"
+
+
+def stopped_body(stops: list[Stop]) -> str:
+    rows = ([code(s.case), code(s.before[:8]), code(s.reason[:300])] for s in stops[:CASES_SHOWN])
+    rest = f" The first {CASES_SHOWN} are listed." * (len(stops) > CASES_SHOWN)
+    return (
+        f"These gave numbers, and have given none since {code(stops[0].commit[:8])}. A slowdown in "
+        f"them would go unseen.{rest} To see the tracebacks: "
+        f"{code(f'asv run {stops[0].commit}^! -e -b NAME')}\n\n"
+        + table(["Benchmark", "Last number", "Reason"], rows)
+    )
 
 
 def _case(change: Finding) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 from torchrl_asv.measure.comparison import (
     FIRST_SECONDS_A_CASE,
@@ -11,6 +12,7 @@ from torchrl_asv.measure.comparison import (
 )
 from torchrl_asv.measure.outcome import CallChange, Comparison, FunctionChange, Outcome, Version
 from torchrl_asv.measure.statistics import ERROR_RATE, MIN_PAIRS
+from torchrl_asv.suite import Case
 
 COLUMNS = ("Verdict", "Benchmark", "Head / base", "Interval", "Base", "Head", "Pairs", "Calls")
 METHOD = (
@@ -23,6 +25,10 @@ _SCALES: dict[str, list[tuple[float, str]]] = {
     "seconds": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
     "bytes": [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")],
 }
+
+
+# What a build, a count and any other stored number take on a small machine, skips included.
+BUILD_SECONDS, COUNT_SECONDS, STORED_SECONDS = 6, 1, 2.5
 
 
 def plan(cases: int, settings: Settings) -> list[str]:
@@ -111,6 +117,24 @@ def amount(value: float, unit: str) -> str:
     scales = _SCALES.get(unit, [(1, "")])
     scale, symbol = next((entry for entry in scales if value >= entry[0]), scales[-1])
     return f"{value / scale:.4g} {symbol}".strip()
+
+
+def seconds_a_build(cases: Sequence[Case]) -> float:
+    """Returns roughly how long it takes to measure and store these cases of one build."""
+    own = (c for c in cases if "'cuda'" not in c.params)
+    return BUILD_SECONDS + sum(COUNT_SECONDS if c.is_count else STORED_SECONDS for c in own)
+
+
+def run_plan(labels: Sequence[str], cases: Sequence[Case]) -> str:
+    """Returns the first line of a long `asv run`, given the tag or the hash of each commit."""
+    nightlies = sum(label.startswith("nightly-") for label in labels)
+    among = f", {nightlies} of them nightlies," if 0 < nightlies < len(labels) else ""
+    took = duration(len(labels) * seconds_a_build(cases))
+    advice = " `torchrl-asv backfill` covers a range with fewer builds." * (len(labels) > 24)
+    return (
+        f"Measuring {plural(len(labels), 'build')}{among} with {plural(len(cases), 'case')} each: "
+        f"about {took}.{advice}"
+    )
 
 
 def duration(seconds: float) -> str:

@@ -12,7 +12,8 @@ from torchrl_asv.history.sources import FolderSource, Source
 
 # Seven digits or more are taken for a commit's hash.
 _PULL_REQUEST = re.compile(
-    r"(?:#|pr[/ #-]?|https?://\S+/(?P<project>\S+/\S+)/pull/)?(?P<number>\d{1,6})(?:[/?#]\S*)?",
+    r"(?:#|pr[/ #-]?|https?://\S+/(?P<project>\S+/\S+)/pull/)?(?P<number>\d{1,6})"
+    r"(?(project)(?:[/?#]\S*)?)",
     re.I,
 )
 
@@ -41,13 +42,17 @@ def find_commit(
     """Returns the commit of a revision or a pull request. `digits` is what wins if it is both."""
     text, repository = text.strip(), history.repository
     number = pull_request_number(text, history.addresses() if "://" in text else [])
-    if number is None or repository.find(f"refs/heads/{text}"):
+    # A branch or a tag such as pr-7 is itself. Digits alone may be the start of any hash.
+    is_ref = (
+        repository.find(f"refs/heads/{text}") if text.isdecimal() else repository.find_commit(text)
+    )
+    if number is None or is_ref:
         commit = repository.resolve(text)
     elif digits == "revision" and (known := repository.find_commit(text)):
         commit = known
     else:
         return repository.require_supported(history.pull_request(number))
-    if number and digits == "revision":
+    if number and text.isdecimal() and digits == "revision":
         warn(f"{text} is the commit {commit[:8]}. For the pull request, write '#{number}'.")
     return repository.require_supported(commit)
 

@@ -20,7 +20,10 @@ def parse_range(text: str, history: History, say: Callable[[str], None]) -> list
     if text.endswith("^!"):
         return [find_commit(text.removesuffix("^!"), history)]
     tip = find_commit(history.branches[0] if text == "ALL" else text, history)
-    return repository.supported(repository.commits(tip))[::-1]
+    commits = repository.supported(repository.commits(tip))
+    if warning := repository.cut_off(commits):
+        say(warning)
+    return commits[::-1]
 
 
 def line_between(

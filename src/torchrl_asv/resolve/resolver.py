@@ -1,6 +1,5 @@
 """The resolver: gives a torchrl its tensordict, and so makes a build spec."""
 
-import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from torchrl_asv.build.builds import Builds, BuildSpec, HostFor
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
-from torchrl_asv.errors import BuildError
+from torchrl_asv.errors import BuildError, is_machines_fault
 from torchrl_asv.history.base import History
 from torchrl_asv.history.index import Index
 from torchrl_asv.history.sources import FolderSource, Source, WheelSource
@@ -65,6 +64,8 @@ class Resolver:
             except JobError as error:
                 failures[spec] = error
                 # A neighbour that passed after a mere hiccup would be stored for good.
+                if error.may_be_the_machine:
+                    failures = {spec: error}
                 if error.may_be_the_machine or str(error).startswith(_NOT_TENSORDICTS_FAULT):
                     break
             else:
@@ -131,17 +132,21 @@ class Resolver:
         elif isinstance(torchrl, WheelSource) and not torchrl.wheel.is_nightly:
             yield self._match_release(torchrl.wheel)
         else:
-            if anchor := self._anchor(torchrl):
-                # A branch may well be the fix for a base that is broken.
-                with contextlib.suppress(BuildError):
-                    yield (
-                        self.matches.get(anchor)
-                        or self.resolve(self.history.source(anchor)).tensordict
-                    )
+            if (anchor := self._anchor(torchrl)) and (shared := self._tensordict_of(anchor)):
+                yield shared
             if counterpart:
                 yield counterpart
             published = matching.published_tensordicts(self.index)
             yield from matching.match_by_date(torchrl.date, published)
+
+    def _tensordict_of(self, commit: str) -> Wheel | Source | None:
+        try:
+            return self.matches.get(commit) or self.resolve(self.history.source(commit)).tensordict
+        except BuildError as error:
+            # A branch may well be the fix for a base that is broken, but not for a busy machine.
+            if is_machines_fault(str(error)):
+                raise
+            return None
 
     def _anchor(self, torchrl: Source) -> str | None:
         """Returns the commit whose tensordict a branch or a folder should share."""

@@ -52,9 +52,16 @@ class Backfill:
             commit for commit, fork in beside.items() if fork in self.plan.positions[:-1]
         ]
         stored.refresh()
+        # Fixed now, so that one run tries each only once.
+        own = [self._timeline.commits[position] for position in self.plan.positions]
+        again = stored.to_retry([*own, *self._beside])
+        self._retries = [Task(commit, "retry", tuple(cases)) for commit, cases in again.items()]
 
     def tasks(self, fill: bool) -> Iterator[Task]:
         """Yields what to measure next. The caller measures each before it asks again."""
+        while self._retries:
+            yield self._retries[0]
+            del self._retries[0]
         last = None
         while True:
             self._stored.refresh()
@@ -71,12 +78,14 @@ class Backfill:
 
     def coarse_tasks(self) -> list[Task]:
         return [
+            *self._retries,
             *map(self._task, self.plan.coarse_moves(self._stored.series())),
             *self._tasks_beside(),
         ]
 
     def tasks_left(self) -> int:
-        return self.plan.moves_left(self._stored.series()) + len(self._tasks_beside())
+        planned = self.plan.moves_left(self._stored.series())
+        return len(self._retries) + planned + len(self._tasks_beside())
 
     def differences(self) -> list[Difference]:
         by_gap: dict[tuple[int, int], dict[Case, float]] = defaultdict(dict)

@@ -23,12 +23,16 @@ class Journal:
     def is_resumed(self) -> bool:
         return self._folder.exists()
 
-    def recall(self, key: object, measure: Callable[[], Any]) -> Any:
-        """Returns the answer on record, after measuring it if there is none, or half of one."""
+    def recall(
+        self, key: object, measure: Callable[[], Any], lasts: Callable[[Any], bool] = lambda _: True
+    ) -> Any:
+        """Returns the answer on record, or measures it. Only one that `lasts` is recorded."""
         path = self._folder / _digest(key)
         with contextlib.suppress(FileNotFoundError, ValueError):
             return json.loads(path.read_bytes())
-        write_atomically(path, text := json.dumps(measure()))
+        text = json.dumps(answer := measure())
+        if lasts(answer):
+            write_atomically(path, text)
         return json.loads(text)
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from torchrl_asv.suite import Case
 
 MIN_GRID_GAPS = 12
 
-Reason = Literal["end", "release", "grid", "differing gap", "failed end", "widest gap"]
+Reason = Literal["end", "release", "grid", "differing gap", "failed end", "widest gap", "retry"]
 
 
 class Shard(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from torchrl_asv.build.builds import Build
-from torchrl_asv.errors import BuildError
+from torchrl_asv.errors import BuildError, is_machines_fault
 from torchrl_asv.measure.calls import compare_calls
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.outcome import CallChange
@@ -109,8 +109,9 @@ class CaseProbe:
                 key = (str(case), case.version, self.context.build(side).path.name)
             except BuildError as error:
                 return str(error), None
-            tryout = self.context.journal.recall(key, lambda: self._run(case, side))
-            self._tryouts[case, side] = tryout
+            self._tryouts[case, side] = self.context.journal.recall(
+                key, lambda: self._run(case, side), lambda t: not is_machines_fault(t[0] or "")
+            )
         return self._tryouts[case, side]
 
     def _run(self, case: Case, side: Side) -> _Tryout:

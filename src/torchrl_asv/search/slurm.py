@@ -16,6 +16,8 @@ from torchrl_asv.errors import UserError
 # For a job to stop by its own budget, and clean up, before Slurm stops it.
 MARGIN_MINUTES = 10
 POLL_SECONDS = 5
+# A file that a node has written may take a minute to show here: that is NFS's default.
+FILE_DELAY_SECONDS = 90
 
 
 def require_slurm() -> None:
@@ -40,13 +42,14 @@ def run_jobs(
         use_srun=False,
     )
     waiting, failures = {}, []
+    left_the_queue: dict[str, float] = {}
     try:
         for name, work in works.items():
             waiting[name] = job = executor.submit(_run, work)
             say(f"{name} is Slurm job {job.job_id}. Its progress is in {job.paths.stderr}")
         while waiting:
             time.sleep(POLL_SECONDS)
-            for name in [name for name, job in waiting.items() if _has_ended(job)]:
+            for name in [name for name, job in waiting.items() if _has_ended(job, left_the_queue)]:
                 failure = _failure(waiting.pop(name))
                 say(f"{name} {f'failed: {failure}' if failure else 'has finished'}")
                 failures += [name] if failure else []
@@ -71,10 +74,18 @@ def _run(work: Callable[[], None]) -> str | None:
     return None
 
 
-def _has_ended(job: "submitit.Job[str | None]") -> bool:
-    """Says whether a job has ended. submitit would ask sacct, which not every cluster has."""
-    if job.paths.result_pickle.exists():
+def _has_ended(job: "submitit.Job[str | None]", left_the_queue: dict[str, float]) -> bool:
+    """Says whether a job has left its result, or the queue so long ago that none will come."""
+    # By a listing, since NFS remembers for a while that a name did not exist.
+    if job.paths.result_pickle in job.paths.folder.iterdir():
         return True
+    if job.job_id not in left_the_queue and _has_left_the_queue(job):
+        left_the_queue[job.job_id] = time.monotonic()
+    return time.monotonic() - left_the_queue.get(job.job_id, math.inf) > FILE_DELAY_SECONDS
+
+
+def _has_left_the_queue(job: "submitit.Job[str | None]") -> bool:
+    """Asks squeue. submitit would ask sacct, which not every cluster has."""
     listing = subprocess.run(
         ["squeue", "--noheader", "--format=%i", f"--jobs={job.job_id}"],
         capture_output=True,

@@ -28,6 +28,8 @@ class StoredResults:
     timeline: Timeline
     # By build: each case that was tried, and the commit that has it.
     _stored: dict[str, dict[Case, tuple[Reading, str]]] = field(default_factory=dict)
+    # By build: the cases that the machine may have failed, and the commit that has each.
+    _troubled: dict[str, dict[Case, str]] = field(default_factory=dict)
     _read_at: dict[Path, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -51,6 +53,19 @@ class StoredResults:
                     continue
                 if reading and (reading.value is not None or case not in stored):
                     stored[case] = reading, run.commit
+                    troubled = self._troubled.setdefault(self._keys[run.commit], {})
+                    troubled.pop(case, None)
+                    if run.notes.is_worth_a_retry(str(case)):
+                        troubled[case] = run.commit
+
+    def to_retry(self, commits: Sequence[str]) -> dict[str, list[Case]]:
+        """Returns, for the builds of some commits, what to measure again and under which commit."""
+        self._learn_keys(list(commits))
+        again = defaultdict(list)
+        for key in dict.fromkeys(map(self._keys.__getitem__, commits)):
+            for case, commit in self._troubled.get(key, {}).items():
+                again[commit].append(case)
+        return again
 
     def _is_superseded(self, case: Case, reading: Reading, run: Run) -> bool:
         """Says whether a time was taken alone, and could be paired if it were measured again."""

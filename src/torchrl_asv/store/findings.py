@@ -157,11 +157,14 @@ class Mark(Model):
     """A commit up to which a nightly run has come."""
 
     commit: str
+    # If blame ran out of time after that commit: the end of its range.
+    until: str | None = None
 
 
 def read_marks(results: Path) -> list[Mark]:
     return read_models(results / "nightly.jsonl", Mark)
 
 
-def add_mark(results: Path, commit: str) -> None:
-    write_records(results / "nightly.jsonl", [*read_marks(results), Mark(commit=commit)])
+def add_mark(results: Path, commit: str, until: str | None = None) -> None:
+    mark = Mark(commit=commit, until=until) if until else Mark(commit=commit)
+    write_records(results / "nightly.jsonl", [*read_marks(results), mark])

@@ -1,6 +1,8 @@
 """Merges another worker's results into these. Nothing is written unless all of them fit."""
 
+import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +19,7 @@ from torchrl_asv.store.asv_files import (
 )
 from torchrl_asv.store.damage import Warn, sound_run
 from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.identity import read_identity
 from torchrl_asv.store.levels import LevelKey, Levels
 from torchrl_asv.store.records import read_json
 from torchrl_asv.store.rows import take_cases
@@ -122,16 +125,24 @@ class Merge:
         )
 
 
-def find_results(folder: Path, series: str) -> Path:
-    """Finds one source's results, given their folder, the one above, or a benchmark folder."""
+def find_results(
+    folder: Path, series: str, is_ours: Callable[[Path], bool] = lambda _: False
+) -> Path:
+    """Finds one source's results, given their folder, the one above, or a benchmark folder.
+
+    `is_ours` finds them under another name, which they have if the worker's clone lay elsewhere.
+    """
     name = folder.resolve().name
     names_a_source = name in ("pypi", "upstream") or "-tensordict-" in name
-    if names_a_source and _kind(name) != _kind(series):
+    if names_a_source and _kind(name) != _kind(series) and not read_identity(folder):
         raise UserError(
             f"{folder} is of another source or tensordict than results/{series}. "
             "Set TORCHRL_SOURCE and TENSORDICT_VERSION as that worker had them."
         )
-    for candidate in (folder / "results" / series, folder / series, folder):
+    others = filter(is_ours, sorted([*folder.glob("results/*/"), *folder.glob("*/")]))
+    for candidate in itertools.chain(
+        [folder / "results" / series, folder / series, folder], others
+    ):
         if result_files(candidate) and (candidate / SUITE_FILE).exists():
             return candidate
         if findings.checks(candidate).path.exists():
@@ -140,6 +151,6 @@ def find_results(folder: Path, series: str) -> Path:
 
 
 def _kind(series: str) -> tuple[bool, str]:
-    """Returns what must agree for a merge. Two clones of one repository differ in name only."""
+    """Returns what a folder's name says of its source, for one with no stored identity."""
     source, _, override = series.partition("-tensordict-")
     return source == "pypi", override

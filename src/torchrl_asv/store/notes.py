@@ -6,8 +6,12 @@ from typing import Any, Self
 
 from pydantic import model_validator, with_config
 
+from torchrl_asv.errors import is_machines_fault
 from torchrl_asv.store.levels import PairedTime
 from torchrl_asv.store.records import Record, check_unknown_fields, read_models, write_records
+
+# A commit that times out or runs out of memory this often is most likely the cause itself.
+MOST_TRIES = 3
 
 
 @with_config(extra="allow")
@@ -27,6 +31,8 @@ class Notes:
     paired: dict[str, PairedTime] = field(default_factory=dict)
     # By case: why it was timed alone, though a reference was asked for.
     unpaired: dict[str, str] = field(default_factory=dict)
+    # By case: how many runs in a row have ended in a trouble of the machine's.
+    tries: dict[str, int] = field(default_factory=dict)
     # The processor, which a machine that is named for its kind doesn't tell.
     cpu: str | None = None
 
@@ -34,7 +40,7 @@ class Notes:
 
     @property
     def by_case(self) -> list[dict[str, Any]]:
-        return [self.skipped, self.failed, self.shared_with, self.paired, self.unpaired]
+        return [self.skipped, self.failed, self.shared_with, self.paired, self.unpaired, self.tries]
 
     @classmethod
     def beside(cls, result_file: Path, untrusted: bool = False) -> Self:
@@ -42,6 +48,14 @@ class Notes:
 
     def save_beside(self, result_file: Path) -> None:
         write_records(notes_path(result_file), [vars(self)])
+
+    def passing_trouble(self, case: str) -> str | None:
+        """Returns why a case has no number, or no paired one, if the machine may be at fault."""
+        reason = self.failed.get(case) or self.skipped.get(case) or self.unpaired.get(case)
+        return reason if reason and is_machines_fault(reason) else None
+
+    def is_worth_a_retry(self, case: str) -> bool:
+        return bool(self.passing_trouble(case)) and self.tries.get(case, 1) < MOST_TRIES
 
     def forget(self, case: str) -> None:
         for by_case in self.by_case:

@@ -19,6 +19,7 @@ from pydantic_core import core_schema
 
 from torchrl_asv.errors import DamagedError, UserError
 from torchrl_asv.store.files import write_atomically
+from torchrl_asv.store.limits import require_small
 
 Record = dict[str, Any]
 T = TypeVar("T")
@@ -133,8 +134,8 @@ def describe_invalid(error: ValidationError, title: str) -> str:
 
 def read_json(path: Path) -> Record:
     try:
-        data = json.loads(path.read_bytes())
-    except ValueError:
+        data = json.loads(require_small(path).read_bytes())
+    except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict):
         raise DamagedError(f"{path} is damaged: it is not a JSON object. Restore it, or remove it.")
@@ -154,13 +155,14 @@ def read_records(path: Path) -> list[Record]:
 
 def _read_lines(path: Path) -> dict[int, Record]:
     records = {}
-    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), start=1):
+    lines = require_small(path).read_bytes().splitlines() if path.exists() else []
+    for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         try:
             records[number] = json.loads(line)
             stored_format = records[number].pop("format")
-        except (ValueError, KeyError, AttributeError, TypeError):
+        except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
             raise DamagedError(
                 f"Line {number} of {path} is damaged. Restore the file, or delete that line."
             ) from None

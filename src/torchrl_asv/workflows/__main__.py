@@ -19,6 +19,8 @@ for step in (
     pull_request.resolve_pull_request,
     pull_request.measure_pull_request,
     pull_request.report_pull_request,
+    pull_request.resolve_run,
+    pull_request.report_run,
 ):
     app.command()(step)
 

@@ -1,33 +1,64 @@
-"""Opens an issue for each commit with a confirmed regression."""
+"""Opens an issue for each commit with a confirmed regression, or with benchmarks that stopped."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from torchrl_asv.changes.stops import Stop, stops
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
+from torchrl_asv.project import Project
 from torchrl_asv.report import alert as wording
 from torchrl_asv.store import findings
+from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.github import GitHub
 from torchrl_asv.workflows.progress import NightlyProgress
 
 
+class _Alert(NamedTuple):
+    kind: str
+    commit: str
+    title: str
+    body: str
+
+
 def alert() -> None:
-    """Opens an issue for each stored regression that has none, also if an earlier try failed."""
+    """Opens each issue that the stored results call for, also if an earlier try failed."""
     _, project = common.open_project()
     watched = NightlyProgress(project).watched()
-    regressions: dict[str, dict[str, findings.Finding]] = defaultdict(dict)
-    for change in findings.findings(project.results).latest():
-        if change.verdict == "slower" and change.commit in watched:
-            regressions[change.commit][f"{change.name} {change.params}"] = change
-
     github = GitHub(runner.required("GITHUB_REPOSITORY"))
     issues = github.written_by_us("issues", state="all", creator=github.login)
     # The first line only: a commit's subject further down may hold any marker.
     reported = {(issue["body"] or "").partition("\n")[0].strip() for issue in issues}
-    for commit, by_case in regressions.items():
-        if (marker := f"<!-- torchrl-asv regression {commit} -->") not in reported:
-            changes = sorted(by_case.values(), key=lambda change: -change.ratio)
-            body = f"{marker}\n{wording.body(changes)}"
-            issue = github.call("POST", "issues", title=wording.title(changes), body=body)
+    for kind, commit, title, body in (*_regressions(project, watched), *_stops(project, watched)):
+        if (marker := f"<!-- torchrl-asv {kind} {commit} -->") not in reported:
+            issue = github.call("POST", "issues", title=title, body=f"{marker}\n{body}")
             say(f"Opened issue {issue['number']} for {commit[:8]}.")
-            runner.add_summary(f"Regression in `{commit[:8]}`: issue #{issue['number']}")
+            runner.add_summary(f"{kind.capitalize()} in `{commit[:8]}`: issue #{issue['number']}")
+
+
+def _regressions(project: Project, watched: set[str]) -> Iterator[_Alert]:
+    regressions: dict[str, dict[str, findings.Finding]] = defaultdict(dict)
+    for change in findings.findings(project.results).latest():
+        if change.verdict == "slower" and change.commit in watched:
+            regressions[change.commit][f"{change.name} {change.params}"] = change
+    for commit, by_case in regressions.items():
+        changes = sorted(by_case.values(), key=lambda change: -change.ratio)
+        yield _Alert("regression", commit, wording.title(changes), wording.body(changes))
+
+
+def _stops(project: Project, watched: set[str]) -> Iterator[_Alert]:
+    # With the first night's commit, which comes just before those that are watched.
+    line = project.history.repository.commits(project.history.branches[0])[: len(watched) + 1]
+    order = {commit[:8]: -position for position, commit in enumerate(line)}
+    files = [path for path in result_files(project.results) if path.name[:8] in order]
+    by_setup = defaultdict(list)
+    for path in sorted(files, key=lambda path: order[path.name[:8]]):
+        by_setup[path.parent, path.name[8:]].append(path)
+    by_commit: dict[str, dict[str, Stop]] = defaultdict(dict)
+    for stop in (stop for paths in by_setup.values() for stop in stops(map(Run.read, paths))):
+        by_commit[stop.commit][stop.case] = stop
+    for commit, by_case in by_commit.items():
+        own = list(by_case.values())
+        yield _Alert("failure", commit, wording.stopped_title(own), wording.stopped_body(own))

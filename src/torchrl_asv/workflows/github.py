@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
 
 import requests
@@ -17,6 +18,10 @@ _REMEDIES = {
     404: "Check the repository and the number.",
     410: "Turn Issues on in the repository's settings.",
 }
+
+
+class ForbiddenError(UserError):
+    """The token may not do that."""
 
 
 class GitHub:
@@ -59,5 +64,6 @@ class GitHub:
             raise UserError(f"GitHub's API gave no answer ({cause}). Run the job again.") from None
         if not response.ok and (status := response.status_code) != allowed:
             remedy = _REMEDIES.get(status, "Run the job again.")
-            raise UserError(f"GitHub answered {status} to {method} {url}. {remedy}")
+            kind = ForbiddenError if status == HTTPStatus.FORBIDDEN else UserError
+            raise kind(f"GitHub answered {status} to {method} {url}. {remedy}")
         return response

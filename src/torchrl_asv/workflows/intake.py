@@ -15,6 +15,7 @@ from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, read_machine
 from torchrl_asv.store.findings import Check, Finding
 from torchrl_asv.store.levels import LevelKey, Levels
+from torchrl_asv.store.limits import ARTIFACT
 from torchrl_asv.store.merge import Merge
 from torchrl_asv.store.records import describe_invalid
 from torchrl_asv.store.runs import Run, companions, result_files
@@ -26,7 +27,7 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 
 def require_plain_files(folder: Path) -> None:
-    for path in (folder, *folder.rglob("*")):
+    for path in (folder, *ARTIFACT.check(folder, folder.rglob("*"))):
         if path.is_symlink() or path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(f"{path} is a link, or larger than {MAX_FILE_BYTES:,} bytes.")
 

@@ -12,9 +12,16 @@ from torchrl_asv import suite
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.backfill import BackfillRun, Request
 from torchrl_asv.commands.blame import blame
+from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
-from torchrl_asv.project import setting
+from torchrl_asv.project import Project, setting
+from torchrl_asv.report.wording import plural
+from torchrl_asv.store import findings
 from torchrl_asv.workflows import runner
+from torchrl_asv.workflows.progress import NightlyProgress
+
+# How many nights the blame of one range may take.
+MOST_NIGHTS = 3
 
 
 def patterns() -> list[str]:
@@ -42,17 +49,32 @@ def measure_nightly() -> None:
     good, _, bad = range_.partition("..")
     # Counts can't see waiting, so some cases get a paired run even if nothing seems to have moved.
     cases = backfill.timings_to_confirm("" if patterns() else suite.ONE_OF_EACH_KIND)
+    _, project = common.open_project(pull=False)
+    if nights := NightlyProgress(project).nights_spent(bad):
+        cases = _unsearched(project, range_, cases)
+        say(f"Resuming the blame of an earlier night, with {plural(len(cases), 'case')} left.")
     is_complete = not (bad and cases) or _blame(good, bad, cases, budget)
-    # Even so if time ran out: a range that only grew would never be finished.
-    runner.set_outputs(covered="true")
+    # In the end new commits come first, or one search could hold them up for ever.
+    moves_on = is_complete or nights + 1 >= MOST_NIGHTS
+    runner.set_outputs(**{"covered" if moves_on else "unfinished": "true"})
     # Upstream tags a release on a branch of its own, days after the night that covered its fork.
-    for tag in common.open_project(pull=False)[1].history.repository.release_tags[-1:]:
+    for tag in project.history.repository.release_tags[-1:]:
         BackfillRun(Request(f"refs/tags/{tag}^!", patterns(), seconds / 4)).run()
-    if not is_complete:
+    if not moves_on:
+        runner.add_summary("Blame ran out of time. The next night goes on with it.")
+    elif not is_complete:
         raise UserError(
-            "The budget ran out before blame had finished, so a regression may be unreported. "
+            f"Blame has not finished in {MOST_NIGHTS} nights, so a regression may be unreported. "
             f"Run this yourself: torchrl-asv blame {good} {bad}"
         )
+
+
+def _unsearched(project: Project, range_: str, cases: list[suite.Case]) -> list[suite.Case]:
+    """Returns the cases with no check in the range. Blame stores those as it finishes a case."""
+    commits = set(project.history.repository.commits(range_))
+    checks = findings.checks(project.results).read()
+    done = [(c.name, c.params, c.version) for c in checks if c.commit in commits]
+    return [case for case in cases if (case.name, case.values, case.version) not in done]
 
 
 def _blame(good: str, bad: str, cases: list[suite.Case], budget: str) -> bool:

@@ -1,5 +1,7 @@
 """How far the nightly runs have come along the main branch. It is stored with the results."""
 
+import itertools
+
 from torchrl_asv.project import Project
 from torchrl_asv.store.findings import add_mark, read_marks
 from torchrl_asv.store.runs import Run, result_files
@@ -13,6 +15,9 @@ class NightlyProgress:
     def next_range(self) -> str:
         """Returns the range since the last commit that was covered. Empty if nothing is new."""
         line = self._line()
+        for mark in read_marks(self._results)[-1:]:
+            if mark.until in line:
+                return f"{mark.commit}..{mark.until}"
         last = next((c for c in reversed(self._marks()) if c in line), None)
         if last is None:
             return f"{line[-1]}^!"
@@ -28,12 +33,21 @@ class NightlyProgress:
         """Marks the newest commit that has a number. A broken one can't start a comparison."""
         marks = self._marks()
         for commit in reversed(commits):
-            if commit in marks:
+            if commit in marks and not self.nights_spent(commits[-1]):
                 return
             runs = map(Run.read, result_files(self._results, commit))
             if any(run.has_numbers for run in runs):
                 add_mark(self._results, commit)
                 return
+
+    def resume(self, commits: list[str]) -> None:
+        """Has the next night take the same commits again."""
+        add_mark(self._results, commits[0], until=commits[-1])
+
+    def nights_spent(self, until: str) -> int:
+        """Returns how many nights in a row have run out of time on the range that ends there."""
+        marks = reversed(read_marks(self._results))
+        return len(list(itertools.takewhile(lambda mark: mark.until == until, marks)))
 
     def _marks(self) -> list[str]:
         return [mark.commit for mark in read_marks(self._results)]

@@ -1,8 +1,9 @@
-"""The three jobs that judge a pull request. Only the second runs its code."""
+"""The jobs that judge a pull request. Only the measuring one runs its code."""
 
 import re
 import subprocess
 import sys
+from urllib.parse import urlencode
 
 import typer
 
@@ -11,11 +12,13 @@ from torchrl_asv.commands import common
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.commands.compare import compare
 from torchrl_asv.errors import UserError
+from torchrl_asv.history.git_history import GitHistory
 from torchrl_asv.project import setting
 from torchrl_asv.report.markdown import code
 from torchrl_asv.resolve.names import pull_request_number
+from torchrl_asv.store.records import Record
 from torchrl_asv.workflows import runner, verdict
-from torchrl_asv.workflows.github import GitHub
+from torchrl_asv.workflows.github import ForbiddenError, GitHub
 from torchrl_asv.workflows.measuring import patterns
 
 MARKER = "<!-- torchrl-asv comparison -->"
@@ -33,18 +36,41 @@ def resolve_pull_request() -> None:
     suite.select(_cases(), patterns())
     github = GitHub(repository)
     pull = github.call("GET", f"pulls/{number}")
-    head = pull["head"]["sha"]
+    # A label approves the commit of its event, and not whatever is pushed after it.
+    is_the_events = setting("EVENT_NUMBER") == str(number)
+    head = runner.required("EVENT_HEAD") if is_the_events else pull["head"]["sha"]
+    runner.set_outputs(
+        number=str(number), base=_merge_base(github, pull, head), head=head, source=source
+    )
+
+
+def resolve_run() -> None:
+    """Gives the number, the head and the merge base of the pull request that a run measured.
+
+    The run's artifact could name any, and its event names none that is from a fork.
+    """
+    github, head = GitHub(runner.required("REPOSITORY")), runner.required("HEAD")
+    branch = f"{runner.required('HEAD_OWNER')}:{runner.required('HEAD_BRANCH')}"
+    pulls = github.call("GET", f"pulls?{urlencode({'head': branch, 'state': 'open'})}")
+    if not pulls:
+        say("That branch has no open pull request any more.")
+        return
+    base = _merge_base(github, pulls[0], head)
+    runner.set_outputs(number=str(pulls[0]["number"]), base=base, head=head)
+
+
+def _merge_base(github: GitHub, pull: Record, head: str) -> str:
     common_part = github.call("GET", f"compare/{pull['base']['sha']}...{head}?per_page=1")
-    base = common_part["merge_base_commit"]["sha"]
-    runner.set_outputs(number=str(number), base=base, head=head, source=source)
+    return str(common_part["merge_base_commit"]["sha"])
 
 
 def measure_pull_request() -> None:
     """Runs `asv continuous` and `compare` from BASE to HEAD, and leaves both in the artifact."""
     base, head = runner.required("BASE"), runner.required("HEAD")
     _, project = common.open_project()
-    if project.history.pull_request(int(runner.required("NUMBER"))) != head:
-        raise UserError("The pull request has changed since this run began. Start it again.")
+    if not isinstance(project.history, GitHistory):
+        raise UserError("A pull request needs its repository's URL as TORCHRL_SOURCE.")
+    project.history.require_commit(head)
     runner.ARTIFACTS.mkdir(exist_ok=True)
     bench = patterns() or [suite.ONE_OF_EACH_WITH_SERIES]
     command = [sys.executable, "-m", "asv", "continuous", "--quick"]
@@ -62,6 +88,15 @@ def measure_pull_request() -> None:
 
 def report_pull_request() -> None:
     """Writes the job summary and the one comment. Exits as `compare` did."""
+    raise typer.Exit(_report())
+
+
+def report_run() -> None:
+    """Writes the comment that a fork's run could not. The verdict has failed that run already."""
+    _report()
+
+
+def _report() -> int:
     base, head, number = map(runner.required, ("BASE", "HEAD", "NUMBER"))
     try:
         text, status = verdict.read_verdict(runner.ARTIFACTS, base, head, _cases())
@@ -75,10 +110,15 @@ def report_pull_request() -> None:
     runner.add_summary(text)
     is_ours = repository.lower() == runner.required("GITHUB_REPOSITORY").lower()
     if is_ours or setting("HAS_COMMENT_TOKEN") == "true":
-        _comment(github, number, f"{MARKER}\n{text}")
+        try:
+            _comment(github, number, f"{MARKER}\n{text}")
+        except ForbiddenError:
+            if setting("GITHUB_EVENT_NAME") != "pull_request":
+                raise
+            runner.add_summary("A fork's run can't comment. The `workflow_run` workflow does.")
     else:
         runner.add_summary("No comment: another repository's needs the secret `COMMENT_TOKEN`.")
-    raise typer.Exit(status)
+    return status
 
 
 def _comment(github: GitHub, number: str, body: str) -> None:

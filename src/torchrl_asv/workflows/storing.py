@@ -37,7 +37,7 @@ def pack() -> None:
 
 
 def store() -> None:
-    """Merges the artifacts of RANGE into the branch. With ADVANCE, the next night starts there."""
+    """Merges the artifacts of RANGE into the branch, and with ADVANCE or RESUME marks the night."""
     branch = _branch()
     branch.fetch()
     conf, project = common.open_project()
@@ -61,6 +61,8 @@ def store() -> None:
                 refusals.append(str(error))
         if setting("ADVANCE") == "true" and not refusals:
             NightlyProgress(project).advance(line)
+        elif setting("RESUME") == "true":
+            NightlyProgress(project).resume(line)
 
     branch.update(merge_all, f"Add results for {range_}")
     if refusals:

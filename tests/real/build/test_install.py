@@ -67,7 +67,7 @@ def test_a_simulator_that_cannot_be_installed_stops_nothing_else(tmp_path):
     stack = Stack(tmp_path / "stack", tmp_path, added={"six": "0.0.404", "idna": "3.10"})
     install.install(stack, {"iniconfig": "2.0.0"}, 600, lock)
     install.complete(stack, lock, 600, said.append)
-    assert any("need six will skip" in line for line in said)
+    assert any("need six will fail" in line for line in said)
     assert [folder.exists() for folder in stack.added_folders.values()] == [False, True]
 
 
