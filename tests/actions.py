@@ -58,6 +58,11 @@ class Actions:
     site: Path | None = None
     # Called with the folder of each artifact, as measured code could change it.
     tamper: object = None
+    # Variables that replace those of every step.
+    overrides: dict = field(default_factory=dict)
+    # The event that started the run. A fork's pull request gets a token that only reads.
+    event_name: str = "workflow_dispatch"
+    event: dict = field(default_factory=dict)
 
     @property
     def server(self):
@@ -65,9 +70,11 @@ class Actions:
 
     def run(self, name, **inputs):
         """Returns the result of each job."""
-        self.log, self.summary, self.artifacts = "", "", {}
+        self.log, self.summary = "", ""
+        if self.event_name != "workflow_run":
+            self.artifacts = {}
         workflow = read_workflow(name)
-        declared = (workflow[True]["workflow_dispatch"] or {}).get("inputs", {})
+        declared = (workflow[True].get("workflow_dispatch") or {}).get("inputs", {})
         results = self._workflow(
             workflow, {k: v.get("default", "") for k, v in declared.items()} | inputs
         )
@@ -78,11 +85,16 @@ class Actions:
         done = {}
         for name, job in workflow["jobs"].items():
             needed = [job["needs"]] if isinstance(job.get("needs"), str) else job.get("needs", [])
+            token = {} if self.event_name == "pull_request" else job["permissions"]
             context = {
                 "inputs": inputs,
                 "vars": self.variables,
                 "needs": {other: done[other] for other in needed},
-                "github": {"repository": REPOSITORY, "token": json.dumps(job["permissions"])},
+                "github": {
+                    "repository": REPOSITORY,
+                    "token": json.dumps(token),
+                    "event": self.event,
+                },
             }
             if not should_run(job, context, all(done[n]["result"] == "success" for n in needed)):
                 done[name] = {"result": "skipped"}
@@ -122,10 +134,11 @@ class Actions:
         outputs, summary = (workspace.root / name for name in ("outputs", "summary"))
         for file in (outputs, summary):
             file.write_text("")
-        env = workspace.env | env
+        env = workspace.env | env | self.overrides
         env |= {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}",
             "GITHUB_SERVER_URL": self.server.as_uri(),
+            "GITHUB_EVENT_NAME": self.event_name,
             "GITHUB_API_URL": self.api,
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_OUTPUT": str(outputs),

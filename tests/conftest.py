@@ -3,6 +3,8 @@ import os
 import pytest
 from helpers import CACHE
 
+pytest.register_assert_rewrite("fault_scene")
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that CI leaves out")

@@ -21,8 +21,10 @@ class FakeGitHub:
     issues: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     is_down: bool = False
+    # The number of each open pull request, by OWNER:BRANCH.
+    pulls: dict = field(default_factory=dict)
 
-    def answer(self, method, path, body, may_write):
+    def answer(self, method, path, query, body, may_write):
         """A token is the JSON of its job's permissions."""
         if self.is_down or path == "/user":
             return (503 if self.is_down else 403), {}
@@ -33,7 +35,10 @@ class FakeGitHub:
         match method, rest.split("/"):
             case "GET", ["pulls", number] if git(bare, "for-each-ref", f"refs/pull/{number}"):
                 base, head = git(bare, "rev-parse", "main", f"refs/pull/{number}/head").split()
-                return 200, {"base": {"sha": base}, "head": {"sha": head}}
+                return 200, {"number": int(number), "base": {"sha": base}, "head": {"sha": head}}
+            case "GET", ["pulls"]:
+                numbers = [n for head, n in self.pulls.items() if head == query["head"]]
+                return 200, [self.answer("GET", f"{path}/{n}", {}, None, None)[1] for n in numbers]
             case "GET", ["compare", ends]:
                 sha = git(bare, "merge-base", *ends.split("..."))
                 return 200, {"merge_base_commit": {"sha": sha}}
@@ -61,12 +66,12 @@ class FakeGitHub:
                 url, length = urlsplit(self.path), int(self.headers["Content-Length"] or 0)
                 body = json.loads(self.rfile.read(length) or "null")
                 granted = json.loads(self.headers["Authorization"].removeprefix("Bearer "))
+                query = {key: values[0] for key, values in parse_qs(url.query).items()}
                 status, reply = github.answer(
-                    self.command, url.path, body, lambda scope: granted.get(scope) == "write"
+                    self.command, url.path, query, body, lambda scope: granted.get(scope) == "write"
                 )
                 self.send_response(status)
                 if isinstance(reply, list):
-                    query = {key: values[0] for key, values in parse_qs(url.query).items()}
                     state, page = query.get("state", "open"), int(query.get("page", 0))
                     reply = [item for item in reply if state in ("all", item.get("state", "open"))]
                     if len(reply) > (page + 1) * PAGE:

@@ -137,6 +137,9 @@ class Workspace:
     def tool(self, *args, **options):
         return self.run("torchrl-asv", *args, **options)
 
+    def add_stored_sample(self):
+        return shutil.copytree(STORED, self.root / "results" / "pypi")
+
     def result_file(self, commit):
         (path,) = self.root.glob(f"results/*/*/{commit[:8]}-*.json")
         return path

@@ -1,5 +1,6 @@
 """Benchmarks that misbehave. Tests copy this file into a suite."""
 
+import json
 import os
 import signal
 import time
@@ -39,6 +40,14 @@ class Quick(Workload):
         return 100
 
 
+class Variables(Quick):
+    def setup(self):
+        record("variables", json.dumps(dict(os.environ)))
+
+    def time_nothing(self):
+        super().time_nothing()
+
+
 class WithWorkers(_Rollout):
     """Has workers and named semaphores, and tells the test once it is under way."""
 
@@ -56,6 +65,7 @@ class WithWorkers(_Rollout):
         self.use(CARTPOLE, ParallelEnv(2, partial(make_env, CARTPOLE)))
         self.steps = 3
         self.env.reset()
+        record("cores", [sorted(os.sched_getaffinity(w.pid)) for w in self.env._workers])
         record("started", os.environ["TORCHRL_ASV_SHM_PREFIX"])
 
     def time_rollout(self, fault):
@@ -156,10 +166,14 @@ class Plain:
 
 
 class Unwell(Quick):
-    """Goes wrong as the file `ailment` says, for as long as that exists."""
+    """Goes wrong as the file `ailment` says, or on 0.15.0 `ailment-0.15.0`, while that exists."""
 
     def time_nothing(self):
+        import torchrl
+
         ailment = Path(os.environ["TEST_FOLDER"], "ailment")
+        if not ailment.exists():
+            ailment = ailment.with_name(f"ailment-{torchrl.__version__}")
         if ailment.exists():
             record("started")
             match ailment.read_text():

@@ -26,6 +26,8 @@ def strike(event, args):
             resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))
         elif plan["action"] == "ctrl-c":
             os.killpg(0, signal.SIGINT)
+        elif plan["action"] == "kill":
+            os.killpg(0, signal.SIGTERM)
         else:
             os.kill(watched, signal.SIGKILL)
 

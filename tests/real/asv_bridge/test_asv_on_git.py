@@ -129,7 +129,7 @@ def test_an_unpaired_time_is_kept_and_never_compared_with_a_paired_one(on_git, r
     on_git.asv("run", f"{repo.mended}^!", *args, TORCHRL_ASV_REFERENCE="none")
     alone = on_git.row(repo.mended, name)["result"]
     assert on_git.notes(repo.mended).paired == {}
-    on_git.asv("run", f"{repo.slow}^!", *args, "--cpu-affinity=0")
+    on_git.asv("run", f"{repo.slow}^!", *args)
     assert "| x |" in on_git.asv("compare", repo.mended, repo.slow)
 
     screen = on_git.tool("backfill", f"{repo.mended}..{repo.slow}", *args)

@@ -99,3 +99,14 @@ def test_a_tensordict_may_be_a_folder_too(resolver, release, tmp_path):
     spec = replace(wheels.spec, tensordict=FolderSource.read(tmp_path, "tensordict"))
     code = "import torchrl, tensordict; print(tensordict.IS_EDITED)"
     assert evaluate(resolver, resolver.builds.make(spec), code) == "True"
+
+
+def test_the_callers_git_settings_do_not_reach_a_build(resolver, repo, tmp_path, monkeypatch):
+    (tmp_path / "attributes").write_text("*.py export-ignore\n")
+    settings = f"[core]\nautocrlf = true\nattributesFile = {tmp_path}/attributes\n"
+    (tmp_path / "config").write_text(settings)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    monkeypatch.setenv("GIT_OBJECT_DIRECTORY", str(tmp_path))
+    resolver.history.source(repo.mended).export(tmp_path / "torchrl")
+    exported, original = (root / "torchrl/__init__.py" for root in (tmp_path, repo.path))
+    assert exported.read_bytes() == original.read_bytes()

@@ -109,6 +109,7 @@ def test_a_wheel_with_the_wrong_hash(on_pypi, tmp_path):
         (["v0.7.0", "benchmarks"], "not a TorchRL tree"),
         (["v0.7.0", "#12"], "no pull request 12"),
         (["v0.7.0", "v0.7.1", "--json", "missing/out.json"], "Can't write missing/out.json"),
+        (["v0.7.0", "v0.7.1", "--json=out", "--markdown=out"], "Give each its own file"),
         (["v0.7.0", "v0.7.1", "--budget", "10"], "90s, 10m or 1h30m"),
         (["v0.7.0", "v0.7.1", "--threshold", "0.05"], "Write it as 5%"),
     ],

@@ -27,7 +27,7 @@ def test_releases_are_the_supported_tags_in_version_order(tagged):
     assert tagged[0].release_tags == ["v0.9.0", "v0.10.0", "v0.10.1"]
 
 
-@pytest.mark.parametrize("name", ["nope", "--all", "", "v9.9.9"])
+@pytest.mark.parametrize("name", ["nope", "--all", "", "v12.34.56"])
 def test_unknown_names_are_refused(tagged, name):
     with pytest.raises(UserError, match=r"Unknown revision.*v0\.10\.1"):
         tagged[0].resolve(name)

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from helpers import append, built, commit, prepared
+from helpers import append, built, commit, git, prepared
 
 from torchrl_asv.errors import BuildError
 
@@ -35,3 +35,18 @@ def test_a_failing_match_gives_way_to_a_neighbour_for_good(open_resolver, resolv
     chosen = built(own, picky).spec.tensordict
     assert chosen != first_choice
     assert prepared(replace(own, index=None), picky).spec.tensordict == chosen
+
+
+def test_a_check_that_the_machine_ends_chooses_no_other_tensordict(open_resolver, repo, tree):
+    (once := tree.parent / "once").touch()
+    dies = f"import os\nif os.path.exists({str(once)!r}):\n    os.remove({str(once)!r})\n"
+    append(tree / "torchrl/__init__.py", f"{dies}    os.kill(os.getpid(), 9)\n")
+    base = commit(tree, "Be killed once")
+    git(tree, "switch", "--create", "branch")
+    branch = commit(tree, "Come later", date="2026-12-20T12:00:00Z")
+    git(tree, "switch", "main")
+    resolver = open_resolver(tree)
+    with pytest.raises(BuildError, match="SIGKILL"):
+        built(resolver, branch)
+    assert resolver.matches.all() == {}
+    assert built(resolver, branch).spec.tensordict == prepared(resolver, base).spec.tensordict

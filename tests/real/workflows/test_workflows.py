@@ -103,8 +103,8 @@ def test_a_backfill_stores_its_shards_and_refuses_a_forged_one(actions, repo):
     assert (actions.site / "coverage.html").exists()
 
 
-def test_a_pull_request_gets_one_comment_that_is_updated(actions, github, clone, repo):
-    # The repository adopts the workflow, so that its own token may comment.
+def open_pull_request(actions, clone):
+    """Number 12, in a repository that has adopted the workflow. Returns that and the head."""
     git(clone, "switch", "--create", "feature")
     head = slow_down(clone)
     git(clone, "switch", "main")
@@ -112,6 +112,65 @@ def test_a_pull_request_gets_one_comment_that_is_updated(actions, github, clone,
     own = actions.server / f"{REPOSITORY}.git"
     git(clone, "push", own, "main", f"{head}:refs/pull/12/head")
     git(own, "symbolic-ref", "HEAD", "refs/heads/main")
+    return own, head
+
+
+def test_a_fork_is_measured_at_the_labelled_commit_and_answered_afterwards(actions, github, clone):
+    own, head = open_pull_request(actions, clone)
+    github.pulls["fork:it's/$(faster)"] = 12
+    git(clone, "switch", "feature")
+    git(clone, "revert", "--no-edit", "HEAD")
+    git(clone, "push", own, "HEAD:refs/pull/12/head")
+    actions.event_name = "pull_request"
+    actions.event = {"pull_request": {"number": "12", "head": {"sha": head}}}
+    results = actions.run(
+        "pull-request.yml", **{"pull-request": "12", "repository": "", "bench": STEADY}
+    )
+    assert results == {"resolve": "success", "measure": "success", "report": "failure"}, actions.log
+    assert "A fork's run can't comment" in actions.summary
+    assert github.comments == []
+
+    run = {"event": "pull_request", "head_sha": head, "head_branch": "it's/$(faster)"}
+    run["head_repository"] = {"owner": {"login": "fork"}}
+    actions.event_name = "workflow_run"
+    for conclusion, result in [("skipped", "skipped"), ("failure", "success")]:
+        actions.event = {"workflow_run": run | {"conclusion": conclusion}}
+        assert actions.run("comment.yml") == {"comment": result}, actions.log
+    (comment,) = github.comments
+    for text in ("has changed since this was measured", "Regression: 1 slower", head[:8]):
+        assert text in comment["body"]
+
+
+@pytest.mark.slow
+def test_a_night_reports_a_benchmark_that_starts_to_fail(actions, github, clone):
+    actions.run("nightly.yml")
+    append(clone / "torchrl/__init__.py", "def broken(:\n")
+    broken = commit(clone, "Break it")
+    git(clone, "push")
+    for _ in range(2):
+        assert actions.run("nightly.yml")["alert"] == "success", actions.log
+    (issue,) = github.issues
+    assert issue["title"].startswith(f"No number since {broken[:8]}")
+    assert all(text in issue["body"] for text in (STEADY, "SyntaxError"))
+
+
+@pytest.mark.slow
+def test_the_next_night_resumes_a_blame_that_ran_out_of_time(actions, github, clone):
+    actions.run("nightly.yml")
+    slow = slow_down(clone)
+    git(clone, "push")
+    actions.overrides = {"BUDGET": "2s"}
+    actions.run("nightly.yml")
+    assert github.issues == []
+    actions.overrides = {}
+    assert set(actions.run("nightly.yml").values()) == {"success"}, actions.log
+    assert "Resuming the blame of an earlier night" in actions.log
+    assert [issue["title"][:22] for issue in github.issues] == [f"Regression in {slow[:8]}"]
+    assert actions.run("nightly.yml")["measure"] == "skipped"
+
+
+def test_a_pull_request_gets_one_comment_that_is_updated(actions, github, clone, repo):
+    own, head = open_pull_request(actions, clone)
     github.comments += [{"user": {"login": "x"}, "body": "<!-- torchrl-asv comparison -->"}] * 3
     inputs = {"pull-request": " #12", "repository": REPOSITORY, "bench": STEADY}
 

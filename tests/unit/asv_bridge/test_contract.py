@@ -8,6 +8,7 @@ import pytest
 from asv import environment, results, runner, step_detect, util
 from asv.benchmarks import Benchmarks
 from asv.commands import Command, common_args, compare, find, run
+from asv.plugins import github
 from asv.plugins.git import Git
 from asv.plugins.regressions import Regressions
 from asv.plugins.virtualenv import Virtualenv
@@ -52,6 +53,7 @@ def test_overrides_have_the_parameters_of_what_they_override(ours, stock, method
     [
         (util.write_json, "path data api_version compact"),
         (util.get_multiprocessing_pool, "parallel"),
+        (Benchmarks.discover, "conf repo environments commit_hash regex check"),
         (runner.get_spawner, "env benchmark_dir launch_method"),
         (runner.log_benchmark_result, "results benchmark show_stderr"),
         (
@@ -76,6 +78,8 @@ def test_names_that_are_patched_are_looked_up_where_they_are_patched():
     assert "get_spawner" in runner.run_benchmarks.__code__.co_names
     assert "run_benchmark" in runner.run_benchmarks.__code__.co_names
     assert "detect_regressions" in Regressions._process_regression.__code__.co_names
+    assert "discover" in run.Run.run.__code__.co_names
+    assert "Publish" in github.GithubPages.run.__code__.co_names
     assert "Greatest " in find.Find.run.__code__.co_consts
     assert callable(environment.get_environments)
     assert any(issubclass(kind, TrackBenchmark) for kind in benchmark_types)
