@@ -158,7 +158,8 @@ def _decide(
         # An overhead moves with its time, since the raw simulator is the same on both sides.
         after = before * outcome.estimate.ratio if outcome.estimate else math.nan
         is_confirmed = outcome.has_changed or not args.use_stats
-        if before == 0 and outcome.estimate:
+        # The ratio is that of values which were raised to the floor.
+        if before <= case.noise_floor and outcome.estimate:
             after = outcome.head_value
     factor = 1 + (_threshold(args) or case.threshold)
     has_changed = is_confirmed and max(before, after) > factor * min(before, after)

@@ -51,7 +51,9 @@ def announcing_the_run() -> Iterator[None]:
         chosen = stock(conf, repo, environments, commits, **options)
         selection = chosen.benchmark_selection
         cases = [c for c in all_cases(chosen.values()) if c.index in (selection[c.name] or [0])]
-        if cases and len(commits) * wording.seconds_a_build(cases) > LONG_RUN_SECONDS:
+        is_long = len(commits) * wording.seconds_a_build(cases) > LONG_RUN_SECONDS
+        # An existing environment has None for its commit.
+        if cases and is_long and all(commits):
             labels = map(conf.torchrl_project.history.repository.label, commits)
             log.info(wording.run_plan(list(labels), cases))
         return chosen

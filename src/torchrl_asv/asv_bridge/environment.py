@@ -21,7 +21,9 @@ from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.pair import Turns
 from torchrl_asv.project import Project, template
 from torchrl_asv.resolve.resolver import Resolver
+from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.levels import LevelKey
+from torchrl_asv.store.runs import result_files
 from torchrl_asv.suite import Case
 
 
@@ -107,6 +109,13 @@ class TorchRLEnvironment(Virtualenv):
         if version not in self._references:
             self._references[version] = self.resolver.builds.make(self.resolver.reference(version))
         return self._references[version]
+
+    @cached_property
+    def levels_in_use(self) -> dict[LevelKey, float]:
+        """The levels that this stack's stored times rest on."""
+        files = (p for p in result_files(self.project.results) if p.stem.endswith(self.name))
+        runs = filter(None, (sound_run(path, self.project.say) for path in files))
+        return {key: time.level for run in runs for key, _, _, time in run.paired_times()}
 
     def level_key(self, case: Case) -> LevelKey:
         assert self.machine and case.reference

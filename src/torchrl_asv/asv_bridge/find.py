@@ -11,9 +11,10 @@ from asv.console import log
 
 from torchrl_asv.asv_bridge.continuous import compare_commits
 from torchrl_asv.asv_bridge.results import SearchResults
+from torchrl_asv.build.stack import discover
 from torchrl_asv.changes.rule import Series
 from torchrl_asv.measure.comparison import Settings
-from torchrl_asv.suite import Case, cases_of
+from torchrl_asv.suite import Case, cases_of, comparable_cases
 
 _ANSWER = re.compile(r"Greatest (\w+) found: (\w+)")
 
@@ -66,12 +67,15 @@ def _is_confirmed(conf: Any, visited: list[SearchResults], verdict: str) -> bool
     cases = [
         c for c in cases_of(after.benchmark) if c.index in before.numbers.keys() & after.numbers
     ]
-    if timings := [case for case in cases if case.reference]:
+    works = {case.work for case in cases if not case.is_count}
+    if in_turns := [
+        c for c in comparable_cases(discover(after.environment.stack)) if c.work in works
+    ]:
         settings = Settings(conf.default_benchmark_timeout)
         ends = before.commit_hash, after.commit_hash
         return any(
             o.verdict == verdict
-            for o in compare_commits(after.environment, *ends, timings, settings)
+            for o in compare_commits(after.environment, *ends, in_turns, settings)
         )
 
     def differs(case: Case) -> bool:

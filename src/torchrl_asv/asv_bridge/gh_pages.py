@@ -16,10 +16,16 @@ from asv.plugins import github
 from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import GitError, Repository
+from torchrl_asv.store.runs import result_files
 
 
 def gh_pages(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> Any:
     _lend_identity(Repository(conf.torchrl_project.root))
+    if not result_files(results := conf.torchrl_project.results):
+        raise UserError(
+            f"There are no results in {results}, so gh-pages is left as it is. Measure something "
+            "with `asv run`, or set TORCHRL_SOURCE to the source that you used."
+        )
     site = conf.html_dir
     publish(_publish_graphs, conf, Namespace(html_dir=site, range=None))
     github.Publish = SimpleNamespace(run=lambda _: None)

@@ -86,7 +86,8 @@ class RecordedResults(Results):
                 for base, own in zip(pair["base"], pair["head"], strict=True)
             ]
         self._keep_displaced(benchmark, options.get("selected_idx"), paired, notes)
-        if paired:
+        # asv would join samples that are scaled to a level with raw ones.
+        if paired or any(str(case) in notes.paired for case in cases_of(benchmark)):
             options = options | {"append_samples": False}
         super().add_result(benchmark, result, **options)
         for index, time in paired.items():
@@ -109,7 +110,8 @@ class RecordedResults(Results):
         levels, key = Levels(self.environment.project.results), self.environment.level_key(case)
         if stored := levels.all().get(key):
             return stored
-        level = Level.of(key, level_of(pairs))
+        # A new level beside times that rest on a lost one would read as a change.
+        level = Level.of(key, self.environment.levels_in_use.get(key) or level_of(pairs))
         if self._folder:
             levels.add([level])
         return level.seconds
@@ -174,13 +176,20 @@ class RecordedResults(Results):
             tries = notes.tries.get(str(case), 1) if notes.passing_trouble(str(case)) else 0
             if case.index in values or is_new_work:
                 notes.forget(str(case))
-            if case.index in values:
-                if reason := installation.error or installation.failed.get(case.id):
-                    notes.failed[str(case)] = reason
+            failure = installation.error or installation.failed.get(case.id)
+            if case.id in installation.kept and case.reference and str(case) not in notes.paired:
+                # Else backfill would ask for a paired time again and again.
+                if self.environment.project.is_paired:
+                    reason = failure or installation.skipped.get(case.id)
+                    notes.unpaired[str(case)] = f"a paired run gave no number: {reason}"
+                    notes.tries[str(case)] = tries + 1
+            elif case.index in values:
+                if case.index in paired:
+                    notes.paired[str(case)] = paired[case.index]
+                elif failure:
+                    notes.failed[str(case)] = failure
                 elif reason := installation.skipped.get(case.id):
                     notes.skipped[str(case)] = reason
-                elif case.index in paired:
-                    notes.paired[str(case)] = paired[case.index]
                 elif reason := installation.unpaired.get(case.id):
                     notes.unpaired[str(case)] = reason
                 elif finite(value := values[case.index]) is None:

@@ -75,8 +75,8 @@ class Pair:
         self._builds = {name: build for name, build in builds[:: -1 if number % 2 else 1] if build}
         self._own_hosts = Hosts(stack)
         self._hosts = hosts or self._own_hosts
-        # Of the last case: the bursts in a turn, and what each side printed.
-        self.bursts = 1
+        # Of the last case: the bursts in a turn, how long the turns took, and what each side printed.
+        self.bursts, self.seconds = 1, 0.0
         self.output: dict[SideName, str] = {}
 
     def __enter__(self) -> Self:
@@ -102,7 +102,8 @@ class Pair:
                 self._share_a_core(sides)
             start = time.perf_counter()
             first = [[side.sample(1)] for side in sides]
-            self.bursts = bursts or math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
+            needed = math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
+            self.bursts = max(bursts, needed)
             # That turn has shown how many bursts make one, and counts only if it was a whole one.
             kept = int(self.bursts == 1)
 
@@ -114,6 +115,7 @@ class Pair:
 
             one, other = (partial(side.sample, self.bursts) for side in reversed(sides))
             rest = take_turns(one, other, is_enough)[::-1]
+            self.seconds = time.perf_counter() - start
         return {side.name: first[i][:kept] + rest[i] for i, side in enumerate(sides)}
 
     def set_up(self, case: Case) -> None:

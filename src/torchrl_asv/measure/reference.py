@@ -15,8 +15,8 @@ from torchrl_asv.suite import Case
 IN_PROCESS_SECONDS, WORKERS_SECONDS = 0.5, 1
 # More pairs follow until the standard error is this share of the case's threshold, or time is up.
 ENOUGH_ERROR, SECONDS_A_CASE = 0.5, 2
-# The first time, which gives the reference's level too.
-LEVEL_PAIRS = 3
+# The first time, which gives the reference's level too. A slow case's few turns span long enough.
+LEVEL_PAIRS, LEVEL_SECONDS = 3, 3
 
 
 class _StoredTrial(Trial):
@@ -25,11 +25,14 @@ class _StoredTrial(Trial):
     def __init__(self, case: Case, least: int) -> None:
         super().__init__(case, case.threshold, 1)
         self._least, self._deadline = least, time.monotonic() + SECONDS_A_CASE
+        self.turn_seconds = 0.0
 
     @property
     def is_open(self) -> bool:
-        if self.absences or len(self.samples) < self._least:
+        if self.absences or not self.samples:
             return not self.absences
+        if len(self.samples) < self._least and self.turn_seconds < LEVEL_SECONDS:
+            return True
         is_vague = _centre(self.samples).error > ENOUGH_ERROR * self.threshold
         return is_vague and time.monotonic() < self._deadline
 
@@ -37,13 +40,15 @@ class _StoredTrial(Trial):
 def time_in_turns(
     new_pair: Callable[[int], Pair], case: Case, pairs: int, turns: int = 0, bursts: int = 0
 ) -> list[Turns]:
-    """Returns the turns of at least `pairs` pairs, with `turns` in all. Raises NotMeasuredError."""
+    """Returns `pairs` pairs if they are quick, the first with `turns`. Raises NotMeasuredError."""
     trial, taken = _StoredTrial(case, pairs), list[Turns]()
     seconds = IN_PROCESS_SECONDS if case.in_process else WORKERS_SECONDS
 
     def sample(case: Case, number: int) -> Sample:
-        least = math.ceil(turns / pairs)
-        taken.append(new_pair(number).sample(case, seconds, least=least, bursts=bursts))
+        least = 0 if taken else turns
+        pair = new_pair(number)
+        taken.append(pair.sample(case, seconds, least=least, bursts=bursts))
+        trial.turn_seconds += pair.seconds
         return Sample.of(case, taken[-1])
 
     list(run_pairs([trial], sample))

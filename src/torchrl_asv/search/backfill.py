@@ -60,6 +60,7 @@ class Backfill:
     def tasks(self, fill: bool) -> Iterator[Task]:
         """Yields what to measure next. The caller measures each before it asks again."""
         while self._retries:
+            self._stored.match_as_its_build(self._retries[0].commit)
             yield self._retries[0]
             del self._retries[0]
         last = None

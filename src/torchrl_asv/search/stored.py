@@ -28,8 +28,8 @@ class StoredResults:
     timeline: Timeline
     # By build: each case that was tried, and the commit that has it.
     _stored: dict[str, dict[Case, tuple[Reading, str]]] = field(default_factory=dict)
-    # By build: the cases that the machine may have failed, and the commit that has each.
-    _troubled: dict[str, dict[Case, str]] = field(default_factory=dict)
+    # By build, case and commit: whether a trouble that may be the machine's is worth another try.
+    _troubled: dict[str, dict[Case, dict[str, bool]]] = field(default_factory=dict)
     _read_at: dict[Path, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -53,18 +53,19 @@ class StoredResults:
                     continue
                 if reading and (reading.value is not None or case not in stored):
                     stored[case] = reading, run.commit
+                if reading:
                     troubled = self._troubled.setdefault(self._keys[run.commit], {})
-                    troubled.pop(case, None)
-                    if run.notes.is_worth_a_retry(str(case)):
-                        troubled[case] = run.commit
+                    is_troubled = run.notes.is_worth_a_retry(str(case))
+                    troubled.setdefault(case, {})[run.commit] = is_troubled
 
     def to_retry(self, commits: Sequence[str]) -> dict[str, list[Case]]:
-        """Returns, for the builds of some commits, what to measure again and under which commit."""
+        """Returns what to measure again for these commits' builds, each under one of them."""
         self._learn_keys(list(commits))
-        again = defaultdict(list)
-        for key in dict.fromkeys(map(self._keys.__getitem__, commits)):
-            for case, commit in self._troubled.get(key, {}).items():
-                again[commit].append(case)
+        wanted, again = set(commits), defaultdict(list)
+        for key, first in {self._keys[commit]: commit for commit in reversed(commits)}.items():
+            for case, by_commit in self._troubled.get(key, {}).items():
+                if all(by_commit.values()):
+                    again[min(wanted.intersection(by_commit), default=first)].append(case)
         return again
 
     def _is_superseded(self, case: Case, reading: Reading, run: Run) -> bool:

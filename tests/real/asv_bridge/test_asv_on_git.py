@@ -6,9 +6,16 @@ import pstats
 import re
 
 import pytest
-from helpers import PAIRED, SINGLE, SINGLE_CALLS, snapshot
+from helpers import PAIRED, SINGLE, SINGLE_CALLS, append, commit, snapshot
 
 CALLS = "envs.Single.track_rollout_calls"
+GROWING = """
+class Growing(Tracked):
+    params = [[10, 1000]]
+
+    def track_size(self, size):
+        return size + 404 * on_the_head()
+"""
 
 
 def test_a_range_goes_on_past_a_broken_commit_and_leaves_the_clone_alone(on_git, repo):
@@ -148,3 +155,27 @@ def test_a_case_that_the_reference_lacks_is_timed_alone_with_the_reason(on_git, 
     assert "0 builds to" in on_git.tool(
         "backfill", f"{repo.slow}^!", "-b", "Newer.time", "--dry-run"
     )
+
+
+@pytest.mark.slow
+def test_a_lost_level_comes_back_and_raw_samples_join_no_paired_ones(on_git, repo):
+    name, args = "faults.Quick.time_nothing", ("-b", "Quick.time", "--record-samples")
+    on_git.asv("run", f"{repo.mended}^!", *args, "--quick", **PAIRED)
+    assert on_git.row(repo.mended, name)["stats_number"][0] > 1
+    next(on_git.root.glob("results/*/levels.jsonl")).unlink()
+    on_git.asv("run", f"{repo.first}^!", *args, **PAIRED)
+    assert len({on_git.notes(c).paired[name].level for c in (repo.first, repo.mended)}) == 1
+    on_git.asv("run", f"{repo.first}^!", *args, "--append-samples")
+    assert len(on_git.row(repo.first, name)["samples"][0]) == 10
+
+
+@pytest.mark.slow
+def test_a_tracked_value_is_shown_and_found_at_its_size(on_git, repo, tree):
+    append(on_git.root / "benchmarks/faults.py", GROWING)
+    append(tree / "torchrl/__init__.py", "IS_HEAD = True\n")
+    head = commit(tree, "Grow")
+    on_git.env["TORCHRL_SOURCE"] = str(tree)
+    table = on_git.asv("continuous", f"{head}^", head, "-b", r"Growing.*\(10\)", status=1)
+    assert re.search(r"\| 10 \| 414 \|", table)
+    log = on_git.asv("find", f"{repo.mended}..{head}", r"Growing.*\(1000\)")
+    assert f"Greatest regression found: {head[:8]}" in log

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import append, git, snapshot
+from helpers import PAIRED, append, git, snapshot
 
 PARALLEL = "envs.Parallel.time_rollout"
 
@@ -16,6 +16,9 @@ def test_a_skip_leaves_the_stored_number(on_git, repo):
     assert on_git.row(repo.mended, PARALLEL)["result"][0] == number > 0
     assert on_git.notes(repo.mended).skipped == {}
     assert "1 of these had a number already" in log
+    # Backfill would pair that time, and has to go on without.
+    on_git.tool("backfill", *command[1:], TORCHRL_ASV_WORKERS_PER_CORE="0.001", **PAIRED)
+    assert on_git.row(repo.mended, PARALLEL)["result"][0] == number
 
 
 @pytest.mark.slow
@@ -60,13 +63,15 @@ def test_reports_are_written_though_nobody_reads_the_screen(on_git, repo):
 
 
 def test_gh_pages_gives_a_branch_with_the_whole_site(on_pypi, tmp_path):
-    on_pypi.add_stored_sample()
     assert "Run `git init` in it" in on_pypi.asv("gh-pages", "--no-push", status=1)
     git(tmp_path, "init", "--bare", remote := tmp_path / "remote.git")
     git(on_pypi.root, "init")
     git(on_pypi.root, "remote", "add", "origin", remote)
     git(on_pypi.root, "config", "user.name", "torchrl-asv tests")
     git(on_pypi.root, "config", "user.email", "tests@example.invalid")
+
+    assert "gh-pages is left as it is" in on_pypi.asv("gh-pages", "--rewrite", status=1)
+    on_pypi.add_stored_sample()
 
     def files(repository):
         return set(git(repository, "ls-tree", "-rz", "--name-only", "gh-pages").split("\0"))

@@ -124,3 +124,14 @@ def test_slurm_jobs_cover_the_range(request, on_git, repo):
     screen = on_git.tool(*args)
     assert measured(screen) == 0
     assert f"..{repo.slow[:8]} differs" in screen
+
+
+@pytest.mark.slow
+def test_a_retry_stays_within_the_range(on_git, repo):
+    (on_git.root / "ailment").write_text("is killed for memory")
+    on_git.tool("backfill", f"{repo.first}^!", "-b", "Unwell.time")
+    (on_git.root / "ailment").unlink()
+    before = on_git.result_file(repo.first).read_bytes()
+    assert measured(on_git.tool("backfill", f"{repo.merge}^!", "-b", "Unwell.time")) == 1
+    assert on_git.row(repo.merge, "faults.Unwell.time_nothing")["result"][0] > 0
+    assert on_git.result_file(repo.first).read_bytes() == before

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from helpers import STORED, Workspace, commit, git, snapshot
 
-QUICK = ("-b", "Quick.time")
+QUICK = ("-b", r"Tracked.*1000")
 
 
 def workspace(folder, source):
@@ -49,10 +49,11 @@ def test_another_history_at_the_same_path_starts_its_own_series(worker, stranger
     later = workspace(tmp_path / "later", stranger)
     later.asv("publish")
     (site,) = (later.root / "html").iterdir()
-    before = snapshot(shutil.copytree(worker.results, later.root / "results" / site.name))
+    results = later.root / "results" / site.name
+    before = snapshot(shutil.copytree(worker.results, results, dirs_exist_ok=True))
     later.asv("publish")
     assert len(list((later.root / "html").iterdir())) == 2
-    assert snapshot(later.root / "results" / site.name).items() >= before.items()
+    assert snapshot(results) == before
 
 
 def test_merge_finds_the_results_of_a_clone_that_lay_elsewhere(worker, on_git):

@@ -1,6 +1,7 @@
 """What is past a limit is refused at once, under a cap on memory and on time."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from helpers import git
 
 GIGABYTE = 10**9
 # A cap on the processor's time, which load does not use up.
-CAPPED = ("/usr/bin/prlimit", f"--data={2 * GIGABYTE}", "--cpu=30")
+CAPPED = ("prlimit", f"--data={2 * GIGABYTE}", "--cpu=30")
 INTAKE = """
 import sys, pathlib
 from torchrl_asv.errors import UserError
@@ -22,7 +23,13 @@ except UserError as error:
 
 
 def capped(workspace, program, *args, status):
-    return workspace.run(*CAPPED, Path(sys.executable).with_name(program), *args, status=status)
+    command = [*CAPPED, Path(sys.executable).with_name(program), *args]
+    done = subprocess.run(
+        command, cwd=workspace.root, env=workspace.env, capture_output=True, text=True
+    )
+    screen = " ".join(f"{done.stdout} {done.stderr}".split())
+    assert (done.returncode, "Traceback" in screen) == (status, False), screen
+    return screen
 
 
 def inflate(path, size=5 * GIGABYTE):

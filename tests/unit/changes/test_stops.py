@@ -23,18 +23,18 @@ def run(commit, outcome, version="1"):
 @pytest.mark.parametrize(
     ("outcomes", "expected"),
     [
-        ([1, 1, BROKEN, BROKEN], [(1, 2)]),
+        ([1, 1, BROKEN, BROKEN], ["bc"]),
         ([1, BROKEN, 1], []),
-        ([1, BROKEN, 1, BROKEN], [(2, 3)]),
+        ([1, BROKEN, 1, BROKEN], ["cd"]),
         ([BROKEN, BROKEN], []),
         ([1, LATE], []),
-        ([1, LATE, LATE], [(0, 1)]),
+        ([1, LATE, LATE], ["ab"]),
     ],
 )
 def test_a_case_has_stopped_if_it_had_a_number_and_lastingly_has_none(outcomes, expected):
-    found = stops(run(commit, outcome) for commit, outcome in enumerate(outcomes))
-    assert [(stop.before, stop.commit) for stop in found] == expected
+    found = stops(run(commit, outcome) for commit, outcome in zip("abcd", outcomes, strict=False))
+    assert [stop.before + stop.commit for stop in found] == expected
 
 
 def test_a_benchmark_that_was_edited_is_not_laid_on_a_commit():
-    assert stops([run(0, 1), run(1, BROKEN, version="2")]) == []
+    assert stops([run("a", 1), run("b", BROKEN, version="2")]) == []
