@@ -75,7 +75,7 @@ class Pair:
         self._builds = {name: build for name, build in builds[:: -1 if number % 2 else 1] if build}
         self._own_hosts = Hosts(stack)
         self._hosts = hosts or self._own_hosts
-        # Of the last case: the bursts in a turn, how long the turns took, and what each side printed.
+        # Of the last case: the bursts in a turn, the time of all turns, and what each side printed.
         self.bursts, self.seconds = 1, 0.0
         self.output: dict[SideName, str] = {}
 
