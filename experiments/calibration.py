@@ -42,7 +42,8 @@ COUNTED = (
     r"\(.CartPole-v1.(, 2|, .mlp.)?(, .cpu.)?\)"
 )
 COUNTED_RELEASES = ("v0.2.0", "v0.8.1", "main")
-SMALLEST = f"--budget={SMALLEST_BUDGET_SECONDS}s"
+# Only the first three pairs, and the smallest budget that is a limit.
+SMALLEST, LIMITED = "--budget=1s", f"--budget={SMALLEST_BUDGET_SECONDS}s"
 
 
 def command(program: str, source: str, *args: str, patterns: tuple[str, ...]) -> str:
@@ -118,6 +119,7 @@ PARTS: dict[str, tuple[int, Callable[[], Record]]] = {
     "identical": (22, partial(continuous, "identical", (SINGLE,))),
     "identical-workers": (8, partial(continuous, "identical", (PARALLEL,))),
     "doubled": (20, partial(compare, "planted", "base", "doubled", (SINGLE, PARALLEL), SMALLEST)),
+    "limited": (2, partial(compare, "planted", "base", "doubled", (PARALLEL,), LIMITED)),
     "real-transformed": (2, partial(compare, "pypi", "v0.6.0", "v0.7.2", (TRANSFORMED,))),
     "budget": (
         2,

@@ -60,7 +60,10 @@ class WorkloadBenchmark(TrackBenchmark):
     def check(self, root: str) -> bool:
         """Adds to `asv check` the mistakes that only a Workload can make."""
         case = self.case()
-        if case.is_timing and not case.verifier:
+        methods = inspect.getmembers(type(self._workload), inspect.isfunction)
+        names = (name for _, method in methods for name in method.__code__.co_names)
+        may_assign_it = any(name.startswith("verify") for name in names)
+        if case.is_timing and not (case.verifier or may_assign_it):
             print(f"{self.name}: its class needs a `verify` that returns how much work was done.")
             return False
         return bool(super().check(root))

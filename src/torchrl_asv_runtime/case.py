@@ -26,8 +26,13 @@ class Case:
         self.params = tuple(params)
         self.method = getattr(workload, method)
         self.is_timing = method.startswith("time_")
-        own = getattr(workload, method.replace("time_", "verify_", 1), None)
-        self.verifier: Any = own or getattr(workload, "verify", None)
+        self._own_verifier = method.replace("time_", "verify_", 1)
+
+    @property
+    def verifier(self) -> Any:
+        """Looked up late, since `setup` may assign it."""
+        own = getattr(self.workload, self._own_verifier, None)
+        return own or getattr(self.workload, "verify", None)
 
     def open(self) -> None:
         """Sets the case up and warms it up, or raises Skip."""

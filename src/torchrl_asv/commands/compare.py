@@ -65,11 +65,13 @@ def compare(
     project.keep_history()
     resolver, hosts = environment.resolver, environment.hosts
     old_build, new_build = map(resolver.builds.make, resolver.resolve_both(old, new, hosts.get))
+    # On a slow machine they alone could use up a small budget.
+    hosts.wait_for_imports(old_build, new_build)
     spent = time.monotonic() - start
     if settings.budget_for(len(cases)) - spent > comparison.SMALLEST_BUDGET_SECONDS / 2:
         settings = replace(settings, spent=spent)
     elif settings.is_limit:
-        say(f"Building took {wording.duration(spent)}, and is cached now. The budget starts here.")
+        say(f"Building and importing took {wording.duration(spent)}. The budget starts here.")
 
     with common.progress() as show:
 

@@ -1,5 +1,6 @@
 """Keeps the hosts of the last few builds warm, so that a fresh pair costs two forks."""
 
+import contextlib
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
-from torchrl_asv.processes.host import Host
+from torchrl_asv.processes.host import Host, JobError
 
 # Two sides and a reference.
 HOSTS_KEPT = 3
@@ -37,6 +38,12 @@ class Hosts:
             self._open[key] = host, weakref.finalize(self, host.close), build
         host, _, _ = self._open[key] = self._open.pop(key)
         return host
+
+    def wait_for_imports(self, *builds: Build) -> None:
+        """Imports builds at once. One that fails says so to each case that asks for it."""
+        for host in [self.get(build) for build in builds]:
+            with contextlib.suppress(JobError):
+                host.wait_until_ready()
 
     def close(self, keep: int = 0) -> None:
         while len(self._open) > keep:
