@@ -42,7 +42,7 @@ COUNTED = (
     r"\(.CartPole-v1.(, 2|, .mlp.)?(, .cpu.)?\)"
 )
 COUNTED_RELEASES = ("v0.2.0", "v0.8.1", "main")
-# Only the first three pairs, and the smallest budget that is a limit.
+# Only the first pairs, and the smallest budget that is a limit.
 SMALLEST, LIMITED = "--budget=1s", f"--budget={SMALLEST_BUDGET_SECONDS}s"
 
 

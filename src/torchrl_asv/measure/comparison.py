@@ -13,7 +13,7 @@ from torchrl_asv.measure.calls import compare_calls
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.outcome import Absence, CallChange, Comparison, Outcome, Version
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
-from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample, Trial, run_pairs
+from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample, Trial, follow_up, run_pairs
 from torchrl_asv.measure.statistics import MIN_PAIRS
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.suite import Case
@@ -79,7 +79,7 @@ class _Run:
                 self.uncounted[counted] = error.absences
 
     def start_trials(self, cases: Sequence[Case]) -> None:
-        """Gives each case its first pairs, those first whose calls have moved."""
+        """Gives each case its first pairs, those first whose calls have moved, and follows up."""
         moved = [case for case in cases if self._have_calls_moved(case)]
         others = [case for case in cases if case not in moved]
         for group in (moved, others):
@@ -90,6 +90,8 @@ class _Run:
                 self.trials[case].absences = self.uncounted.get(case, ())
         for trial in self.trials.values():
             self.sample([trial], MIN_PAIRS)
+        for trial in self.trials.values():
+            follow_up(trial, self._sample)
 
     def sample(self, trials: list[Trial], *most: int) -> None:
         for pairs in run_pairs(trials, self._sample, *most):

@@ -8,13 +8,15 @@ from typing import NamedTuple, Self
 
 from torchrl_asv.measure.outcome import Absence, Outcome
 from torchrl_asv.measure.pair import NotMeasuredError, Turns
-from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, pair_error, pair_log_ratio
+from torchrl_asv.measure.statistics import LOOKS, MAX_PAIRS, Sequential, pair_error, pair_log_ratio
 from torchrl_asv.suite import Case
 
 # How long one case's turns last in one pair.
 TURNS_SECONDS_A_CASE = 1
 # What no number of turns removes from a pair's scatter, in one process and with workers.
 IN_PROCESS_SCATTER, WORKERS_SCATTER = 0.01, 0.025
+# A ratio past this is not left unknown for want of a few more pairs, however small the budget.
+PLAIN_RATIO, PAIRS_FOR_PLAIN = 1.3, 11
 
 
 def _above_floor(case: Case, turns: Turns) -> list[list[float]]:
@@ -85,3 +87,13 @@ def run_pairs(
             else:
                 trial.test.add(taken.log_ratio, taken.scatter)
         yield number + 1
+
+
+def follow_up(trial: Trial, sample: Callable[[Case, int], Sample]) -> None:
+    """Goes on from look to look while a change seems plain, and the noise still hides it."""
+    for most in (look for look in LOOKS if len(trial.samples) < look <= PAIRS_FOR_PLAIN):
+        found = trial.outcome().estimate
+        is_large = found and max(found.ratio, 1 / found.ratio) > PLAIN_RATIO
+        if not (found and is_large and found.verdict == "unknown"):
+            return
+        list(run_pairs([trial], sample, most))

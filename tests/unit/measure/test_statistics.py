@@ -6,7 +6,7 @@ import random
 import pytest
 
 from torchrl_asv.measure.pair import LEAST_TURNS
-from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
+from torchrl_asv.measure.sampler import Sample, Trial, follow_up, run_pairs
 from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, estimate, pair_log_ratio
 from torchrl_asv.suite import Case
 
@@ -118,6 +118,24 @@ def test_a_plain_slowdown_is_called_at_once_however_its_size_scatters(ratios):
     for sign, verdict in ((1, "slower"), (-1, "faster")):
         logs = [sign * math.log(ratio) for ratio in ratios]
         assert estimate(logs, 0.1, 1, [0.1] * 3).verdict == verdict
+
+
+@pytest.mark.parametrize(("ratio", "verdict", "most"), [(2, "slower", 11), (1, "unknown", 4)])
+def test_on_a_saturated_machine_only_a_large_ratio_gets_more_than_its_first_pairs(
+    ratio, verdict, most
+):
+    rng = random.Random(0)
+
+    def sample(case, number):
+        head = [ratio * rng.lognormvariate(0, 0.35) for _ in range(LEAST_TURNS)]
+        return Sample.of(case, {"base": [1] * LEAST_TURNS, "head": head})
+
+    trials = [Trial(Case("a", (), 0), 0.03, 2) for _ in range(100)]
+    list(run_pairs(trials, sample, 3))
+    for trial in trials:
+        follow_up(trial, sample)
+    assert {trial.outcome().verdict for trial in trials} == {verdict}
+    assert max(len(trial.samples) for trial in trials) <= most
 
 
 def test_fewer_than_three_pairs_give_no_verdict():
