@@ -164,7 +164,8 @@ def summarize(part: str, runs: list[Record]) -> None:
                 ratios = sorted(result["ratio"] for result in results if result["ratio"]) or [0]
                 verdicts = dict(Counter(result["verdict"] for result in results))
                 print(f"  {name}: {verdicts}, ratios {ratios[0]:.3f} to {ratios[-1]:.3f}")
-                if pairs := [math.log(r) for b in results for r in b.get("pair_ratios", ())]:
+                pairs = [math.log(r) for b in results for r in b.get("pair_ratios", ())]
+                if len(pairs) > 1:
                     print(f"    {len(pairs)} pairs, which scatter by {statistics.stdev(pairs):.1%}")
             for case, (stored, direct) in chosen[0].get("agreement", {}).items():
                 print(f"  {case}: stored {stored:.2f}, compare {direct:.2f}")

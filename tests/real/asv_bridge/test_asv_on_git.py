@@ -176,6 +176,6 @@ def test_a_tracked_value_is_shown_and_found_at_its_size(on_git, repo, tree):
     head = commit(tree, "Grow")
     on_git.env["TORCHRL_SOURCE"] = str(tree)
     table = on_git.asv("continuous", f"{head}^", head, "-b", r"Growing.*\(10\)", status=1)
-    assert re.search(r"\| 10 \| 414 \|", table)
+    assert re.search(r"\| 10±0 \| 414±0 \|", table)
     log = on_git.asv("find", f"{repo.mended}..{head}", r"Growing.*\(1000\)")
     assert f"Greatest regression found: {head[:8]}" in log

@@ -5,7 +5,8 @@ import os
 import shutil
 
 import pytest
-from helpers import SINGLE_CALLS, append, git
+from helpers import SINGLE_CALLS, append, commit, git
+from upstream import ADDS_CALLS
 
 CALLS, WORKERS = "envs.Single.track_rollout_calls", "faults.WithWorkers.time_rollout"
 
@@ -27,11 +28,15 @@ def test_only_the_matrix_sets_a_variable_and_that_starts_a_series(on_git, repo):
 
 
 @pytest.mark.slow
-def test_a_build_made_under_pythonoptimize_counts_as_any_other(on_git, repo, tmp_path):
+def test_a_build_made_under_pythonoptimize_counts_as_any_other(on_git, tree, tmp_path):
+    append(tree / "torchrl/envs/gym_like.py", ADDS_CALLS.replace("  _planted", "  assert _planted"))
+    head = commit(tree, "Assert")
+    on_git.env["TORCHRL_SOURCE"] = str(tree)
+
     def count(**env):
         shutil.rmtree(on_git.root / "results", ignore_errors=True)
-        on_git.asv("run", f"{repo.new_extension}^!", "-b", SINGLE_CALLS, **env)
-        return on_git.row(repo.new_extension, CALLS)["result"][0]
+        on_git.asv("run", f"{head}^!", "-b", SINGLE_CALLS, **env)
+        return on_git.row(head, CALLS)["result"][0]
 
     own_cache = {"TORCHRL_ASV_CACHE": str(tmp_path / "cache")}
     assert count(PYTHONOPTIMIZE="1", **own_cache) == count(**own_cache) == count()

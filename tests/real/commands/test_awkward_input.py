@@ -88,7 +88,7 @@ def test_a_pasted_name_selects_its_case(on_git, repo):
     ("command", "status", "expected"),
     [
         ("asv continuous {old} {new} -b {case}", 1, "PERFORMANCE DECREASED"),
-        ("asv find {old}~2..{new} {case}", 0, "Greatest regression found"),
+        ("asv find {old}~3..{new} {case}", 0, "Greatest regression found"),
         ("asv profile {case} {new}", 0, "function calls"),
         ("torchrl-asv compare {old} {new} -b {case}", 1, "1 slower"),
         ("torchrl-asv blame {old} {new} -b {case}", 0, "Add calls to every step"),
