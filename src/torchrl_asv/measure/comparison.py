@@ -23,8 +23,8 @@ BUDGET_SECONDS_A_CASE, MIN_BUDGET_SECONDS = 40, 120
 # What the imports take, and a quick case's counts and first pairs.
 START_SECONDS, FIRST_SECONDS_A_CASE = 9, 6
 SMALLEST_BUDGET_SECONDS = 20
-# The part of a budget that is left for ending the processes and writing the reports.
-CLOSING_SECONDS = 1
+# The part of a budget that is left for Python's own start, ending the processes and the reports.
+CLOSING_SECONDS = 2
 
 # Called with the number of the pair (0 for the counts), the next case, and how many are open.
 Progress = Callable[[int, Case, int], None]

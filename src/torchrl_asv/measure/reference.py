@@ -15,6 +15,8 @@ from torchrl_asv.suite import Case
 IN_PROCESS_SECONDS, WORKERS_SECONDS = 0.5, 1
 # More pairs follow until the standard error is this share of the case's threshold, or time is up.
 ENOUGH_ERROR, SECONDS_A_CASE = 0.5, 2
+# On a busy machine the error may still be past this and the threshold. That is worth longer turns.
+POOR_ERROR, MOST_TURN_SECONDS, LONGEST_PAIR_SECONDS = 0.04, 8, 3
 # The first time, which gives the reference's level too. A slow case's few turns span long enough.
 LEVEL_PAIRS, LEVEL_SECONDS = 3, 3
 
@@ -33,8 +35,10 @@ class _StoredTrial(Trial):
             return not self.absences
         if len(self.samples) < self._least and self.turn_seconds < LEVEL_SECONDS:
             return True
-        is_vague = _centre(self.samples).error > ENOUGH_ERROR * self.threshold
-        return is_vague and time.monotonic() < self._deadline
+        error = _centre(self.samples).error
+        if error > max(POOR_ERROR, self.threshold):
+            return self.turn_seconds < MOST_TURN_SECONDS
+        return error > ENOUGH_ERROR * self.threshold and time.monotonic() < self._deadline
 
 
 def time_in_turns(
@@ -47,7 +51,9 @@ def time_in_turns(
     def sample(case: Case, number: int) -> Sample:
         least = 0 if taken else turns
         pair = new_pair(number)
-        taken.append(pair.sample(case, seconds, least=least, bursts=bursts))
+        # Each further pair takes longer, since turns cost less than a set-up.
+        lasting = min(seconds * 2 ** max(0, number - pairs + 1), LONGEST_PAIR_SECONDS)
+        taken.append(pair.sample(case, lasting, least=least, bursts=bursts))
         trial.turn_seconds += pair.seconds
         return Sample.of(case, taken[-1])
 
