@@ -68,9 +68,8 @@ def _is_confirmed(conf: Any, visited: list[SearchResults], verdict: str) -> bool
         c for c in cases_of(after.benchmark) if c.index in before.numbers.keys() & after.numbers
     ]
     works = {case.work for case in cases if not case.is_count}
-    if in_turns := [
-        c for c in comparable_cases(discover(after.environment.stack)) if c.work in works
-    ]:
+    listed = comparable_cases(discover(after.environment.stack)) if works else []
+    if in_turns := [case for case in listed if case.work in works]:
         settings = Settings(conf.default_benchmark_timeout)
         ends = before.commit_hash, after.commit_hash
         return any(

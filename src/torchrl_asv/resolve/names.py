@@ -42,11 +42,7 @@ def find_commit(
     """Returns the commit of a revision or a pull request. `digits` is what wins if it is both."""
     text, repository = text.strip(), history.repository
     number = pull_request_number(text, history.addresses() if "://" in text else [])
-    # A branch or a tag such as pr-7 is itself. Digits alone may be the start of any hash.
-    is_ref = (
-        repository.find(f"refs/heads/{text}") if text.isdecimal() else repository.find_commit(text)
-    )
-    if number is None or is_ref:
+    if number is None or _is_ref(text, history):
         commit = repository.resolve(text)
     elif digits == "revision" and (known := repository.find_commit(text)):
         commit = known
@@ -74,3 +70,10 @@ def _require_same_project(project: str, addresses: list[str]) -> None:
             f"That pull request belongs to {project}, but the source is {addresses[0]}. "
             "Set TORCHRL_SOURCE to its repository, or give the number alone."
         )
+
+
+def _is_ref(text: str, history: History) -> bool:
+    """Says whether a name such as pr-7 is a branch or a tag. Digits alone may start any hash."""
+    if text.isdecimal():
+        return bool(history.repository.find(f"refs/heads/{text}"))
+    return bool(history.repository.find_commit(text))

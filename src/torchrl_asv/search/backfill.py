@@ -51,10 +51,10 @@ class Backfill:
         self._beside = [
             commit for commit, fork in beside.items() if fork in self.plan.positions[:-1]
         ]
+        self._own = [self._timeline.commits[position] for position in self.plan.positions]
         stored.refresh()
         # Fixed now, so that one run tries each only once.
-        own = [self._timeline.commits[position] for position in self.plan.positions]
-        again = stored.to_retry([*own, *self._beside])
+        again = stored.to_retry([*self._own, *self._beside])
         self._retries = [Task(commit, "retry", tuple(cases)) for commit, cases in again.items()]
 
     def tasks(self, fill: bool) -> Iterator[Task]:
@@ -97,7 +97,7 @@ class Backfill:
     def share(self) -> None:
         """Copies builds' numbers to the commits that readers look for: ends, releases, changes."""
         self._stored.refresh()
-        own = [self._timeline.commits[position] for position in self.plan.positions]
+        own = self._own
         commits = {*own[:1], *own[-1:], *self._releases.intersection(own), *self._beside}
         for difference in self.differences():
             commits |= {difference.before, difference.commit}

@@ -46,17 +46,15 @@ class StoredResults:
         benchmarks = {(case.name, case.version) for case in self.cases}
         for run in runs:
             stored = self._stored.setdefault(self._keys[run.commit], {})
+            troubled = self._troubled.setdefault(self._keys[run.commit], {})
             readings = {name: run.readings(name, version) for name, version in benchmarks}
             for case in self.cases:
                 reading = readings[case.name].get(case.params)
-                if reading and self._is_superseded(case, reading, run):
+                if not reading or self._is_superseded(case, reading, run):
                     continue
-                if reading and (reading.value is not None or case not in stored):
+                if reading.value is not None or case not in stored:
                     stored[case] = reading, run.commit
-                if reading:
-                    troubled = self._troubled.setdefault(self._keys[run.commit], {})
-                    is_troubled = run.notes.is_worth_a_retry(str(case))
-                    troubled.setdefault(case, {})[run.commit] = is_troubled
+                troubled.setdefault(case, {})[run.commit] = run.notes.is_worth_a_retry(str(case))
 
     def to_retry(self, commits: Sequence[str]) -> dict[str, list[Case]]:
         """Returns what to measure again for these commits' builds, each under one of them."""
