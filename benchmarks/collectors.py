@@ -18,6 +18,7 @@ POLICIES = ["random", "mlp"]
 
 class _OnSimulator(Collecting):
     needs = simulators.BY_PARAMETER
+    needs_extension = False
 
     def choose(self, name: str, policy: str, device: str = "cpu") -> Any:
         """Say which simulator is collected from. Returns a policy for it."""
@@ -160,6 +161,7 @@ class DefaultThreads(Collecting):
     needs = ("ale-py",)
     in_process = False
     single_thread = False
+    needs_extension = False
     # torch chooses its thread count as it is imported.
     cold = True
 

@@ -8,7 +8,7 @@ from torchrl_asv_runtime.skips import require_device, require_workers
 from torchrl_asv_runtime.workload import DEVICES, Workload, baseline, expect, per
 
 from . import baselines
-from .support import compat
+from .support import compat, early
 from .support.simulators import (
     BY_PARAMETER,
     CARTPOLE,
@@ -33,16 +33,18 @@ RESETS = 3
 
 class _Rollout(Workload):
     needs = BY_PARAMETER
+    needs_extension = False
 
     def use(self, name: str, env: Any, seed: bool = True) -> None:
         self.name, self.env = name, env
         self.steps = SIMULATORS[name].steps_for(env.batch_size)
+        self.options = early.rollout_options(env, partial(make_env, CARTPOLE))
         self.defer(env.close)
         if seed:
             env.set_seed(SEED)
 
     def rollout(self) -> Any:
-        return self.env.rollout(self.steps, break_when_any_done=False)
+        return self.env.rollout(self.steps, **self.options)
 
     def verify(self, frames: Any) -> int:
         count = verify_frames(self.name, frames, (*self.env.batch_size, self.steps))
@@ -78,7 +80,9 @@ class Single(_Rollout):
     def prepare_steps(self) -> None:
         """Resets and draws the actions, so that `time_step` times neither."""
         start = self.env.reset()
-        self.actions = [self.env.rand_action(start.clone()) for _ in range(STEPS_WITHOUT_RESET)]
+        self.actions = [
+            early.with_random_action(self.env, start.clone()) for _ in range(STEPS_WITHOUT_RESET)
+        ]
 
     @per("reset")
     def time_reset(self, *params: object) -> list[Any]:
@@ -97,12 +101,13 @@ class Transformed(_Rollout):
     param_names = ["env"]
 
     def setup(self, name: str) -> None:
-        from torchrl.envs import Compose, RewardSum, StepCounter, TransformedEnv
+        from torchrl.envs import Compose, TransformedEnv
 
         if name == PONG:
             self.use(name, make_pixel_env())
         else:
-            self.use(name, TransformedEnv(make_env(name), Compose(StepCounter(), RewardSum())))
+            chain = Compose(compat.find("StepCounter")(), compat.find("RewardSum")())
+            self.use(name, TransformedEnv(make_env(name), chain))
 
     @baseline(baselines.Gymnasium)
     def time_rollout(self, *params: object) -> Any:
@@ -114,7 +119,7 @@ class Transformed(_Rollout):
             return self.steps
         # CartPole pays 1 a step, so the two transforms must agree.
         following = frames["next"]
-        agree = (following["episode_reward"] == following["step_count"]).all()
+        agree = (following["episode_reward"].flatten() == following["step_count"].flatten()).all()
         expect("the reward sum equals the step count", bool(agree), True)
         return super().verify(frames)
 
@@ -149,7 +154,8 @@ class Parallel(_Rollout):
 
         require_device(device)
         require_workers(workers)
-        self.use(name, ParallelEnv(workers, partial(make_env, name, device), num_threads=1))
+        options = compat.options_for(ParallelEnv, num_threads=1)
+        self.use(name, ParallelEnv(workers, partial(make_env, name, device), **options))
 
     @baseline(baselines.AsyncVector)
     def time_rollout(self, *params: object) -> Any:

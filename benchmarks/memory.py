@@ -12,6 +12,7 @@ class _Memory(Workload):
     params = [pipelines.PIPELINES]
     param_names = ["pipeline"]
     unit = "bytes"
+    needs_extension = False
     in_process = False
     # A fork shares pages with its host, and would seem to grow as it writes to them.
     cold = True

@@ -17,6 +17,7 @@ class Vmas(Collecting):
     """100 steps of a vectorized simulator: the cost per step is shared by all of its envs."""
 
     version = "1"
+    needs_extension = False
     params = [[1, 10, 100, 1000, 30_000], DEVICES]
     param_names = ["envs", "device"]
     needs = ("vmas",)
@@ -48,6 +49,7 @@ class Policy(Collecting):
     """Where sampling time goes with wide observations: env, policy or data handling. Then PPO."""
 
     version = "1"
+    needs_extension = False
     params = [NETWORKS]
     param_names = ["network"]
 

@@ -35,6 +35,7 @@ class Vmas(_Beside):
     """The work of multiagent.Vmas: how each library scales with the number of envs."""
 
     version = "1"
+    needs_extension = False
     # RLlib's time grows with each env, and one burst of 30,000 would take many minutes.
     params = [LIBRARIES, [1, 10, 100, 1000]]
     param_names = ["library", "envs"]
@@ -59,6 +60,7 @@ class Policy(_Beside):
     """The work of multiagent.Policy: where each library's sampling time goes."""
 
     version = "1"
+    needs_extension = False
     params = [LIBRARIES, multiagent.NETWORKS]
     param_names = ["library", "network"]
 
@@ -108,6 +110,7 @@ class CartPole(_Beside):
     """One CartPole and a small MLP: each library's fixed cost per step."""
 
     version = "1"
+    needs_extension = False
     params = [LIBRARIES]
     param_names = ["library"]
 

@@ -17,6 +17,7 @@ class Slice(Workload):
     """SliceSampler, which looks through the whole buffer for its trajectories unless it caches."""
 
     version = "1"
+    needs_extension = False
     since = "0.3.0"
     params = [LARGE, [10, 30, 50], ["end key", "trajectory key", "cached"]]
     param_names = ["capacity", "percent_full", "lookup"]
@@ -66,6 +67,7 @@ class Buffer(Workload):
     """A full buffer under uniform sampling: what every off-policy step pays."""
 
     version = "1"
+    needs_extension = False
     params = [STORAGES]
     param_names = ["storage"]
 
@@ -206,6 +208,7 @@ class Remote(Workload):
     """A batch of images from a buffer in another process over torch RPC, with every value read."""
 
     version = "1"
+    needs_extension = False
     params = [STORAGES]
     param_names = ["storage"]
     in_process = False

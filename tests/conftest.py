@@ -27,4 +27,4 @@ def _never_the_default_source():
     for name in set(os.environ) - {"TORCHRL_ASV_TORCH_BACKEND"}:
         if name.startswith(("TORCHRL_", "TENSORDICT_")):
             del os.environ[name]
-    os.environ.update(TORCHRL_SOURCE="pypi", TORCHRL_ASV_CACHE=str(CACHE))
+    os.environ.update(TORCHRL_SOURCE="pypi", TENSORDICT_SOURCE="pypi", TORCHRL_ASV_CACHE=str(CACHE))

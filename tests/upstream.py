@@ -46,9 +46,8 @@ def assemble(path, package):
     gym_like, init = path / "torchrl/envs/gym_like.py", path / "torchrl/__init__.py"
     git(path, "init", "--initial-branch=main")
 
-    (path / "version.txt").write_text("0.1.1\n")
     (path / "README.md").write_text("TorchRL\n")
-    made.too_old = commit(path, "Start")
+    made.unversioned = commit(path, "Start")
     (path / "version.txt").write_text("0.15.0\n")
     made.first = commit(path, "Raise the version")
 

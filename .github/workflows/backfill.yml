@@ -14,6 +14,7 @@ permissions: {}
 cache-mode: none
 env:
   TORCHRL_SOURCE: ${{ vars.TORCHRL_SOURCE }}
+  TENSORDICT_SOURCE: ${{ vars.TENSORDICT_SOURCE }}
 jobs:
   plan:
     runs-on: ubuntu-24.04

@@ -9,6 +9,7 @@ cache-mode: none
 concurrency: nightly
 env:
   TORCHRL_SOURCE: ${{ vars.TORCHRL_SOURCE }}
+  TENSORDICT_SOURCE: ${{ vars.TENSORDICT_SOURCE }}
 jobs:
   plan:
     runs-on: ubuntu-24.04

@@ -19,6 +19,7 @@ permissions: {}
 cache-mode: none
 env:
   TORCHRL_SOURCE: ${{ vars.TORCHRL_SOURCE }}
+  TENSORDICT_SOURCE: ${{ vars.TENSORDICT_SOURCE }}
 jobs:
   store:
     if: inputs.range != ''

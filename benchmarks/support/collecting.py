@@ -14,8 +14,10 @@ class Collecting(Workload):
         self, kind: str, env: Any, policy: Any, frames: int, device: str = "cpu", **options: object
     ) -> None:
         """Start an endless collector, with this many frames to a batch."""
-        self.collector = compat.find(kind)(
-            env, policy=policy, frames_per_batch=frames, total_frames=-1, device=device, **options
+        collector = compat.find(kind)
+        options = compat.options_for(collector, device=device, **options)
+        self.collector = collector(
+            env, policy=policy, frames_per_batch=frames, total_frames=-1, **options
         )
         self.defer(self.collector.shutdown)
         self.collector.set_seed(SEED)

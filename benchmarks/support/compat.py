@@ -1,18 +1,22 @@
-"""Every difference between versions of TorchRL that the suite has to know about."""
+"""The differences between versions of TorchRL that the suite has to know about.
+
+`shims` has those that stop an import, and `early` those of the envs before 0.1.1.
+"""
 
 import importlib.metadata
 import importlib.util
 import inspect
-import sys
 from contextlib import AbstractContextManager, nullcontext
-from importlib.machinery import ModuleSpec
-from multiprocessing.reduction import ForkingPickler
-from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
 
 from torchrl_asv_runtime.skips import Skip
+
+from . import early
+from .shims import apply_shims as apply_shims
+from .shims import missing_extension as missing_extension
+from .shims import require_extension as require_extension
 
 # Each name as it is spelled today, with the places where it has lived, newest first.
 _LOCATIONS = {
@@ -37,50 +41,31 @@ _LOCATIONS = {
     "Composite": ("data:Composite", "data:CompositeSpec"),
     "set_gym_backend": ("envs.libs.gym:set_gym_backend",),
     "DMControlEnv": ("envs:DMControlEnv", "envs.libs.dm_control:DMControlEnv"),
+    "RewardSum": ("envs:RewardSum",),
+    "StepCounter": ("envs:StepCounter",),
+    "TensorDictModule": ("modules:TensorDictModule",),
     "MultiThreadedEnv": ("envs:MultiThreadedEnv", "envs.libs.envpool:MultiThreadedEnv"),
 }
 
-# Errors of old versions that no shim can mend: (mended in, part of the message, why it skips).
-_KNOWN_DEFECTS = [
-    (
-        "0.3",
-        "where() got an unexpected keyword argument 'pad'",
-        "resetting part of a batch needs tensordict 0.2.1, which came out a day after this TorchRL "
-        "(set TENSORDICT_VERSION=0.2.1 to run it)",
-    ),
-]
-
 
 def skip_if_known_defect(error: BaseException) -> None:
-    for mended_in, symptom, reason in _KNOWN_DEFECTS:
-        if symptom in str(error) and _older_than(mended_in):
-            raise Skip(reason) from error
+    """Raises Skip for the errors of old versions that no shim can mend."""
+    if isinstance(error, ModuleNotFoundError) and error.name == "tensordict":
+        raise Skip(
+            "it is written for the tensordict package, which this TorchRL predates"
+        ) from error
+    if "where() got an unexpected keyword argument 'pad'" in str(error):
+        from tensordict import TensorDict
 
-
-def apply_shims() -> None:
-    """Mends old versions, as docs/versions.md lists. Call before TorchRL is imported."""
-    _restore_forking_pickler()
-    if missing_extension() and _older_than("0.2.1"):
-        _stand_in_for_extension()
-
-
-def missing_extension() -> str | None:
-    """Returns why this build has no C++ extension, or None if it has one."""
-    spec = importlib.util.find_spec("torchrl")
-    note = Path(spec.origin).with_name("_torchrl.missing") if spec and spec.origin else None
-    return note.read_text() if note and note.exists() else None
-
-
-def require_extension() -> None:
-    if reason := missing_extension():
-        raise Skip(f"it needs TorchRL's C++ extension, and {reason}")
+        if "pad" not in inspect.signature(TensorDict.where).parameters:
+            raise Skip(
+                "resetting part of a batch needs tensordict 0.2.1, which came out a day after this "
+                "TorchRL (set TENSORDICT_VERSION=0.2.1 to run it)"
+            ) from error
 
 
 def require_shared_buffers() -> None:
-    if (
-        _older_than("0.7")
-        and "shared" not in inspect.signature(find("ReplayBuffer").__init__).parameters
-    ):
+    if "shared" not in inspect.signature(find("ReplayBuffer").__init__).parameters:
         raise Skip("this TorchRL's collectors can't write into a shared replay buffer")
 
 
@@ -100,6 +85,38 @@ def find(name: str) -> Any:
     raise Skip(f"this TorchRL has no {name}")
 
 
+def gym_env(name: str, **options: object) -> Any:
+    library = importlib.import_module("torchrl.envs.libs.gym")
+    if not hasattr(library, "set_gym_backend"):
+        return early.legacy_gym_env(library, name, **options)
+    # Legacy gym is installed too, for EnvPool.
+    with find("set_gym_backend")("gymnasium"):
+        return find("GymEnv")(name, **options)
+
+
+def tensordict_module(module: Any, **keys: list[str]) -> Any:
+    if importlib.util.find_spec("tensordict") is None:
+        return find("TensorDictModule")(module, spec=None, **keys)
+    return importlib.import_module("tensordict.nn").TensorDictModule(module, **keys)
+
+
+def options_for(kind: Any, **options: object) -> dict[str, object]:
+    """Returns today's options of a collector or a batched env, as this version takes them."""
+    known: set[str] = set()
+    for base in kind.__mro__:
+        parameters = inspect.signature(base.__init__).parameters
+        known.update(parameters)
+        if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+            break
+    if "num_threads" not in known:
+        # Its workers keep to the thread count of the environment, which is 1.
+        options.pop("num_threads", None)
+    if "devices" in known and "device" not in known:
+        options["devices"] = options.pop("device")
+    # Batches were once split into padded trajectories by default.
+    return {"split_trajs": False, **options} if "split_trajs" in known else options
+
+
 def sequence_mode() -> AbstractContextManager[Any]:
     """Makes recurrent modules read whole sequences, with `for_sequences` for older versions."""
     switch = getattr(importlib.import_module("torchrl.modules"), "set_recurrent_mode", None)
@@ -112,7 +129,7 @@ def for_sequences(lstm: Any) -> Any:
 
 def state_primer(lstm: Any, batch_size: tuple[int, ...]) -> Any:
     primer = lstm.make_tensordict_primer()
-    if _older_than("0.4"):
+    if not hasattr(type(primer), "_expand_shape"):
         # It doesn't take its env's batch size by itself.
         for key, spec in list(primer.primers.items()):
             primer.primers[key] = spec.expand(*batch_size, *spec.shape)
@@ -121,7 +138,7 @@ def state_primer(lstm: Any, batch_size: tuple[int, ...]) -> Any:
 
 def multithreaded_env(workers: int, name: str, **options: object) -> Any:
     pool = find("MultiThreadedEnv")
-    if _older_than("0.8") and _cannot_roll_across_resets(pool):
+    if _cannot_roll_across_resets(pool):
         stock_reset = pool._transform_reset_output
         pool._transform_reset_output = lambda *args: stock_reset(*args).exclude("reward")
     return pool(workers, name, **options)
@@ -129,9 +146,13 @@ def multithreaded_env(workers: int, name: str, **options: object) -> Any:
 
 def _cannot_roll_across_resets(pool: Any) -> bool:
     """Probes for the fault of 0.4 to 0.6: a partial reset returns a reward, so stacking fails."""
+    import torch
+
     env = pool(2, "CartPole-v1")
     try:
-        env.rollout(100, break_when_any_done=False)
+        # Stored counts follow from the random actions, of which this uses some up before 0.8.
+        with torch.random.fork_rng([], enabled=not _older_than("0.8")):
+            env.rollout(100, break_when_any_done=False)
     except RuntimeError as error:
         return "exclusive" in str(error)
     finally:
@@ -139,28 +160,7 @@ def _cannot_roll_across_resets(pool: Any) -> bool:
     return False
 
 
-def _restore_forking_pickler() -> None:
-    """Puts ForkingPickler back in the module of torch from which 0.3 to 0.5 import it."""
-    from torch.multiprocessing import reductions
-
-    vars(reductions).setdefault("ForkingPickler", ForkingPickler)
-
-
-def _stand_in_for_extension() -> None:
-    """Adds segment trees that can only skip, since 0.2.0 imports them even if unused."""
-
-    def skip(*args: object) -> None:
-        require_extension()
-
-    name = "torchrl._torchrl"
-    module = importlib.util.module_from_spec(ModuleSpec(name, None))
-    for tree in ("MinSegmentTree", "SumSegmentTree"):
-        vars(module).update({f"{tree}Fp32": skip, f"{tree}Fp64": skip})
-    sys.modules.setdefault(name, module)
-
-
 def _older_than(version: str) -> bool:
-    """Says whether TorchRL predates a version, so that no shim hides a bug that returns."""
     try:
         return Version(importlib.metadata.version("torchrl")) < Version(version)
     except importlib.metadata.PackageNotFoundError:

@@ -4,7 +4,6 @@ from math import prod
 from typing import Any
 
 import torch
-from tensordict.nn import TensorDictModule
 
 from . import compat
 from .simulators import SIMULATORS, STACKED_PONG
@@ -43,7 +42,7 @@ class SmallConvNet(torch.nn.Module):
 
 
 def make_pixel_policy() -> Any:
-    return TensorDictModule(SmallConvNet(), in_keys=["pixels"], out_keys=["action"])
+    return compat.tensordict_module(SmallConvNet(), in_keys=["pixels"], out_keys=["action"])
 
 
 def features(observation: Any) -> Any:
@@ -56,8 +55,8 @@ def make_policy(kind: str, name: str, env: Any, device: str = "cpu") -> Any:
     spec = env.action_spec
     if kind == "random":
         return compat.find("RandomPolicy")(spec.to(device))
-    example = env.observation_spec.zero()
+    example = env.observation_spec.zero() if hasattr(env.observation_spec, "zero") else env.reset()
     keys = ["pixels"] if "pixels" in set(example.keys()) else list(SIMULATORS[name].observations)
     inputs = sum(prod(features(example[key]).shape) for key in keys)
     mlp = SmallMlp(inputs, spec.shape[-1], one_hot=not spec.dtype.is_floating_point)
-    return TensorDictModule(mlp, in_keys=keys, out_keys=["action"]).to(device)
+    return compat.tensordict_module(mlp, in_keys=keys, out_keys=["action"]).to(device)

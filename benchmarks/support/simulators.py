@@ -9,6 +9,7 @@ from torchrl_asv_runtime.process import SEED
 from torchrl_asv_runtime.workload import Needs, expect
 
 from . import compat
+from .early import following, require_truncation
 
 CARTPOLE, PENDULUM, PONG = "CartPole-v1", "Pendulum-v1", "ALE/Pong-v5"
 CHEETAH, POOLED_CHEETAH = "cheetah-run", "CheetahRun-v1"
@@ -63,14 +64,13 @@ SIMULATORS = {
 def make_env(name: str, device: str = "cpu", **gym_options: object) -> Any:
     """Returns a TorchRL env. Workers call this too, so it imports all that it needs."""
     if name == CHEETAH:
-        from torchrl.envs import StepCounter, TransformedEnv
+        from torchrl.envs import TransformedEnv
 
+        counter = compat.find("StepCounter")(CHEETAH_STEP_LIMIT)
         env = compat.find("DMControlEnv")("cheetah", "run", device=device)
-        return TransformedEnv(env, StepCounter(CHEETAH_STEP_LIMIT))
+        return TransformedEnv(env, counter)
     _register_atari(name)
-    # Legacy gym is installed too, for EnvPool.
-    with compat.find("set_gym_backend")("gymnasium"):
-        return compat.find("GymEnv")(name, device=device, **gym_options)
+    return compat.gym_env(name, device=device, **gym_options)
 
 
 def make_seeded_env(name: str, index: int) -> Any:
@@ -102,6 +102,7 @@ def make_pixel_env() -> Any:
     """Returns Pong under the usual Atari chain, less Resize, which needs torchvision."""
     from torchrl import envs
 
+    env = make_env(PONG, from_pixels=True)
     chain = envs.Compose(
         envs.ToTensorImage(in_keys=["pixels"]),
         envs.GrayScale(in_keys=["pixels"]),
@@ -109,7 +110,7 @@ def make_pixel_env() -> Any:
         envs.RewardClipping(-1, 1),
         envs.StepCounter(),
     )
-    return envs.TransformedEnv(make_env(PONG, from_pixels=True), chain)
+    return envs.TransformedEnv(env, chain)
 
 
 def make_gymnasium_env(name: str) -> Any:
@@ -127,27 +128,27 @@ def envpool_options(name: str) -> dict[str, object]:
 def verify_frames(name: str, frames: Any, batch_size: tuple[int, ...]) -> int:
     """Check a tensordict of transitions, and return how many it holds."""
     expect("batch size", tuple(frames.batch_size), batch_size)
-    following = frames["next"]
-    expect("rewards", following["reward"].numel(), frames.numel())
+    expect("rewards", following(frames, "reward").numel(), frames.numel())
     for key, shape in SIMULATORS[name].observations.items():
-        observation = following.get(key, None)
+        observation = following(frames, key)
         if observation is None:
-            observation = following["pixels"]
+            observation = following(frames, "pixels")
         # Sorted, because EnvPool puts the colour channels first.
-        expect(f"shape of {key}", sorted(observation.shape[frames.ndim :]), sorted(shape))
+        expect(f"shape of {key}", sorted(observation.shape[len(batch_size) :]), sorted(shape))
     return int(frames.numel())
 
 
 def verify_resets(name: str, frames: Any) -> None:
     """Check that a rollout went on from a new episode wherever one ended."""
-    ended = frames["next", "done"].reshape(frames.batch_size)[..., :-1]
+    ended = following(frames, "done").reshape(frames.batch_size)[..., :-1]
     if name == PENDULUM:
+        require_truncation(frames)
         expect("episodes ended", bool(ended.any()), True)
     if name == CARTPOLE:
         # Newer versions of MultiThreadedEnv leave the reset to EnvPool, which spends a step on it.
         now, later = (
-            (frames[key][..., 1:, :][ended].abs() <= CARTPOLE_START_BOUND).all(-1)
-            for key in ("observation", ("next", "observation"))
+            (observation[..., 1:, :][ended].abs() <= CARTPOLE_START_BOUND).all(-1)
+            for observation in (frames["observation"], following(frames, "observation"))
         )
         expect("the pole is upright after a reset", bool((now | later).all()), True)
 

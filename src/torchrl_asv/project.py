@@ -16,11 +16,14 @@ from torchrl_asv.history.git_history import GitHistory
 from torchrl_asv.history.index import Index
 from torchrl_asv.history.origin import Origin
 from torchrl_asv.history.ownership import Ownership, folder_name
+from torchrl_asv.history.tensordict_history import TensordictHistory
 from torchrl_asv.history.wheel_history import WheelHistory
+from torchrl_asv.resolve.correction import Correction
 from torchrl_asv.resolve.matching import find_override, parse_override
 from torchrl_asv.resolve.resolver import Resolver
+from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.resolve.timeline import BuildKeys, Timeline
-from torchrl_asv.store.identity import Identity, keep_identity, read_identity
+from torchrl_asv.store.identity import FROM_GIT, Identity, keep_identity, read_identity
 from torchrl_asv.store.wheels import Matches
 from torchrl_asv.suite import DEFAULT_REFERENCE
 
@@ -87,6 +90,15 @@ class Project:
             return WheelHistory(self.index, self.results, mirrors, self.pull)
         return GitHistory(self.source, mirrors, self.branches, self.pull, self.say)
 
+    @cached_property
+    def tensordict_git(self) -> TensordictHistory | None:
+        origin, mirrors = self.tensordict_origin, self._cache_root / "history"
+        return TensordictHistory(origin, mirrors, self.pull, self.say) if origin else None
+
+    @cached_property
+    def tensordicts(self) -> Tensordicts:
+        return Tensordicts(self.index, self.tensordict_git)
+
     @property
     def matches(self) -> Matches:
         return Matches(self.results)
@@ -109,7 +121,7 @@ class Project:
 
     def check_settings(self) -> None:
         """Refuse a bad setting now, and not after minutes of installing."""
-        _ = self.cache
+        _ = self.cache, self.pull and self.tensordict_git
         if not self.is_paired and setting("TORCHRL_ASV_MACHINE_KIND"):
             raise UserError(
                 "Raw times from several machines can't share a series. "
@@ -122,7 +134,7 @@ class Project:
     def ownership(self) -> Ownership:
         kind, repository = self.source.kind, self.history.repository
         root = None if kind == "pypi" else repository.root(self.history.branches[0])
-        identity = Identity(kind=kind, root=root, tensordict=self.tensordict_override)
+        identity = Identity(kind=kind, root=root, tensordict=self._tensordict_series)
         return Ownership(identity, repository)
 
     def check_results(self) -> None:
@@ -132,6 +144,11 @@ class Project:
                 f"{self.ownership.identity}. Move that folder away."
             )
 
+    def correct_matches(self, results: Path | None = None) -> None:
+        """Migrates the results, or another worker's, where a stored match goes backwards."""
+        if not self.tensordict_override:
+            Correction(self.history, self.index, self.say).apply(results or self.results)
+
     def keep_history(self) -> None:
         """Stores which history the results are of. Call before storing under a commit's hash."""
         keep_identity(self.results, self.ownership.identity)
@@ -140,7 +157,8 @@ class Project:
 
     @cached_property
     def build_keys(self) -> BuildKeys:
-        return BuildKeys(self.history, self.index, self.matches, bool(self.tensordict_override))
+        is_fixed = bool(self.tensordict_override)
+        return BuildKeys(self.history, self.index, self.matches, is_fixed, self.tensordict_git)
 
     def timeline(self, commits: list[str]) -> Timeline:
         return Timeline(commits, self.build_keys.of(commits))
@@ -159,13 +177,24 @@ class Project:
             self.matches,
             self.tensordict_override,
             self.say,
+            self.tensordict_git,
         )
+
+    @cached_property
+    def tensordict_origin(self) -> Origin | None:
+        origin = Origin.parse(setting("TENSORDICT_SOURCE") or "pypi", "", "tensordict")
+        return None if origin.kind == "pypi" else origin
+
+    @property
+    def _tensordict_series(self) -> str | None:
+        """What keeps results apart. Wheels and commits in one series would show as changes."""
+        return self.tensordict_override or (FROM_GIT if self.tensordict_origin else None)
 
     @cached_property
     def _series(self) -> str:
         if self.source.kind == "clone":
             return self.ownership.folder_of_a_clone(self.results_root, self.source.slug)
-        return folder_name(self.source.slug, self.tensordict_override)
+        return folder_name(self.source.slug, self._tensordict_series)
 
     @property
     def _cache_root(self) -> Path:

@@ -29,7 +29,7 @@ _CASE_NAME = re.compile(
 # What a case takes over from its benchmark.
 _TRAITS = (
     *("unit", "per", "noise_floor", "threshold", "in_process", "uses_torchrl"),
-    *("version", "timeout", "series", "timing"),
+    *("version", "timeout", "series", "timing", "needs_extension"),
 )
 
 
@@ -57,6 +57,8 @@ class Case:
     timing: str | None = None
     # For a workload's timing: the release that it takes turns with when it is stored.
     reference: str | None = None
+    # False if it can do without TorchRL's C++ extension.
+    needs_extension: bool = True
 
     @property
     def id(self) -> str:

@@ -51,6 +51,7 @@ class WorkloadBenchmark(TrackBenchmark):
         self.noise_floor = self._workload.noise_floor
         self.in_process = self._workload.in_process
         self.uses_torchrl = self._workload.uses_torchrl
+        self.needs_extension = self._workload.needs_extension and self.uses_torchrl
         self.threshold = self._workload.threshold or (0.03 if self.in_process else 0.1)
         if twin := self._workload.twin:
             if not (isinstance(twin, type) and issubclass(twin, Workload)):

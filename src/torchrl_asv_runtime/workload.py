@@ -81,6 +81,9 @@ class Workload:
     threshold: ClassVar[float | None] = None
     # False if the workload runs no TorchRL code, so that there is nothing to count.
     uses_torchrl: ClassVar[bool] = True
+    # False if it never uses TorchRL's C++ extension, as prioritized replay does. A run of only such
+    # workloads compiles none.
+    needs_extension: ClassVar[bool] = True
     # True if workers carry on between bursts. One untimed burst then drains them after a break.
     runs_ahead: ClassVar[bool] = False
     # True to run in an interpreter that has imported nothing, with workers that are really spawned.

@@ -20,8 +20,9 @@ from torchrl_asv.asv_bridge.gh_pages import gh_pages
 from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.asv_bridge.results import RecordedResults, SearchResults
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import OLDEST_SUPPORTED, Repository
+from torchrl_asv.history.git import Repository
 from torchrl_asv.resolve.names import find_commit
+from torchrl_asv.resolve.ranges import with_releases_between
 from torchrl_asv.store.damage import set_aside_damaged_lists, set_aside_damaged_runs
 from torchrl_asv.store.limits import require_within_limits
 from torchrl_asv.suite import as_regex
@@ -100,13 +101,13 @@ def _as_is(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> 
 def _run(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
     if args.range == "TAGS":
         # asv would store these under the tags' names, where nothing finds them.
-        args.range = _supported(repository, list(dict.fromkeys(reversed(repository.tags.values()))))
+        args.range = list(dict.fromkeys(reversed(repository.tags.values())))
     elif args.range == "HEAD":
-        args.range = [repository.require_supported(repository.resolve("HEAD"))]
+        args.range = [repository.resolve("HEAD")]
     elif args.range not in _STOCK_RANGES and not args.range.startswith("HASHFILE:"):
-        args.range = _supported(repository, _commits(repository, args.range))
-        if warning := repository.cut_off(args.range):
+        if warning := repository.cut_off(_commits(repository, args.range)):
             log.warning(warning)
+        args.range = with_releases_between(args.range, repository)
     with discovery.announcing_the_run():
         return stock(conf, args)
 
@@ -122,12 +123,12 @@ def _continuous(stock: Stock, conf: Any, args: Namespace, repository: Repository
 
 
 def _find(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
-    repository.require_supported(_commits(repository, args.range)[-1])
+    _commits(repository, args.range)
     return confirmed_find(stock, conf, args)
 
 
 def _profile(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
-    repository.require_supported(repository.resolve(args.revision or conf.branches[0]))
+    repository.resolve(args.revision or conf.branches[0])
     try:
         return stock(conf, args)
     except KeyError:
@@ -155,15 +156,6 @@ def _commits(repository: Repository, range_spec: str) -> list[str]:
     if commits := repository.commits(range_spec):
         return commits
     raise UserError(f"The range {range_spec!r} holds no commits. Write it as OLDER..NEWER.")
-
-
-def _supported(repository: Repository, commits: list[str]) -> list[str]:
-    supported = repository.supported(commits)
-    if commits and not supported:
-        repository.require_supported(commits[0])
-    if left_out := len(commits) - len(supported):
-        log.warning(f"Leaving out {left_out} commits from before TorchRL {OLDEST_SUPPORTED}")
-    return supported
 
 
 _COMMANDS = {

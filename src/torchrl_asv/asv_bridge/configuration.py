@@ -1,4 +1,4 @@
-"""Applies TORCHRL_SOURCE and TORCHRL_ASV_STACK to asv's configuration."""
+"""Applies the sources and TORCHRL_ASV_STACK to asv's configuration."""
 
 import contextlib
 import logging
@@ -67,9 +67,10 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
     project.check_settings()
 
     project.check_results()
+    project.correct_matches()
     conf.torchrl_project = project
     conf.dvcs, conf.repo = TorchRLRepo.dvcs, str(project.history.repository.path)
-    conf.branches = project.history.branches
+    conf.branches = TorchRLRepo.branches = project.history.branches
     conf.results_dir, conf.html_dir = str(project.results), str(project.html)
     conf.env_dir, conf.benchmark_dir = str(root / conf.env_dir), str(root / conf.benchmark_dir)
     if source.kind == "pypi":

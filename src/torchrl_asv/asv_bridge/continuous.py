@@ -128,6 +128,8 @@ def compare_commits(
     result = comparison.compare(
         env.stack, old, new, cases, settings, lambda *_: log.dot(), env.hosts
     )
+    if warning := wording.tensordict_warning(result):
+        log.warning(warning)
     return result.outcomes
 
 

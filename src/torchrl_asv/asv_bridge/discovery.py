@@ -10,12 +10,12 @@ from asv.console import log
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.build.stack import discover
 from torchrl_asv.report import wording
-from torchrl_asv.suite import all_cases
+from torchrl_asv.suite import Case, all_cases
 
 # A shorter run needs no forecast.
 LONG_RUN_SECONDS = 120
 
-_stock_list = Benchmarks._disc_benchmarks
+_stock_list, _stock_discover = Benchmarks._disc_benchmarks, Benchmarks.discover
 
 
 class _Unbuilt:
@@ -42,6 +42,19 @@ def _list(conf: Any, repo: Any, environments: list[Any], commits: Any, check: bo
     return _stock_list(conf, repo, list(map(_Unbuilt, environments)), commits, check)
 
 
+def _discover(conf: Any, repo: Any, environments: Any, commits: Any, **options: Any) -> Any:
+    chosen = _stock_discover(conf, repo, environments, commits, **options)
+    for env in environments:
+        if isinstance(env, TorchRLEnvironment):
+            env.prepare_for(_selected(chosen))
+    return chosen
+
+
+def _selected(chosen: Any) -> list[Case]:
+    selection = chosen.benchmark_selection
+    return [c for c in all_cases(chosen.values()) if c.index in (selection[c.name] or [0])]
+
+
 @contextlib.contextmanager
 def announcing_the_run() -> Iterator[None]:
     """Says what a long run will take, as soon as asv has chosen its commits and its cases."""
@@ -49,8 +62,7 @@ def announcing_the_run() -> Iterator[None]:
 
     def announce(conf: Any, repo: Any, environments: Any, commits: Any, **options: Any) -> Any:
         chosen = stock(conf, repo, environments, commits, **options)
-        selection = chosen.benchmark_selection
-        cases = [c for c in all_cases(chosen.values()) if c.index in (selection[c.name] or [0])]
+        cases = _selected(chosen)
         is_long = len(commits) * wording.seconds_a_build(cases) > LONG_RUN_SECONDS
         # An existing environment has None for its commit.
         if cases and is_long and all(commits):
@@ -67,3 +79,4 @@ def announcing_the_run() -> Iterator[None]:
 
 def install() -> None:
     Benchmarks._disc_benchmarks = staticmethod(_list)
+    Benchmarks.discover = staticmethod(_discover)

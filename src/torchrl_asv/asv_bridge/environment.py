@@ -1,6 +1,7 @@
 """asv's environment: the pinned stack, pointed at one build at a time."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -104,6 +105,11 @@ class TorchRLEnvironment(Virtualenv):
     def hosts(self) -> Hosts:
         """The hosts of the whole command, so that one warm reference serves a whole range."""
         return Hosts(self.stack)
+
+    def prepare_for(self, cases: Iterable[Case]) -> None:
+        """Says what the command will run, so that nothing else is compiled. Call before a build."""
+        with_twins = (c for case in cases for c in (case, case.twin) if c)
+        self.resolver.extension = any(case.needs_extension for case in with_twins)
 
     def reference(self, version: str) -> Build:
         if version not in self._references:

@@ -49,13 +49,24 @@ def find(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> 
                 "Nobody is named: the range is too short. Use `asv continuous` for two commits."
             )
         elif _is_confirmed(conf, since, "faster" if args.invert else "slower"):
-            log.info(held.answer.string)
+            log.info(held.answer.string + _tensordict_move(conf, since))
         else:
             log.info(
                 f"No {kind} found: the likeliest commit could not be confirmed, so nobody is "
                 "named. `torchrl-asv blame` searches more thoroughly."
             )
     return status
+
+
+def _tensordict_move(conf: Any, visited: list[SearchResults]) -> str:
+    earlier = next(results for results in visited[1:] if results.numbers)
+    old, new = (conf.torchrl_project.matches.get(r.commit_hash) for r in (earlier, visited[0]))
+    if not (old and new) or old == new:
+        return ""
+    return (
+        f". There tensordict moves from {old.version} to {new.version}, which may be the cause: "
+        "`torchrl-asv blame` tells them apart."
+    )
 
 
 def _is_confirmed(conf: Any, visited: list[SearchResults], verdict: str) -> bool:

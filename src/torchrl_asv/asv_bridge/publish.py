@@ -13,6 +13,7 @@ from asv.console import log
 from asv.repo import get_repo
 
 from torchrl_asv.asv_bridge import regressions, stock_pages
+from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
 from torchrl_asv.history.places import find_places
@@ -20,7 +21,7 @@ from torchrl_asv.project import Project
 from torchrl_asv.report.site import pages
 from torchrl_asv.report.site.archive import Archive
 from torchrl_asv.report.site.changes import confirmed
-from torchrl_asv.report.site.graphs import Jump, jumps
+from torchrl_asv.report.site.graphs import Jump, jumps, tensordict_notes
 from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_suite
 from torchrl_asv.store.damage import sound_runs
@@ -58,25 +59,36 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
         runs = sound_runs(project.results, log.warning)
         pages.write_runs(draft, archive, (r for r in runs if wanted is None or r.commit in wanted))
         changes = findings.findings(project.results).latest()
+        links = Links.of(history, conf.project_url)
+        _link_pull_requests(changes, links)
         if any(run["measured"] for run in archive.runs):
             # asv empties the folder that it writes to.
             args.html_dir = str(graphs := draft / "graphs.draft")
             branches = {_safe_name(branch, project): branch for branch in conf.branches}
-            conf.branches = list(branches)
+            conf.branches = TorchRLRepo.branches = list(branches)
             # The rule has a tolerance of its own, in place of asv's 5%.
             conf.regressions_thresholds = {".*": 0, **conf.regressions_thresholds}
             positions = get_repo(conf).get_revisions(archive.places.places)
             regressions.use(_jumps(archive, changes, branches), positions)
             stock(conf, args)
-            stock_pages.adapt(graphs, project)
+            stock_pages.adapt(graphs, project, tensordict_notes(archive, changes))
             for path in list(graphs.iterdir()):
                 path.rename(draft / path.name)
             graphs.rmdir()
         checks = findings.checks(project.results).latest()
-        link = functools.cache(Links.of(history, conf.project_url).changes)
+        link = functools.cache(links.changes)
         pages.write_pages(draft, archive, changes, checks, link)
         _copy_additions(site, draft)
     log.info(f"Published {site}")
+
+
+def _link_pull_requests(changes: list[Finding], links: Links) -> None:
+    """Adds the links that earlier formats lack, where only a trailer names the pull request."""
+    unlinked = [c for c in changes if c.exact and not c.pull_request and c.project != "tensordict"]
+    held = links.history.repository.headers([change.commit for change in unlinked])
+    found = {commit: links.pull_request_of(commit) for commit in held}
+    for change in unlinked:
+        change.pull_request = found.get(change.commit)
 
 
 def _jumps(archive: Archive, changes: list[Finding], branches: dict[str, str]) -> regressions.Jumps:

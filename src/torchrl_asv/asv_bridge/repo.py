@@ -1,6 +1,7 @@
 """asv's view of the selected history."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from functools import cached_property
 from pathlib import Path
 
 from asv import util
@@ -9,14 +10,15 @@ from asv.repo import NoSuchNameError
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import Repository
+from torchrl_asv.history.places import with_tags_beside
 
 
 class _SearchedList(list[str]):
     """A list with a fast `in`, since asv looks in a branch's list for every result."""
 
-    def __init__(self, commits: list[str]) -> None:
+    def __init__(self, commits: Iterable[str], members: Iterable[str]) -> None:
         super().__init__(commits)
-        self._members = frozenset(commits)
+        self._members = frozenset(members)
 
     def __contains__(self, commit: object) -> bool:
         return commit in self._members
@@ -26,6 +28,9 @@ class TorchRLRepo(Git):
     """asv's git support, on a repository that is already open and up to date."""
 
     dvcs = "torchrl"
+
+    # The site's branches, the main one first. asv tells a repository only its URL.
+    branches: list[str] = []
 
     def __init__(self, url: str, mirror_path: str) -> None:
         self._git = util.which("git")
@@ -44,12 +49,27 @@ class TorchRLRepo(Git):
         return self._repository.commits(range_spec)
 
     def get_branch_commits(self, branch: str | None) -> list[str]:
-        return _SearchedList(self._repository.supported(super().get_branch_commits(branch)))
+        """Returns a branch with the releases beside it. What leads up to those is `in` it too."""
+        line = super().get_branch_commits(branch)
+        if branch not in self.branches[:1]:
+            return _SearchedList(line, line)
+        placed, listed = self._main_with_tags, {*line, *self._repository.release_commits}
+        return _SearchedList((commit for commit in reversed(placed) if commit in listed), placed)
 
     def get_revisions(self, commits: Container[str]) -> dict[str, int]:
         """Numbers commits branch by branch. By date, nightlies would part the releases."""
-        order = self._repository.text("rev-list", "--all", "--topo-order", "--reverse").split()
+        options = ("--exclude=refs/replace/*", "--all", "--topo-order", "--reverse")
+        order = dict.fromkeys(
+            self._main_with_tags + self._repository.text("rev-list", *options).split()
+        )
         return {commit: position for position, commit in enumerate(order) if commit in commits}
+
+    @cached_property
+    def _main_with_tags(self) -> list[str]:
+        lines = [self._repository.commits(branch)[::-1] for branch in self.branches]
+        others = {commit for line in lines[1:] for commit in line}.difference(*lines[:1])
+        placed = with_tags_beside(lines[0], self._repository) if lines else []
+        return [commit for commit in placed if commit not in others]
 
     def get_tags(self) -> dict[str, str]:
         # asv starts one git for each tag, and does so again for each result that is off a branch.

@@ -171,7 +171,7 @@ class RecordedResults(Results):
         notes.cpu = util.get_cpu_info()
         notes.kernel, notes.packages = platform.release(), self.environment.stack.packages
         if installation.build:
-            notes.tensordict = installation.build.spec.tensordict.version
+            notes.tensordict = installation.build.spec.tensordict_version
         for case in cases_of(benchmark):
             tries = notes.tries.get(str(case), 1) if notes.passing_trouble(str(case)) else 0
             if case.index in values or is_new_work:

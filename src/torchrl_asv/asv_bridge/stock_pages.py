@@ -3,13 +3,14 @@
 import json
 import re
 import tarfile
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from asv.graph import Graph
 
 from torchrl_asv.project import Project
-from torchrl_asv.report.site.pages import PAGES
+from torchrl_asv.report.site.pages import FOLDER, PAGES
 
 # asv's pages load their libraries from CDNs. This is the last release of asv that shipped them.
 _BUNDLE = "asv-0.5.1"
@@ -32,16 +33,20 @@ _LAST_NAVIGATION_ITEM = re.compile(r'<li id="nav-li-regressions">.*?</li>', re.D
 MARKUP = re.compile(r"""[<>&"']""")
 
 
-def adapt(site: Path, project: Project) -> None:
-    _mend_index(site)
+def adapt(site: Path, project: Project, notes: Mapping[str, str] | None = None) -> None:
+    """`notes` are by commit, and stand beside it in the regression list."""
+    _mend_index(site, notes or {})
     _serve_libraries_locally(site, project)
     page = site / "index.html"
     items = "".join(f'<li><a href="{name}.html">{name.capitalize()}</a></li>' for name in PAGES)
-    page.write_text(_LAST_NAVIGATION_ITEM.sub(lambda item: item[0] + items, page.read_text()))
+    html = _LAST_NAVIGATION_ITEM.sub(lambda item: item[0] + items, page.read_text())
+    script = f'<script type="module" src="{FOLDER}/regressions.js"></script>'
+    page.write_text(html.replace("</body>", f"{script}</body>"))
 
 
-def _mend_index(site: Path) -> None:
+def _mend_index(site: Path, notes: Mapping[str, str]) -> None:
     index = json.loads((site / "index.json").read_text())
+    index["commit_notes"] = {commit[: index["hash_length"]]: text for commit, text in notes.items()}
     # A label for every nightly would cover the graph.
     tags = {tag: at for tag, at in index["tags"].items() if not tag.startswith("nightly-")}
     index["tags"] = {MARKUP.sub("_", tag): at for tag, at in tags.items()}

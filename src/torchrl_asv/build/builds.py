@@ -9,7 +9,7 @@ from pathlib import Path
 
 from torchrl_asv.build.bytecode import compile_build
 from torchrl_asv.build.cache import Cache, Entry
-from torchrl_asv.build.extension import add_extension, toolchain
+from torchrl_asv.build.extension import add_extension, add_tensordict_extension, toolchain
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
 from torchrl_asv.history.sources import Source, WheelSource
@@ -28,7 +28,18 @@ class BuildSpec:
 
     stack: Stack
     torchrl: Source
-    tensordict: Source
+    # None for a torchrl that has its tensordict inside it.
+    tensordict: Source | None
+    # Whether it has TorchRL's C++ extension, which takes minutes to compile.
+    extension: bool = True
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.torchrl, *filter(None, [self.tensordict])]
+
+    @property
+    def tensordict_version(self) -> str | None:
+        return self.tensordict.full_version if self.tensordict else None
 
 
 @dataclass(frozen=True)
@@ -54,9 +65,10 @@ class Builds:
     say: Callable[[str], None]
 
     def make(self, spec: BuildSpec) -> Build:
-        sources = [(source.content, source.version) for source in (spec.torchrl, spec.tensordict)]
+        sources = [(source.content, source.version) for source in spec.sources]
         tools = spec.stack.prefix.name, spec.stack.packages["torch"], toolchain()
-        name = _PREFIX + hashlib.sha256(repr((sources, tools)).encode()).hexdigest()[:20]
+        key = (sources, tools) if spec.extension else (sources, tools, "no extension")
+        name = _PREFIX + hashlib.sha256(repr(key).encode()).hexdigest()[:20]
         return Build(spec, self.cache.get(name, partial(self._fill, spec)))
 
     def check(self, build: Build, host_for: HostFor | None = None) -> None:
@@ -69,14 +81,17 @@ class Builds:
             passed.touch()
 
     def _fill(self, spec: BuildSpec, build: Path) -> None:
-        self.say(f"Building {spec.torchrl.label} with tensordict {spec.tensordict.version}")
-        for source in (spec.torchrl, spec.tensordict):
+        match = f" with tensordict {spec.tensordict_version}" if spec.tensordict else ""
+        self.say(f"Building {spec.torchrl.label}{match}")
+        for source in spec.sources:
             if isinstance(source, WheelSource):
                 self.wheels.unpack(source.wheel, build)
             else:
                 source.export(build / source.package)
                 _write_metadata(build, source)
-        add_extension(build / "torchrl", spec.stack, self.cache, self.say)
+        add_extension(build / "torchrl", spec.stack, self.cache, self.say, spec.extension)
+        if spec.tensordict and not isinstance(spec.tensordict, WheelSource):
+            add_tensordict_extension(build / "tensordict", spec.stack, self.cache, self.say)
         compile_build(build, self.cache.recent(_PREFIX)[:BYTECODE_DONORS])
 
 

@@ -1,4 +1,4 @@
-"""Compiles TorchRL's C++ extension. Runs as a script inside the pinned stack."""
+"""Compiles the C++ extension of TorchRL or tensordict. Runs as a script inside the pinned stack."""
 
 import sys
 from pathlib import Path
@@ -6,11 +6,14 @@ from pathlib import Path
 from torch.utils import cpp_extension
 
 
-def main(sources: Path, output: Path) -> None:
+def main(sources: Path, output: Path, name: str = "_torchrl") -> None:
+    # The .cu files beside them only add the optional CUDA segment trees.
+    files = sorted(sources.glob("*.cpp"))
+    text = b"".join(map(Path.read_bytes, files))
     cpp_extension.load(
-        name="_torchrl",
-        # The .cu files beside them only add the optional CUDA segment trees.
-        sources=sorted(map(str, sources.glob("*.cpp"))),
+        name=name,
+        # In some of tensordict's commits, one includes another.
+        sources=[str(file) for file in files if f'#include "{file.name}"'.encode() not in text],
         # As in TorchRL's setup.py. torch chooses the language standard that its headers need.
         extra_cflags=["-O3"],
         extra_include_paths=[str(sources.parent.parent)],
@@ -20,4 +23,4 @@ def main(sources: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])

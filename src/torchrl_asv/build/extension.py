@@ -1,7 +1,8 @@
-"""TorchRL's C++ extension, compiled once for each distinct set of sources."""
+"""The C++ extensions of TorchRL and tensordict, compiled once for each distinct set of sources."""
 
 import hashlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -14,10 +15,10 @@ from pathlib import Path
 
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.build.stack import Stack
-from torchrl_asv.errors import UserError, is_machines_fault
+from torchrl_asv.errors import BuildError, UserError, is_machines_fault
+from torchrl_asv.history.sources import project_name
 from torchrl_asv.processes.host import JobError, last_line
 
-LIBRARY = "_torchrl.so"
 # Stands in the library's place, and tells the benchmarks that need it why they must skip.
 REASON = "_torchrl.missing"
 
@@ -25,6 +26,12 @@ _COMPILE_SCRIPT = Path(__file__).with_name("compile_main.py")
 _COMPILE_TIMEOUT_SECONDS = 1800
 # Raise this when what may be cached changes.
 _LAYOUT = 2
+# tensordict's was _tensordict, and then _C.
+_MODULE_NAME = re.compile(rb"(?:PYBIND11_MODULE\(\s*|PyInit_)(_\w+)")
+
+
+class ExtensionError(BuildError):
+    """A tensordict's extension can't be compiled. It does not import without one."""
 
 
 def toolchain() -> str:
@@ -47,7 +54,9 @@ def _missing_toolchain() -> str | None:
     return None
 
 
-def add_extension(package: Path, stack: Stack, cache: Cache, say: Callable[[str], None]) -> None:
+def add_extension(
+    package: Path, stack: Stack, cache: Cache, say: Callable[[str], None], is_needed: bool = True
+) -> None:
     """Put the library in a torchrl/ folder, or else the reason why there is none."""
     # A wheel's own library is linked against some other torch, and doesn't load.
     for shipped in package.glob("_torchrl*.so"):
@@ -55,15 +64,40 @@ def add_extension(package: Path, stack: Stack, cache: Cache, say: Callable[[str]
     sources = package / "csrc"
     if not any(sources.glob("*.cpp")):
         (package / REASON).write_text("this version ships no C++ sources")
-    elif reason := _missing_toolchain():
+    elif not is_needed:
+        (package / REASON).write_text("its class says `needs_extension = False`")
+    elif reason := _add_library(package, "_torchrl", stack, cache, say):
         (package / REASON).write_text(reason)
-    else:
-        entry = cache.get(_name(sources, stack), partial(_compile, sources, stack, say))
-        for file in entry.path.glob("_torchrl.*"):
-            shutil.copyfile(file, package / file.name)
 
 
-def _name(sources: Path, stack: Stack) -> str:
+def add_tensordict_extension(
+    package: Path, stack: Stack, cache: Cache, say: Callable[[str], None]
+) -> None:
+    """Puts the library in a tensordict/ folder that has C++ sources, or raises ExtensionError."""
+    if files := sorted(package.glob("csrc/*.cpp")):
+        found = _MODULE_NAME.search(b"".join(map(Path.read_bytes, files)))
+        name = found[1].decode() if found else "_C"
+        for shipped in package.glob(f"{name}.*so"):
+            shipped.unlink()
+        if reason := _add_library(package, name, stack, cache, say):
+            raise ExtensionError(f"tensordict needs its C++ extension, and {reason}")
+
+
+def _add_library(
+    package: Path, name: str, stack: Stack, cache: Cache, say: Callable[[str], None]
+) -> str | None:
+    """Compiles a package's sources, or finds them compiled. Returns the reason if it can't."""
+    if reason := _missing_toolchain():
+        return reason
+    sources = package / "csrc"
+    entry = cache.get(_entry_name(sources, stack), partial(_compile, sources, name, stack, say))
+    if (failure := entry.path / f"{name}.missing").exists():
+        return failure.read_text()
+    shutil.copyfile(entry.path / f"{name}.so", package / f"{name}.so")
+    return None
+
+
+def _entry_name(sources: Path, stack: Stack) -> str:
     tools = (_LAYOUT, stack.packages["torch"], sys.implementation.cache_tag, toolchain())
     digest = hashlib.sha256(repr(tools).encode())
     for file in sorted(path for path in sources.rglob("*") if path.is_file()):
@@ -71,15 +105,17 @@ def _name(sources: Path, stack: Stack) -> str:
     return f"extension-{digest.hexdigest()[:20]}"
 
 
-def _compile(sources: Path, stack: Stack, say: Callable[[str], None], entry: Path) -> None:
-    say("Compiling TorchRL's C++ extension, once for these sources (about a minute)")
+def _compile(
+    sources: Path, name: str, stack: Stack, say: Callable[[str], None], entry: Path
+) -> None:
+    project = project_name(sources.parent.name)
+    say(f"Compiling {project}'s C++ extension, once for these sources (about a minute)")
     with stack.host() as host, tempfile.TemporaryDirectory(dir=host.scratch) as scratch:
         # torch's build file breaks on some characters that the cache's own path may hold.
-        copy = shutil.copytree(sources, Path(scratch, "torchrl", "csrc"))
+        copy = shutil.copytree(sources, Path(scratch, sources.parent.name, "csrc"))
         try:
-            host.execute(
-                [stack.python, "-P", _COMPILE_SCRIPT, copy, scratch], _COMPILE_TIMEOUT_SECONDS
-            )
+            argv: list[str | Path] = [stack.python, "-P", _COMPILE_SCRIPT, copy, scratch, name]
+            host.execute(argv, _COMPILE_TIMEOUT_SECONDS)
         except JobError as error:
             lines = error.output.replace(f"{scratch}/", "").splitlines()
             errors = [line for line in lines if "error: " in line.lower()]
@@ -91,7 +127,7 @@ def _compile(sources: Path, stack: Stack, say: Callable[[str], None], entry: Pat
                     "Free some memory or disk space and try again."
                 ) from None
             cause = next((line for line in errors if " error: " in line), errors[0])[:300]
-            say(f"The extension does not compile, so the benchmarks that need it skip: {cause}")
-            (entry / REASON).write_text(f"its sources do not compile: {cause}")
+            say(f"The extension does not compile, so what needs it gives no number: {cause}")
+            (entry / f"{name}.missing").write_text(f"its sources do not compile: {cause}")
         else:
-            shutil.copyfile(Path(scratch, LIBRARY), entry / LIBRARY)
+            shutil.copyfile(Path(scratch, f"{name}.so"), entry / f"{name}.so")

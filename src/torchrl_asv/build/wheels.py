@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
 from torchrl_asv.history.index import Index, WithdrawnError
+from torchrl_asv.history.sources import INNER_TENSORDICT
 from torchrl_asv.store.wheels import Wheel
 
 
@@ -28,6 +29,10 @@ class Wheels:
                 top = name.partition("/")[0]
                 if top in (package, f"{package}.libs") or top.endswith(".dist-info"):
                     archive.extract(name, build)
+
+    def holds_tensordict(self, wheel: Wheel) -> bool:
+        with self._open(wheel) as archive:
+            return f"torchrl/{INNER_TENSORDICT}" in archive.namelist()
 
     def tensordict_bound(self, wheel: Wheel) -> SpecifierSet:
         with self._open(wheel) as archive:

@@ -13,7 +13,7 @@ PENALTY = 2
 # In standard errors. A site holds some hundred series with some hundred places for a change each.
 SIGNIFICANCE = 4.5
 # Enough for backfill to measure more commits there, which settles it.
-LEAD = 3.5
+LEAD = 1.5
 # One point that leaves its neighbours' level and returns is most often a disturbed run.
 LONE_POINT_FACTOR = 1.5
 # A point belongs to one side of a change once that is this many times likelier than the other.

@@ -1,17 +1,20 @@
 """`torchrl-asv backfill`."""
 
 import contextlib
+import itertools
 import math
 import re
 import statistics
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import psutil
 import typer
 
 from torchrl_asv import suite
@@ -20,17 +23,20 @@ from torchrl_asv.asv_bridge.machine import describe_hardware, load_machine
 from torchrl_asv.asv_bridge.recorder import Recorder
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import say
+from torchrl_asv.commands.local_jobs import LocalJobs
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.terminal import plain
-from torchrl_asv.report.wording import duration, plural, seconds_a_build
+from torchrl_asv.report.wording import duration, plural, seconds_a_build, tensordict_move
 from torchrl_asv.resolve.ranges import by_hashes, parse_range
 from torchrl_asv.search import slurm
-from torchrl_asv.search.backfill import Backfill, Task, choose_cases
+from torchrl_asv.search.backfill import Backfill, Difference, Task, choose_cases
 from torchrl_asv.search.plan import MAX_SHARDS, MIN_GRID_GAPS, WHOLE, Shard, shards_with_work
 from torchrl_asv.search.stored import StoredResults
 
 DEFAULT_JOBS = 4
+# What one local job holds: torch, the simulators and a few builds.
+BYTES_A_JOB = 1.5e9
 
 
 class Executor(StrEnum):
@@ -45,6 +51,10 @@ class Request:
     budget: float | None = None
     # None for a run that is not one of several.
     shard: Shard | None = None
+    counts_only: bool = False
+    every_commit: bool = False
+    # How many builds to count at once.
+    jobs: int = 1
 
 
 def backfill(
@@ -60,9 +70,19 @@ def backfill(
     ] = Executor.LOCAL,
     jobs: Annotated[
         int | None,
-        typer.Option(min=1, max=MAX_SHARDS, help=f"How many Slurm jobs. Default: {DEFAULT_JOBS}."),
+        typer.Option(
+            min=1,
+            max=MAX_SHARDS,
+            help=f"How many builds to count at once, or Slurm jobs (default: {DEFAULT_JOBS}).",
+        ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
+    counts_only: Annotated[
+        bool, typer.Option("--counts-only", help="Take no times. Counts need no quiet machine.")
+    ] = False,
+    every_commit: Annotated[
+        bool, typer.Option("--every-commit", help="Count every distinct build.")
+    ] = False,
 ) -> None:
     """Measure a range coarse to fine: releases, evenly spaced commits, then what differs."""
     request = Request(
@@ -70,13 +90,19 @@ def backfill(
         common.patterns_of(bench, suite.ONE_OF_EACH_WITH_SERIES if one_of_each else None),
         None if budget is None else options.parse_budget(budget),
         None if shard is None else options.parse_shard(shard),
+        counts_only,
+        every_commit,
+        (jobs or 1) if executor is Executor.LOCAL else 1,
     )
     if executor is Executor.SLURM and shard:
         raise UserError("Slurm's jobs are the shards. Drop --shard, and give --jobs N instead.")
-    if executor is Executor.LOCAL and jobs:
+    if request.jobs > 1 and not (counts_only or every_commit):
         raise UserError(
-            "Timings on one machine would disturb each other. --jobs needs --executor slurm."
+            "Timings on one machine would disturb each other. "
+            "--jobs needs --counts-only, --every-commit or --executor slurm."
         )
+    if request.jobs > (most := max(1, int(psutil.virtual_memory().total / BYTES_A_JOB))):
+        raise UserError(f"{jobs} jobs would not fit in this machine's memory. Give --jobs {most}.")
     if dry_run:
         BackfillRun(request).print_plan()
     elif executor is Executor.SLURM:
@@ -98,13 +124,15 @@ class BackfillRun:
             parse_range(request.range, self._project.history, say)
         )
         self._suite = common.suite_of(self._conf)
-        cases = choose_cases(self._suite, request.patterns or self._conf.default_patterns)
+        patterns = request.patterns or self._conf.default_patterns
+        cases = choose_cases(self._suite, patterns, request.counts_only)
         self._environment = configuration.find_environment(self._conf)
+        self._environment.prepare_for(cases)
         # Nodes share a home folder, and would all take the name that `asv machine` stored in it.
         self._machine = describe_hardware() if request.shard else vars(load_machine())
         names = self._machine["machine"], self._environment.name
         self._stored = StoredResults(self._project, *names, cases, self._timeline)
-        self._backfill = Backfill(self._stored, request.shard or WHOLE)
+        self._backfill = Backfill(self._stored, request.shard or WHOLE, request.every_commit)
 
     def print_plan(self) -> None:
         say(self._scope())
@@ -125,6 +153,8 @@ class BackfillRun:
         with self._deadline.enforced():
             self._environment.create()
             recorder = Recorder(self._conf, self._environment, self._machine, self._suite)
+            if self._request.jobs > 1:
+                self._count_in_jobs(seconds)
             for task in self._backfill.tasks(fill=self._request.budget is not None):
                 say(f"[{len(seconds) + 1}] {self._describe(task)}. {self._time_left(seconds)}")
                 start = time.monotonic()
@@ -139,6 +169,25 @@ class BackfillRun:
             ending = f"The budget is spent, with at least {left} to go. Run this again to resume."
         took = duration(self._deadline.elapsed)
         self._print(f"Measured {plural(len(seconds), 'build')} in {took}. {ending}")
+
+    def _count_in_jobs(self, seconds: list[float]) -> None:
+        """Takes the counts that are due, and adds the time that passes for each build."""
+
+        def announced(tasks: list[Task]) -> Iterator[Task]:
+            for task in tasks:
+                self._stored.match_as_its_build(task.commit)
+                say(f"[{next(numbers)}] {self._describe(task)}. {self._time_left(seconds)}")
+                yield task
+
+        numbers, last = itertools.count(1), time.monotonic()
+        # The jobs don't ask the source, and must find the same commits.
+        self._project.keep_history()
+        with LocalJobs(self._request.jobs, self._machine, self._suite, self._stored.cases) as jobs:
+            for tasks in self._backfill.count_rounds():
+                for task in jobs.run(announced(tasks)):
+                    seconds.append(time.monotonic() - last)
+                    last += seconds[-1]
+                    self._say_failures(task)
 
     def submit(self, jobs: int) -> None:
         say(self._scope())
@@ -200,20 +249,29 @@ class BackfillRun:
         retried = {readings[case].failed for case in again}
         for reason, count in reasons.items():
             passing = " That may pass, so the next run tries again." * (reason in retried)
-            say(f"    {count} failed: {reason.rstrip('.')}.{passing}")
+            label = f" on {self._repository.label(task.commit)}" * (self._request.jobs > 1)
+            say(f"    {count} failed{label}: {reason.rstrip('.')}.{passing}")
 
     def _print_differences(self) -> None:
         differences = self._backfill.differences()
         for difference in differences:
-            ends = "..".join(map(self._repository.label, (difference.before, difference.commit)))
-            width = f", one of {difference.candidates} builds" if difference.candidates > 1 else ""
-            self._print(f"{ends} differs{width}")
+            self._print(self._headline(difference))
             for case, log_ratio in difference.log_ratios.items():
                 self._print(f"  {math.expm1(log_ratio):+8.1%}  {case}")
         if differences:
             self._print(
                 "`torchrl-asv blame OLDER NEWER` confirms a difference and finds its cause."
             )
+
+    def _headline(self, difference: Difference) -> str:
+        ends = "..".join(map(self._repository.label, (difference.before, difference.commit)))
+        width = f", one of {difference.candidates} builds" if difference.candidates > 1 else ""
+        if not difference.tensordicts:
+            return f"{ends} differs{width}"
+        move = tensordict_move(*difference.tensordicts)
+        if difference.is_same_torchrl:
+            return f"{move} differs{width}. It shows at {ends}, where torchrl does not change"
+        return f"{ends} differs{width}, or else {move} does: both projects moved"
 
     def _print(self, line: str) -> None:
         common.output().print(plain(line), soft_wrap=True)

@@ -15,7 +15,7 @@ from torchrl_asv.measure.culprit import CaseFindings, Change
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.blame_json import blame_json, change_json, span_json
 from torchrl_asv.report.blame_terminal import print_blame
-from torchrl_asv.report.blame_wording import size
+from torchrl_asv.report.blame_wording import culprit, size
 from torchrl_asv.report.wording import plural
 from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.resolve.ranges import line_between
@@ -55,6 +55,7 @@ def blame(
         return
 
     environment = configuration.find_environment(conf)
+    environment.prepare_for(cases)
     place = {"machine": load_machine().machine, "environment": environment.name}
     counts = [case for case in suite.all_cases(listing) if case.series == "calls"]
     stored = StoredResults(project, place["machine"], environment.name, counts, timeline)
@@ -65,7 +66,7 @@ def blame(
         return record | place | {"measured": round(time.time())}
 
     def keep(change: Change) -> None:
-        say(f"Found {change.after.label} for {change.outcome.case}: {size(change.outcome)}")
+        say(f"Found {culprit(change)} for {change.outcome.case}: {size(change.outcome)}")
         findings.findings(project.results).add([stamped(change_json(change))])
 
     builds = plural(len(timeline.stretches), "build")

@@ -17,7 +17,7 @@ from torchrl_asv.report import wording
 from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.report.terminal import print_comparison
-from torchrl_asv.resolve.names import find_source
+from torchrl_asv.resolve.names import find_source, find_tensordict
 
 STILL_UNKNOWN = 3
 
@@ -41,6 +41,12 @@ def compare(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 3 if a case stays unknown.")
     ] = False,
+    base_tensordict: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A version, commit or folder for the base.")
+    ] = None,
+    head_tensordict: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The same for the head.")
+    ] = None,
 ) -> None:
     """Time two versions in turns. Exits 1 on a regression, 2 if it can't measure."""
     start = time.monotonic()
@@ -55,6 +61,10 @@ def compare(
     conf, project = common.open_project()
     settings = comparison.Settings(conf.default_benchmark_timeout, *limits, counts_only)
     old, new = (find_source(name, project.history) for name in (base, head))
+    tensordicts = [
+        None if name is None else find_tensordict(name, project.tensordicts)
+        for name in (base_tensordict, head_tensordict)
+    ]
     comparable = suite.comparable_cases(common.suite_of(conf))
     cases = suite.select(comparable, patterns or conf.default_patterns)
     for line in wording.plan(len(cases), settings):
@@ -62,9 +72,11 @@ def compare(
     if not patterns:
         say("-b or --one-of-each chooses fewer cases.")
     environment = configuration.create_environment(conf)
+    environment.prepare_for(cases)
     project.keep_history()
     resolver, hosts = environment.resolver, environment.hosts
-    old_build, new_build = map(resolver.builds.make, resolver.resolve_both(old, new, hosts.get))
+    specs = resolver.resolve_both(old, new, hosts.get, *tensordicts)
+    old_build, new_build = map(resolver.builds.make, specs)
     # On a slow machine they alone could use up a small budget.
     hosts.wait_for_imports(old_build, new_build)
     spent = time.monotonic() - start

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from packaging.version import Version
 
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.configuration import CONFIGURATION, run_asv
@@ -17,6 +18,8 @@ from torchrl_asv.project import Project, setting, template
 from torchrl_asv.suite import ONE_OF_EACH_WITH_SERIES
 
 RELEASES = 4
+# The first release on which every kind of env and collector runs.
+FIRST_RELEASE = Version("0.2.0")
 
 
 def quickstart(
@@ -33,6 +36,8 @@ def quickstart(
     project = configuration.adopt(configuration.load_configuration(root), True, say, root)
     # asv runs from the root, where a relative path would mean something else.
     os.environ["TORCHRL_SOURCE"] = project.source.location
+    if project.tensordict_origin:
+        os.environ["TENSORDICT_SOURCE"] = project.tensordict_origin.location
     page = measure_and_publish(project)
     asv, source = shlex.quote(str(Path(sys.executable).with_name("asv"))), str(project.source)
     say(f"To view the site, run this in {root}: TORCHRL_SOURCE={shlex.quote(source)} {asv} preview")
@@ -63,7 +68,7 @@ def measure_and_publish(project: Project) -> Path:
     tags = project.history.repository.release_tags
     if not tags:
         raise UserError(f"{project.source} has no release tags. Use TORCHRL_SOURCE=pypi.")
-    releases = spread(tags)
+    releases = spread([tag for tag in tags if Version(tag) >= FIRST_RELEASE] or tags)
     project.say(f"Measuring one case of each kind on {', '.join(releases)}")
     # Without it, --no-pull would not know a release that is newer than the list in the package.
     project.keep_history()

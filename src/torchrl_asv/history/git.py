@@ -12,18 +12,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from torchrl_asv.errors import UserError
 
-OLDEST_SUPPORTED = "0.2.0"
-_BARE_VERSION = re.compile(r"^(?=\d+\.\d+\.\d+(?:$|[~^]))")
+NO_VERSION = "0.0.0"
+_BARE_VERSION = re.compile(r"^(?=\d+\.\d+\.\d+(?:(?:[abc]|rc)\d*)?(?:$|[~^]))")
 # One end of a range, without what follows a ~ or a ^.
 _NAME = re.compile(r"(?:^|(?<=^\^)|(?<=\.\.))(?!\.)(?:(?!\.\.)[^~^])+")
 _NAMED_REFS = ("refs/tags", "refs/heads", "refs/remotes")
-_RELEASE_TAG = re.compile(r"v\d+\.\d+\.\d+")
+# Before 0.1.0, most releases had a letter, and some tags no v.
+_RELEASE_TAG = re.compile(r"v\d+\.\d+\.\d+|v?0\.0\.\d+(?:(?:[abc]|rc)\d*)?")
 _REPOSITORY_VARIABLES = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"),
+    *("GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"),
 )
 
 
@@ -42,20 +44,6 @@ def run_git(*args: str | Path, stdin: bytes = b"") -> bytes:
     if done.returncode:
         raise GitError(done.stderr.decode(errors="replace").strip())
     return done.stdout
-
-
-def is_too_old(version: str) -> bool:
-    try:
-        return Version(Version(version).base_version) < Version(OLDEST_SUPPORTED)
-    except InvalidVersion:
-        return False
-
-
-def too_old_message(name: str, version: str) -> str:
-    return (
-        f"{name} is TorchRL {version}, which is too old: versions before {OLDEST_SUPPORTED} "
-        f"don't run on the pinned stack. Choose v{OLDEST_SUPPORTED} or later."
-    )
 
 
 class Header(NamedTuple):
@@ -132,9 +120,8 @@ class Repository:
 
     @property
     def release_tags(self) -> list[str]:
-        """The supported releases, oldest first."""
-        tags = [tag for tag in self.tags if _RELEASE_TAG.fullmatch(tag) and not is_too_old(tag)]
-        return sorted(tags, key=Version)
+        """The releases, oldest first."""
+        return sorted(filter(_RELEASE_TAG.fullmatch, self.tags), key=Version)
 
     @property
     def release_commits(self) -> list[str]:
@@ -162,6 +149,17 @@ class Repository:
                 versions[commit] = content.decode("utf-8-sig", errors="replace").strip()
                 position += len(content) + 1
         return versions
+
+    def last_version(self, commit: str) -> str:
+        """Returns what version.txt says in a commit, or else last said before it."""
+        if version := self.versions([commit]).get(commit):
+            return version
+        options = ("-1", "--first-parent", "--diff-filter=AM", "--no-patch", "--format=%H")
+        last = self.text("log", "--no-show-signature", *options, commit, "--", "version.txt")
+        return (last and self.versions([last]).get(last)) or NO_VERSION
+
+    def message(self, commit: str) -> str:
+        return self.text("log", "-1", "--no-show-signature", "--format=%s%n%b", commit, "--")
 
     def objects(self, commits: Sequence[str], suffix: str) -> dict[str, str]:
         """Returns the id of COMMIT + `suffix`, for each of the commits that has such an object."""
@@ -194,20 +192,7 @@ class Repository:
             return ""
         return f" This clone is shallow: git -C {shlex.quote(str(self.path))} fetch --unshallow"
 
-    def supported(self, commits: Sequence[str]) -> list[str]:
-        versions = self.versions(commits)
-        return [commit for commit in commits if not is_too_old(versions.get(commit, ""))]
-
-    def require_supported(self, commit: str) -> str:
-        version = self.versions([commit]).get(commit, "")
-        if is_too_old(version):
-            raise UserError(too_old_message(self.label(commit), version))
-        return commit
-
     def _unknown(self, name: str) -> UserError:
-        for version in re.findall(r"(?<!\d)\d+\.\d+\.\d+", name):
-            if is_too_old(version):
-                return UserError(too_old_message(f"v{version}", version))
         if nearest := self._nearest(name):
             return UserError(
                 f"Unknown revision {name!r}. The nearest names are: {', '.join(nearest)}."

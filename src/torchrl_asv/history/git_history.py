@@ -10,9 +10,9 @@ from filelock import FileLock
 
 from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.history.base import History
-from torchrl_asv.history.git import GitError, Repository, is_too_old, run_git, too_old_message
-from torchrl_asv.history.origin import SOURCE_REMEDY, Origin, without_credentials
-from torchrl_asv.history.sources import GitSource
+from torchrl_asv.history.git import GitError, Repository, run_git
+from torchrl_asv.history.origin import Origin, source_remedy, without_credentials
+from torchrl_asv.history.sources import INNER_TENSORDICT, GitSource, project_name
 
 
 class GitHistory(History):
@@ -23,11 +23,13 @@ class GitHistory(History):
         branches: list[str],
         pull: bool,
         say: Callable[[str], None],
+        package: str = "torchrl",
     ) -> None:
         self._origin, self._say = source, say
+        self.package, self._remedy = package, source_remedy(package)
         self._configured_branches = branches
         if source.kind == "clone":
-            self.repository = _open_clone(Path(source.location))
+            self.repository = _open_clone(Path(source.location), self._remedy)
         else:
             self.repository = Repository(mirrors / source.slug)
             if not self.repository.path.exists():
@@ -36,10 +38,10 @@ class GitHistory(History):
             elif pull:
                 say(f"Fetching {source}")
                 self._fetch("--prune", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-        if not self.repository.find(f"{self.branches[0]}:torchrl"):
+        if not self.repository.find(f"{self.branches[0]}:{package}"):
             raise UserError(
-                f"{source} is not a TorchRL repository: {self.branches[0]} has no torchrl/ folder. "
-                + SOURCE_REMEDY
+                f"{source} is not a {project_name(package)} repository: "
+                f"{self.branches[0]} has no {package}/ folder. {self._remedy}"
             )
 
     @cached_property
@@ -59,23 +61,29 @@ class GitHistory(History):
                 found.append(checked_out)
         return found or self._configured_branches
 
+    @cached_property
+    def development_line(self) -> list[str]:
+        return max(map(self.repository.commits, self._main_tips), key=len)[::-1]
+
     def source(self, commit: str) -> GitSource:
         label = self.repository.label(commit)
         if commit == self._edited_head:
             self._edited_head = None
             folder = shlex.quote(str(self.repository.path))
+            remedy = "HEAD" if self.package == "torchrl" else f"BASE HEAD --head-{self.package}"
             self._say(
                 f"{folder} has uncommitted changes, which its HEAD ({label}) leaves out. "
-                f"To measure them: torchrl-asv compare HEAD {folder}"
+                f"To measure them: torchrl-asv compare {remedy} {folder}"
             )
-        version = self.repository.versions([commit]).get(commit)
-        tree = self.repository.find(f"{commit}:torchrl")
-        if version is None or tree is None:
-            raise BuildError(f"{label} has no torchrl/ folder or no version.txt")
-        if is_too_old(version):
-            raise BuildError(too_old_message(label, version))
+        tree = self.repository.find(f"{commit}:{self.package}")
+        if tree is None:
+            raise BuildError(f"{label} has no {self.package}/ folder")
         date = int(self.repository.text("rev-list", "-1", "--timestamp", commit).split()[0])
-        return GitSource(label, version, tree, date, commit, self.repository)
+        return GitSource(
+            *(label, self.repository.last_version(commit), tree, date, commit, self.repository),
+            package=self.package,
+            holds_tensordict=bool(self.repository.find(f"{tree}:{INNER_TENSORDICT}")),
+        )
 
     def fork_point(self, commit: str) -> str | None:
         if commit in self._main_line:
@@ -114,9 +122,9 @@ class GitHistory(History):
 
     @cached_property
     def _edited_head(self) -> str | None:
-        """The commit that a clone has checked out, if its torchrl/ has changed since."""
+        """The commit that a clone has checked out, if its package has changed since."""
         is_checkout = (self.repository.path / ".git").exists()
-        if is_checkout and self.repository.text("status", "--porcelain", "--", "torchrl"):
+        if is_checkout and self.repository.text("status", "--porcelain", "--", self.package):
             return self.repository.find("HEAD")
         return None
 
@@ -156,16 +164,16 @@ class GitHistory(History):
         except GitError as error:
             lines = without_credentials(str(error)).splitlines() or ["git failed"]
             cause = next((line for line in lines if line.startswith("fatal:")), lines[-1])
-            raise UserError(f"Can't read {self._origin} ({cause}). {SOURCE_REMEDY}") from None
+            raise UserError(f"Can't read {self._origin} ({cause}). {self._remedy}") from None
 
 
-def _open_clone(folder: Path) -> Repository:
+def _open_clone(folder: Path, remedy: str) -> Repository:
     repository = Repository(folder)
     # Otherwise git would answer for whichever repository the folder happens to lie in.
     if not ((folder / ".git").exists() or (folder / "objects").is_dir()):
-        raise UserError(f"{folder} is not the root of a git repository. {SOURCE_REMEDY}")
+        raise UserError(f"{folder} is not the root of a git repository. {remedy}")
     try:
         repository.raw("rev-parse", "--git-dir")
     except GitError as error:
-        raise UserError(f"git can't read {folder} ({error}). {SOURCE_REMEDY}") from None
+        raise UserError(f"git can't read {folder} ({error}). {remedy}") from None
     return repository

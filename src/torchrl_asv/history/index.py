@@ -31,7 +31,7 @@ class Index:
         self._wheels: dict[str, list[Wheel]] = {}
 
     def wheels(self, project: str) -> list[Wheel]:
-        """Returns one wheel for each final version that runs here, oldest upload first."""
+        """Returns one wheel for each version that runs here, oldest upload first."""
         if project not in self._wheels:
             self._wheels[project] = self._usable_wheels(project)
         return self._wheels[project]
@@ -62,7 +62,9 @@ class Index:
                 _, version, _, tags = parse_wheel_filename(package.filename)
             except InvalidWheelFilename:
                 continue
-            if package.is_yanked or version.is_prerelease or supported.isdisjoint(tags):
+            # Before 0.1.0, most releases had a letter.
+            is_preview = version.is_prerelease and version.release >= (0, 1)
+            if package.is_yanked or is_preview or supported.isdisjoint(tags):
                 continue
             if package.upload_time is None or "sha256" not in package.digests:
                 raise UserError(

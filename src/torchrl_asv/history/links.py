@@ -10,7 +10,12 @@ from torchrl_asv.history.base import History
 from torchrl_asv.history.wheel_history import WheelHistory
 
 _ON_GITHUB = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
-_PULL_REQUEST = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)\s*$")
+_IN_SUBJECT = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)\s*$")
+# ghstack has spelled it "Pull Request resolved", "Pull-Request-resolved" and "Pull-Request".
+_IN_TRAILER = re.compile(
+    r"^Pull[ -]Request(?:[ -]resolved)?: *(https://github\.com/[\w.-]+/[\w.-]+/pull/\d+)/?\s*$",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -45,5 +50,10 @@ class Links:
         return f"{self.home}/commits/main?since={since}&until={until}"
 
     def pull_request(self, subject: str) -> str | None:
-        match = _PULL_REQUEST.search(subject)
+        match = _IN_SUBJECT.search(subject)
         return match and f"{self.upstream or self.home}/pull/{match[1] or match[2]}"
+
+    def pull_request_of(self, commit: str) -> str | None:
+        """Returns the pull request that a commit's subject or its last trailer names."""
+        subject, _, body = self.history.repository.message(commit).partition("\n")
+        return self.pull_request(subject) or next(reversed(_IN_TRAILER.findall(body)), None)

@@ -1,4 +1,4 @@
-"""The choice of history that TORCHRL_SOURCE makes."""
+"""The choice of history that TORCHRL_SOURCE or TENSORDICT_SOURCE makes."""
 
 import hashlib
 import os
@@ -9,17 +9,23 @@ from typing import Literal, Self
 
 from torchrl_asv.errors import UserError
 
-SOURCE_REMEDY = (
-    "Set TORCHRL_SOURCE to a git URL or the path of a clone, "
-    "or use TORCHRL_SOURCE=pypi for the published wheels."
-)
+
+def source_remedy(package: str) -> str:
+    variable = f"{package.upper()}_SOURCE"
+    return (
+        f"Set {variable} to a git URL or the path of a clone, "
+        f"or use {variable}=pypi for the published wheels."
+    )
+
+
+SOURCE_REMEDY = source_remedy("torchrl")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://.+|[\w.-]+(@[\w.-]+)?:.+", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where TorchRL's history comes from: the published wheels, a git URL or a local clone."""
+    """Where a project's history comes from: the published wheels, a git URL or a local clone."""
 
     kind: Literal["pypi", "url", "clone"]
     location: str
@@ -31,7 +37,7 @@ class Origin:
         return cls.parse(os.environ.get("TORCHRL_SOURCE", "").strip() or upstream, upstream)
 
     @classmethod
-    def parse(cls, text: str, upstream: str) -> Self:
+    def parse(cls, text: str, upstream: str, package: str = "torchrl") -> Self:
         if text.lower() == "pypi":
             return cls("pypi", "pypi", "pypi")
         folder = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
@@ -42,7 +48,7 @@ class Origin:
             return cls("url", text, _slug(text, upstream))
         raise UserError(
             f"The source {text!r} is neither a git URL nor a folder in {Path.cwd()}. "
-            + SOURCE_REMEDY
+            + source_remedy(package)
         )
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import Repository
-from torchrl_asv.store.identity import Identity, read_identity
+from torchrl_asv.store.identity import FROM_GIT, Identity, read_identity
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.store.wheels import WHEEL_LIST, Matches
 
@@ -62,13 +62,16 @@ class Ownership:
         if self.is_foreign(results) or not (read_identity(results) or self._fits(results)):
             raise UserError(
                 f"{results} is of another source or tensordict ({self._identity_of(results)}) "
-                f"than these results ({self.identity}). Set TORCHRL_SOURCE and TENSORDICT_VERSION "
-                "as that worker had them, and fetch the commits that it measured."
+                f"than these results ({self.identity}). Set TORCHRL_SOURCE, TENSORDICT_SOURCE and "
+                "TENSORDICT_VERSION as that worker had them, and fetch the commits it measured."
             )
 
     def _fits(self, results: Path) -> bool:
         """Says whether a folder with no stored identity may be ours, whatever it is called now."""
         theirs, fixed = self._identity_of(results), self.identity.tensordict
+        # The format that has no identity knew only wheels.
+        if fixed == FROM_GIT:
+            return False
         versions = {Version(wheel.version) for wheel in Matches(results).all().values()}
         is_same_tensordict = versions <= {Version(fixed)} if fixed else not theirs.tensordict
         if (theirs.kind == "pypi") != (self.identity.kind == "pypi") or not is_same_tensordict:

@@ -1,5 +1,6 @@
 """Where commits lie in the history, as plain objects for the site."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from torchrl_asv.history.base import History
@@ -16,6 +17,8 @@ class Place:
     branch: str | None
     # Its position on that branch. A release beside the branch comes half after its fork.
     rank: float
+    # git's id of its torchrl/ folder. A wheel has none.
+    tree: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,26 @@ def releases_beside(
     line: list[str], repository: Repository, at_tip: bool = False
 ) -> dict[str, int]:
     """Returns the released commits that branch off a line, each with the position of its fork."""
+    return _forks(repository.release_commits, line, repository, at_tip)
+
+
+def with_tags_beside(line: list[str], repository: Repository) -> list[str]:
+    """Returns a line, oldest first, with the commits of each tagged branch just after its fork."""
+    branches: dict[int, list[str]] = defaultdict(list)
+    tagged = [*repository.release_commits, *repository.tags.values()]
+    for tip, fork in _forks(tagged, line, repository, at_tip=True).items():
+        branches[fork] += repository.commits(f"{line[-1]}..{tip}")[::-1]
+    return list(dict.fromkeys(c for at, own in enumerate(line) for c in (own, *branches[at])))
+
+
+def _forks(
+    commits: list[str], line: list[str], repository: Repository, at_tip: bool
+) -> dict[str, int]:
     positions = {commit: position for position, commit in enumerate(line)}
-    beside = repository.release_commits
-    forks = {c: repository.merge_base(c, line[-1]) for c in beside if c not in positions}
+    # One question rules out the nightlies' tags, which share no commit with the releases.
+    related = repository.text("tag", "--contains", line[0]).splitlines()
+    beside = {repository.tags.get(tag) for tag in related} - positions.keys()
+    forks = {c: repository.merge_base(c, line[-1]) for c in dict.fromkeys(commits) if c in beside}
     # What forks at the tip is newer than the range.
     return {
         c: positions[fork]
@@ -50,9 +70,7 @@ def releases_beside(
 
 def find_places(history: History) -> Places:
     repository = history.repository
-    lines = {
-        name: repository.supported(repository.commits(name))[::-1] for name in history.branches
-    }
+    lines = {name: repository.commits(name)[::-1] for name in history.branches}
     spots: dict[str, tuple[str | None, float]] = {}
     for name, line in lines.items():
         spots = {commit: (name, rank) for rank, commit in enumerate(line)} | spots
@@ -62,9 +80,10 @@ def find_places(history: History) -> Places:
         } | spots
     releases = repository.release_commits
     headers = repository.headers([*spots, *releases])
+    trees = repository.objects(list(headers), ":torchrl")
     places = {
-        c: Place(c, repository.label(c), header.subject, header.date, *spots.get(c, (None, 0)))
-        for c, header in headers.items()
+        c: Place(c, repository.label(c), subject, date, *spots.get(c, (None, 0)), trees.get(c))
+        for c, (date, subject) in headers.items()
     }
     return Places(
         places, [places[c] for c in dict.fromkeys(releases)], {n: len(c) for n, c in lines.items()}

@@ -12,9 +12,21 @@ from pathlib import Path
 from typing import Self
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import GitError, Repository, is_too_old, too_old_message
+from torchrl_asv.history.git import NO_VERSION, GitError, Repository
 from torchrl_asv.store.limits import SNAPSHOT
 from torchrl_asv.store.wheels import Wheel
+
+# Where in torchrl/ tensordict lay, before it became a package in November 2022.
+INNER_TENSORDICT = "data/tensordict/tensordict.py"
+
+
+def project_name(package: str) -> str:
+    return "TorchRL" if package == "torchrl" else package
+
+
+def version_at(version: str, commit: str) -> str:
+    """Returns the version of a commit, as in 0.14.0+g54a51073."""
+    return f"{version}+g{commit[:8]}"
 
 
 def tag(wheel: Wheel) -> str:
@@ -30,6 +42,12 @@ class _Source:
     # Seconds since the epoch.
     date: int
     package: str = field(default="torchrl", kw_only=True)
+    holds_tensordict: bool = field(default=False, kw_only=True)
+
+    @property
+    def full_version(self) -> str:
+        """The version, with what tells this source from others of that version."""
+        return self.version
 
 
 @dataclass(frozen=True)
@@ -48,6 +66,10 @@ class WheelSource(_Source):
 class GitSource(_Source):
     commit: str
     repository: Repository = field(compare=False)
+
+    @property
+    def full_version(self) -> str:
+        return version_at(self.version, self.commit)
 
     def export(self, package: Path) -> None:
         # The user's own git settings could convert files, or leave some out.
@@ -68,24 +90,27 @@ class FolderSource(_Source):
 
     @classmethod
     def read(cls, root: Path, package: str = "torchrl") -> Self:
-        version_file = root / "version.txt"
-        if not ((root / package / "__init__.py").is_file() and version_file.is_file()):
-            name = "TorchRL" if package == "torchrl" else package
+        if not (root / package / "__init__.py").is_file():
+            name = project_name(package)
             raise UserError(
-                f"{root} is not a {name} tree: it lacks {package}/__init__.py or version.txt. "
+                f"{root} is not a {name} tree: it lacks {package}/__init__.py. "
                 f"Give the root folder of a {name} checkout."
             )
-        paths = SNAPSHOT.check(root, itertools.chain([version_file], _files(root / package)))
-        version = version_file.read_text(encoding="utf-8-sig").strip()
-        if is_too_old(version):
-            raise UserError(too_old_message(str(root), version))
-        files = {path.relative_to(root / package): path.read_bytes() for path in sorted(paths[1:])}
+        stated = [path for path in [root / "version.txt"] if path.is_file()]
+        paths = SNAPSHOT.check(root, itertools.chain(stated, _files(root / package)))[len(stated) :]
+        version = "".join(path.read_text(encoding="utf-8-sig").strip() for path in stated)
+        files = {path.relative_to(root / package): path.read_bytes() for path in sorted(paths)}
         digest = hashlib.sha256()
         for file, data in files.items():
             digest.update(bytes(file) + hashlib.sha256(data).digest())
         head = Repository(root).find("HEAD") if (root / ".git").exists() else None
-        identity = str(root), version, digest.hexdigest(), int(time.time())
-        return cls(*identity, root, files, head, package=package)
+        identity = str(root), version or NO_VERSION, digest.hexdigest(), int(time.time())
+        holds_tensordict = Path(INNER_TENSORDICT) in files
+        return cls(*identity, root, files, head, package=package, holds_tensordict=holds_tensordict)
+
+    @property
+    def full_version(self) -> str:
+        return f"{self.version} in {self.root}"
 
     def export(self, package: Path) -> None:
         for file, data in self.files.items():
@@ -105,4 +130,7 @@ def _files(package: Path) -> Iterator[Path]:
         except GitError as error:
             raise UserError(f"git can't read {package.parent}: {error}") from None
         paths = {package / name for name in os.fsdecode(listing).split("\0")}
-    return (path for path in paths if path.is_file() and path.suffix not in (".pyc", ".so"))
+    yield from (path for path in paths if path.is_file() and path.suffix not in (".pyc", ".so"))
+    # tensordict can't do without its library, and an unpacked wheel has no sources for it.
+    if package.name == "tensordict" and not (package / "csrc").is_dir():
+        yield from package.glob("*.so")

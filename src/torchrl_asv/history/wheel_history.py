@@ -1,26 +1,30 @@
 """The published wheels, as a generated git repository whose hashes never change.
 
 A hash depends on a commit's ancestors, so the wheels are chained in the order of an append-only
-list, and not in whatever order the index has today.
+list, and not in whatever order the index has today. That list begins with 0.2.0, so the earlier
+releases are grafted on below it.
 """
 
 import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from packaging.version import Version
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.base import History
-from torchrl_asv.history.git import Repository, is_too_old, run_git
+from torchrl_asv.history.git import Repository, run_git
 from torchrl_asv.history.index import Index
 from torchrl_asv.history.sources import WheelSource, tag
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.wheels import WHEEL_LIST, Wheel, extend_wheels, read_wheels
 
 KNOWN_WHEELS = Path(__file__).with_name(WHEEL_LIST)
+# Built for Python 3.9, so the index would not offer them. Their Python files run here.
+EARLY_WHEELS = Path(__file__).with_name("early_wheels.jsonl")
 BRANCHES = {"torchrl": "main", "torchrl-nightly": "nightly"}
 
 
@@ -29,7 +33,7 @@ class WheelHistory(History):
         published = [w for project in BRANCHES for w in index.wheels(project)] if pull else []
         self._list = results / WHEEL_LIST
         self.wheels = extended(read_wheels(self._list), [*read_wheels(KNOWN_WHEELS), *published])
-        self.repository = generate(self.wheels, mirrors)
+        self.repository = generate(self.wheels, mirrors, read_wheels(EARLY_WHEELS))
 
     def keep_list(self) -> None:
         """Store the list with the results, whose commit hashes depend on it."""
@@ -38,6 +42,10 @@ class WheelHistory(History):
     @property
     def branches(self) -> list[str]:
         return list(BRANCHES.values())
+
+    @cached_property
+    def development_line(self) -> list[str]:
+        return self.repository.commits(BRANCHES["torchrl-nightly"])[::-1]
 
     def source(self, commit: str) -> WheelSource:
         record = self.repository.text("cat-file", "blob", f"{commit}:wheel.json")
@@ -54,16 +62,17 @@ class WheelHistory(History):
 
 
 def extended(known: Sequence[Wheel], found: Iterable[Wheel]) -> list[Wheel]:
-    """Returns the known wheels, untouched, followed by the supported versions that they lack."""
+    """Returns the known wheels, untouched, followed by the versions that they lack."""
     wheels = {tag(wheel): wheel for wheel in known}
     for wheel in found:
-        if not is_too_old(wheel.version):
-            wheels.setdefault(tag(wheel), wheel)
+        wheels.setdefault(tag(wheel), wheel)
     return list(wheels.values())
 
 
-def generate(wheels: Sequence[Wheel], mirrors: Path) -> Repository:
-    stream = "".join(_fast_import_commands(wheels)).encode()
+def generate(wheels: Sequence[Wheel], mirrors: Path, early: Sequence[Wheel] = ()) -> Repository:
+    """Returns the history of a list. The `early` releases come before it, and change no hash."""
+    # Each chain sets the branches, so the list's own comes last.
+    stream = "".join([*_fast_import_commands(early), *_fast_import_commands(wheels)]).encode()
     path = mirrors / f"pypi-{hashlib.sha256(stream).hexdigest()[:12]}"
     with folder_lock(mirrors):
         if not path.exists():
@@ -71,8 +80,16 @@ def generate(wheels: Sequence[Wheel], mirrors: Path) -> Repository:
             shutil.rmtree(draft, ignore_errors=True)
             run_git("init", "--bare", "--template=", "--object-format=sha1", "-b", "main", draft)
             Repository(draft).raw("fast-import", "--quiet", stdin=stream)
+            if early:
+                _graft(Repository(draft), tag(early[-1]))
             draft.rename(path)
     return Repository(path)
+
+
+def _graft(repository: Repository, parent: str) -> None:
+    """Gives the first commit of main a parent. git shows it with that, under its old hash."""
+    repository.raw("config", "core.useReplaceRefs", "true")
+    repository.raw("replace", "--graft", repository.commits("main")[-1], parent)
 
 
 def _fast_import_commands(wheels: Sequence[Wheel]) -> Iterator[str]:

@@ -176,5 +176,5 @@ def count_calls(pair: Pair, case: Case) -> CallChange | None:
 
 
 def describe(build: Build) -> Version:
-    torchrl, tensordict = build.spec.torchrl, build.spec.tensordict
-    return Version(torchrl.label, torchrl.commit, torchrl.version, tensordict.version)
+    torchrl = build.spec.torchrl
+    return Version(torchrl.label, torchrl.commit, torchrl.version, build.spec.tensordict_version)

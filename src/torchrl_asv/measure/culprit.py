@@ -40,8 +40,14 @@ class TensordictChange:
     before: str
     after: str
     outcome: Outcome
-    # False if published versions lie between them.
+    # False if other versions lie between them.
     is_adjacent: bool
+    # The rest is for two commits of tensordict. If they are adjacent, the second is the cause.
+    before_commit: str | None = None
+    commit: str | None = None
+    subject: str | None = None
+    url: str | None = None
+    pull_request: str | None = None
 
 
 @dataclass(frozen=True)

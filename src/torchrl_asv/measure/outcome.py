@@ -98,7 +98,8 @@ class Version:
     label: str
     commit: str | None
     torchrl: str
-    tensordict: str
+    # None if it is inside torchrl.
+    tensordict: str | None
 
 
 @dataclass(frozen=True)

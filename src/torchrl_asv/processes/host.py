@@ -75,10 +75,18 @@ class Job:
         self.stop()
 
     def ask(self, message: object, timeout: float) -> Any:
+        self.tell(message)
+        return self.receive(timeout)
+
+    def tell(self, message: object) -> None:
         # A job that has died is reported by `receive`, with its exit status.
         with contextlib.suppress(ConnectionError):
             self._channel.send_bytes(json.dumps(message).encode())
-        return self.receive(timeout)
+
+    @property
+    def has_replied(self) -> bool:
+        """Whether `receive` would return or raise at once."""
+        return self._channel.poll() or not self.is_alive()
 
     def receive(self, timeout: float, since: float | None = None) -> Any:
         deadline = (since or time.monotonic()) + timeout

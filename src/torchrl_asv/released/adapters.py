@@ -1,10 +1,12 @@
 """The released classes and methods whose shape has changed, in terms of today's."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from torchrl_asv.build.builds import Build, HostFor
 from torchrl_asv.build.stack import Stack
+from torchrl_asv.history.git import Repository
 from torchrl_asv.history.sources import Source, WheelSource
 from torchrl_asv.project import Project
 from torchrl_asv.resolve.resolver import Resolver
@@ -55,3 +57,26 @@ def model_dump(model: dict[str, Any]) -> Any:
 
 def model_dump_json(model: dict[str, Any]) -> str:
     return json.dumps(model, default=vars)
+
+
+# No version is refused for its age.
+OLDEST_SUPPORTED = "0.0.0"
+
+
+def is_too_old(version: str) -> bool:
+    return False
+
+
+def too_old_message(name: str, version: str) -> str:
+    return f"{name} is TorchRL {version}, which is too old."
+
+
+def supported(repository: Repository, commits: Sequence[str]) -> list[str]:
+    return list(commits)
+
+
+def require_supported(repository: Repository, commit: str) -> str:
+    return commit
+
+
+LIBRARY = "_torchrl.so"

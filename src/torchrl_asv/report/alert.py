@@ -1,10 +1,10 @@
 """The issues that report one commit's confirmed regressions, or the benchmarks that it stopped."""
 
 from torchrl_asv.changes.stops import Stop
-from torchrl_asv.report.blame_wording import project_text
+from torchrl_asv.report.blame_wording import project_text, stored_move
 from torchrl_asv.report.markdown import MAX_CHARACTERS, code, table
 from torchrl_asv.report.wording import plural
-from torchrl_asv.store.findings import Finding
+from torchrl_asv.store.findings import Finding, NarrowedVersions
 from torchrl_asv.store.records import parses_arguments
 from torchrl_asv.store.runs import case_name
 
@@ -16,28 +16,25 @@ def title(changes: list[Finding]) -> str:
     """Returns the issue's title. It holds no text from outside, since it can't quote any."""
     worst = max(change.ratio for change in changes)
     cases = plural(len(changes), "benchmark")
-    return f"Regression in {changes[0].commit[:8]}: {cases}, up to {worst:.2f} times the cost"
+    place = stored_move(changes[0]) if _is_tensordicts(changes) else changes[0].commit[:8]
+    return f"Regression in {place}: {cases}, up to {worst:.2f} times the cost"
 
 
 @parses_arguments
 def body(changes: list[Finding]) -> str:
     first = changes[0]
-    links = [f"[Changes]({first.url})"]
-    if first.pull_request:
-        links.append(f"[Pull request]({first.pull_request})")
     rows = (
-        [_case(s), f"{s.ratio:.2f}", f"{s.low:.2f} to {s.high:.2f}", project_text(s)]
-        for s in changes
+        [_case(s), f"{s.ratio:.2f}", f"{s.low:.2f} to {s.high:.2f}", _project(s)] for s in changes
     )
     blocks = [
-        f"{code(first.label)}: {code(first.subject)}  \n{' · '.join(links)}",
+        _culprit(changes),
         f"Paired runs against {code(first.before_label)} confirmed this, on "
         f"{code(first.machine)}. To repeat them: "
         + code(f"torchrl-asv compare {first.before} {first.commit} -b {first.name}"),
         table(["Benchmark", "After / before", "99% interval", "Project"], rows),
         *map(_cause, changes),
     ]
-    if not first.exact:
+    if not (first.exact or _is_tensordicts(changes)):
         builds = plural(len(first.candidates), "build")
         blocks.insert(1, f"The cause is one of {builds} up to this one. Failures hide which.")
     while len(text := "\n\n".join(blocks)) > MAX_CHARACTERS:
@@ -58,6 +55,32 @@ def stopped_body(stops: list[Stop]) -> str:
         f"{code(f'asv run {stops[0].commit}^! -e -b NAME')}\n\n"
         + table(["Benchmark", "Last number", "Reason"], rows)
     )
+
+
+def _is_tensordicts(changes: list[Finding]) -> bool:
+    return all(change.project == "tensordict" for change in changes)
+
+
+def _culprit(changes: list[Finding]) -> str:
+    first = changes[0]
+    if not _is_tensordicts(changes):
+        named = next(change for change in changes if change.project != "tensordict")
+        return f"{code(first.label)}: {code(first.subject)}  \n{_links(named)}"
+    step = first.tensordict_step
+    subject = f": {code(step.subject)}" if step and step.subject else ""
+    return (
+        f"{code(stored_move(first))}{subject}  \n{_links(step) if step else ''}\n\n"
+        f"torchrl is cleared. It shows at {code(first.label)}, where the match moves."
+    )
+
+
+def _links(change: Finding | NarrowedVersions) -> str:
+    links = {"Changes": change.url, "Pull request": change.pull_request}
+    return " · ".join(f"[{text}]({url})" for text, url in links.items() if url)
+
+
+def _project(change: Finding) -> str:
+    return code(stored_move(change)) if change.project == "tensordict" else project_text(change)
 
 
 def _case(change: Finding) -> str:

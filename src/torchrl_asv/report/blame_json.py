@@ -8,6 +8,7 @@ from torchrl_asv.report.json_report import outcome_json
 from torchrl_asv.store.records import Record
 
 _SIZE = ("ratio", "low", "high", "verdict", "pairs")
+_IN_GIT = ("before_commit", "commit", "subject", "url", "pull_request")
 
 
 def blame_json(results: list[CaseFindings], seconds: float) -> Record:
@@ -61,5 +62,6 @@ def change_json(change: Change) -> Record:
         "bridge": change.cause.bridge and asdict(change.cause.bridge),
         "tensordict_step": narrowed
         and {"before": narrowed.before, "after": narrowed.after, "adjacent": narrowed.is_adjacent}
-        | {key: outcome_json(narrowed.outcome)[key] for key in _SIZE},
+        | {key: outcome_json(narrowed.outcome)[key] for key in _SIZE}
+        | {key: getattr(narrowed, key) for key in _IN_GIT},
     }

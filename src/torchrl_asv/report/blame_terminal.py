@@ -29,8 +29,11 @@ def _lines(result: CaseFindings) -> Iterator[tuple[str, str]]:
         yield f"  {overall.before_label}..{overall.label}: {size(overall.outcome)}", ""
     for change in result.changes:
         yield "", ""
-        title = f"{change.after.label} ({change.cause.project}): {size(change.outcome)}"
-        yield f"  {title}", _STYLES[change.outcome.verdict]
+        project = "" if change.cause.project == "tensordict" else f" ({change.cause.project})"
+        yield (
+            f"  {blame_wording.culprit(change)}{project}: {size(change.outcome)}",
+            _STYLES[change.outcome.verdict],
+        )
         yield from ((f"    {line}", "") for line in _details(change))
     for kind, span in result.unresolved:
         yield f"\n  {span.before_label}..{span.label}: {size(span.outcome)}", "yellow"
@@ -39,9 +42,15 @@ def _lines(result: CaseFindings) -> Iterator[tuple[str, str]]:
 
 
 def _details(change: Change) -> Iterator[str]:
-    yield change.subject
-    yield from filter(None, [change.url, change.pull_request])
-    if hidden := len(change.candidates) - 1:
+    is_cleared, step = change.cause.project == "tensordict", change.cause.tensordict_change
+    if not is_cleared:
+        yield from filter(None, [change.subject, change.url, change.pull_request])
+    if step and step.url:
+        yield from filter(None, ["And in tensordict:" * (not is_cleared), step.subject, step.url])
+        yield from filter(None, [step.pull_request])
+    if is_cleared:
+        yield f"torchrl is cleared. It shows at {change.after.label}, where the match moves."
+    elif hidden := len(change.candidates) - 1:
         yield (
             f"The cause is somewhere in {change.before.label}..{change.after.label}: "
             f"{wording.plural(hidden, 'build')} between them failed, or lie among failures."

@@ -22,12 +22,34 @@ def size(outcome: Outcome) -> str:
     )
 
 
+def culprit(change: Change) -> str:
+    """Returns what made a change: a commit of torchrl, or what moved in tensordict."""
+    step = change.cause.tensordict_change
+    if change.cause.project != "tensordict":
+        return change.after.label
+    if step and step.commit and step.is_adjacent:
+        return f"tensordict {step.commit[:8]}"
+    if step:
+        return wording.tensordict_move(step.before, step.after)
+    return wording.tensordict_move(change.before.tensordict, change.after.tensordict)
+
+
+@parses_arguments
+def stored_move(change: Finding) -> str:
+    """Returns the narrowest move of tensordict that a stored change is known to lie in."""
+    step = change.tensordict_step
+    if step and step.commit and step.adjacent:
+        return f"tensordict {step.commit[:8]}"
+    versions = step or change.tensordict
+    return wording.tensordict_move(versions.before, versions.after) if versions else "tensordict"
+
+
 def basis(change: Change) -> str:
     """Returns why a change is put down to its project."""
     old, new, cause = change.before.tensordict, change.after.tensordict, change.cause
     if old == new:
-        return f"Both sides run tensordict {old}."
-    moved = f"tensordict went from {old} to {new}"
+        return f"Both sides run tensordict {old or wording.INSIDE}."
+    moved = f"tensordict went from {old or wording.INSIDE} to {new or wording.INSIDE}"
     if bridge := cause.bridge:
         sentences = [
             f"{moved}. No swap of the two runs, but both torchrls do on {bridge.tensordict}, "
@@ -64,8 +86,11 @@ def project_text(change: Finding) -> str:
 
 def headline(results: list[CaseFindings]) -> str:
     changes = [change for result in results for change in result.changes]
-    commits = {change.after.commit for change in changes}
-    found = f"{wording.plural(len(changes), 'change')} in {wording.plural(len(commits), 'commit')}."
+    moves = {culprit(change) for change in changes if change.cause.project == "tensordict"}
+    commits = {change.after.commit for change in changes if change.cause.project != "tensordict"}
+    places = [wording.plural(len(commits), "commit")] if commits or not moves else []
+    places += [f"{wording.plural(len(moves), 'move')} of tensordict"] if moves else []
+    found = f"{wording.plural(len(changes), 'change')} in {' and '.join(places)}."
     if left := sum(not result.is_finished for result in results):
         cases = wording.plural(left, "case")
         return f"{found} The budget is spent, with {cases} to go. Run this again to resume."

@@ -14,6 +14,8 @@ from torchrl_asv.measure.outcome import CallChange, Comparison, FunctionChange, 
 from torchrl_asv.measure.statistics import ERROR_RATE, MIN_PAIRS
 from torchrl_asv.suite import Case
 
+# In place of a version, for the tensordict of 2022.
+INSIDE = "inside torchrl"
 COLUMNS = ("Verdict", "Benchmark", "Head / base", "Interval", "Base", "Head", "Pairs", "Calls")
 METHOD = (
     f"Times are per unit of work. All intervals together hold with {1 - ERROR_RATE:.0%} "
@@ -83,14 +85,20 @@ def in_reading_order(comparison: Comparison) -> list[Outcome]:
     return sorted(comparison.outcomes, key=lambda o: (not o.is_regression, _ORDER.index(o.verdict)))
 
 
+def tensordict_move(before: str | None, after: str | None) -> str:
+    return f"tensordict {before or INSIDE} to {after or INSIDE}"
+
+
 def version(side: Version) -> str:
     commit = f" ({side.commit[:8]})" if side.commit and side.commit[:8] != side.label else ""
-    return f"{side.label}{commit} with tensordict {side.tensordict}"
+    return f"{side.label}{commit} with tensordict {side.tensordict or INSIDE}"
 
 
 def tensordict_warning(comparison: Comparison) -> str | None:
     if comparison.base.tensordict == comparison.head.tensordict:
         return None
+    if comparison.base.label == comparison.head.label:
+        return "Only tensordict differs, so any change is tensordict's."
     return (
         "The two sides run different tensordict versions, so a change may be tensordict's. "
         "Set TENSORDICT_VERSION to hold it still."

@@ -1,15 +1,21 @@
 """What a user may type to name a version: a revision, a pull request or a folder."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from packaging.version import InvalidVersion
+
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.base import History
-from torchrl_asv.history.sources import FolderSource, Source
+from torchrl_asv.history.sources import FolderSource, Source, WheelSource
+from torchrl_asv.resolve.matching import find_published
+from torchrl_asv.resolve.tensordicts import Tensordicts
 
+_PATH_STARTS = ("/", ".", "~")
 # Seven digits or more are taken for a commit's hash.
 _PULL_REQUEST = re.compile(
     r"(?:#|pr[/ #-]?|https?://\S+/(?P<project>\S+/\S+)/pull/)?(?P<number>\d{1,6})"
@@ -19,18 +25,35 @@ _PULL_REQUEST = re.compile(
 
 
 def find_source(text: str, history: History) -> Source:
-    """Returns the TorchRL of a folder, or else of the commit that `find_commit` finds."""
+    """Returns the package in a folder, or else of the commit that `find_commit` finds."""
     text = text.strip()
     folder = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
-    if text.startswith(("/", ".", "~")):
-        return FolderSource.read(folder.resolve())
+    if text.startswith(_PATH_STARTS):
+        return FolderSource.read(folder.resolve(), history.package)
     try:
         commit = find_commit(text, history)
     except UserError:
         if text and folder.is_dir():
-            return FolderSource.read(folder.resolve())
+            return FolderSource.read(folder.resolve(), history.package)
         raise
     return history.source(commit)
+
+
+def find_tensordict(text: str, tensordicts: Tensordicts) -> Source:
+    """Returns the tensordict of a published version, or else of a commit or a folder."""
+    text = text.strip()
+    with contextlib.suppress(InvalidVersion):
+        if wheel := find_published(text, tensordicts.index):
+            return WheelSource.of(wheel)
+    if tensordicts.git:
+        return find_source(text, tensordicts.git)
+    folder = Path(os.path.expanduser(text))  # noqa: PTH111
+    if text.startswith(_PATH_STARTS) or (text and folder.is_dir()):
+        return FolderSource.read(folder.resolve(), "tensordict")
+    raise UserError(
+        f"{text!r} is neither a published version of tensordict nor a folder. "
+        "To name a commit or a branch, set TENSORDICT_SOURCE to tensordict's repository."
+    )
 
 
 def find_commit(
@@ -47,10 +70,10 @@ def find_commit(
     elif digits == "revision" and (known := repository.find_commit(text)):
         commit = known
     else:
-        return repository.require_supported(history.pull_request(number))
+        return history.pull_request(number)
     if number and text.isdecimal() and digits == "revision":
         warn(f"{text} is the commit {commit[:8]}. For the pull request, write '#{number}'.")
-    return repository.require_supported(commit)
+    return commit
 
 
 def pull_request_number(text: str, addresses: list[str]) -> int | None:

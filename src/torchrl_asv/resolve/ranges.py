@@ -20,7 +20,7 @@ def parse_range(text: str, history: History, say: Callable[[str], None]) -> list
     if text.endswith("^!"):
         return [find_commit(text.removesuffix("^!"), history)]
     tip = find_commit(history.branches[0] if text == "ALL" else text, history)
-    commits = repository.supported(repository.commits(tip))
+    commits = repository.commits(tip)
     if warning := repository.cut_off(commits):
         say(warning)
     return commits[::-1]
@@ -40,7 +40,8 @@ def line_between(
         )
     releases = repository.release_tags
     are_releases = start in releases and end in releases
-    if common == newer or (are_releases and releases.index(start) > releases.index(end)):
+    is_later_release = are_releases and releases.index(start) > releases.index(end)
+    if common == newer or (common != older and is_later_release):
         raise UserError(f"The range is reversed: {end} comes before {start}. Name the older first.")
 
     line = repository.commits(f"{older}..{newer}")[::-1]
@@ -55,7 +56,25 @@ def line_between(
         say(
             f"{start} is not on the way to {end}. Starting where it parts: {repository.label(fork)}"
         )
-    return repository.supported([fork, *line])
+    return [fork, *line]
+
+
+def with_releases_between(text: str, repository: Repository) -> list[str]:
+    """Returns the commits of a range in git's sense, newest first, for `asv run`.
+
+    Between two releases that is also each release between them, wherever it is tagged.
+    """
+    commits, releases = repository.commits(text), repository.release_commits
+    older, _, newer = (part.strip() for part in text.partition(".."))
+    ends = [repository.find_commit(name) or "" for name in (older, newer) if name]
+    places = [releases.index(end) for end in ends if end in releases]
+    if len(places) < 2 or not commits:
+        return commits
+    if places[0] > places[1] and repository.merge_base(*ends) != ends[0]:
+        raise UserError(
+            f"The range is reversed: {newer} comes before {older}. Name the older first."
+        )
+    return list(dict.fromkeys([*commits, *releases[places[1] : places[0] : -1]]))
 
 
 def by_hashes(line: list[str]) -> str:

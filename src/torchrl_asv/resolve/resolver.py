@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from torchrl_asv.build.builds import Builds, BuildSpec, HostFor
 from torchrl_asv.build.cache import Cache
+from torchrl_asv.build.extension import ExtensionError
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
-from torchrl_asv.errors import BuildError, is_machines_fault
+from torchrl_asv.errors import BuildError, UserError, is_machines_fault
 from torchrl_asv.history.base import History
 from torchrl_asv.history.index import Index
 from torchrl_asv.history.sources import FolderSource, Source, WheelSource
-from torchrl_asv.history.wheel_history import KNOWN_WHEELS
+from torchrl_asv.history.tensordict_history import TensordictHistory
+from torchrl_asv.history.wheel_history import EARLY_WHEELS, KNOWN_WHEELS
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.names import find_source
-from torchrl_asv.store.wheels import Matches, Wheel, read_wheels
+from torchrl_asv.resolve.tensordicts import Tensordicts
+from torchrl_asv.store.wheels import Matches, Tensordict, Wheel, read_wheels
 from torchrl_asv.suite import DEFAULT_REFERENCE
 
 # Stored times rest on it, so it must not follow the index.
@@ -38,6 +42,13 @@ class Resolver:
     matches: Matches
     tensordict_override: str | None
     say: Callable[[str], None]
+    tensordict_git: TensordictHistory | None = None
+    # False leaves TorchRL's C++ extension out of every spec, so that it is not compiled.
+    extension: bool = True
+
+    @cached_property
+    def tensordicts(self) -> Tensordicts:
+        return Tensordicts(self.index, self.tensordict_git)
 
     @property
     def builds(self) -> Builds:
@@ -48,59 +59,74 @@ class Resolver:
         torchrl: Source | str,
         counterpart: Source | None = None,
         host_for: HostFor | None = None,
+        tensordict: Source | None = None,
     ) -> BuildSpec:
         """Returns the first spec of a source or a name that runs, and stores its match.
 
         `counterpart` is the tensordict to try first for a folder that has no place in the history.
+        `tensordict` is the only one to try, and is not stored.
         """
         if isinstance(torchrl, str):
             torchrl = find_source(torchrl, self.history)
-        failures: dict[BuildSpec, JobError] = {}
-        for spec in self._candidates(torchrl, counterpart):
+        failures: dict[BuildSpec, Exception] = {}
+        for spec in self._candidates(torchrl, counterpart, tensordict):
             if spec in failures:
                 continue
             try:
                 self.builds.check(self.builds.make(spec), host_for)
-            except JobError as error:
+            except (JobError, ExtensionError) as error:
                 failures[spec] = error
                 # A neighbour that passed after a mere hiccup would be stored for good.
-                if error.may_be_the_machine:
+                if is_machines_fault(str(error)):
                     failures = {spec: error}
-                if error.may_be_the_machine or str(error).startswith(_NOT_TENSORDICTS_FAULT):
+                    break
+                if str(error).startswith(_NOT_TENSORDICTS_FAULT):
                     break
             else:
-                if torchrl.commit and isinstance(spec.tensordict, WheelSource):
-                    self.matches.keep(torchrl.commit, spec.tensordict.wheel)
+                match = None if tensordict else self.tensordicts.identify(spec.tensordict)
+                if torchrl.commit and match:
+                    self.matches.keep(torchrl.commit, match)
                 return spec
+        tried = ", ".join(filter(None, (spec.tensordict_version for spec in failures)))
         raise BuildError(
-            f"{torchrl.label} can't import and step an env: {next(iter(failures.values()))} "
-            f"(tried tensordict {', '.join(spec.tensordict.version for spec in failures)})"
+            f"{torchrl.label} can't import and step an env: {next(iter(failures.values()))}"
+            + f" (tried tensordict {tried})" * bool(tried)
         )
 
-    def likeliest(self, torchrl: Source, counterpart: Source | None = None) -> BuildSpec:
+    def likeliest(
+        self, torchrl: Source, counterpart: Source | None = None, tensordict: Source | None = None
+    ) -> BuildSpec:
         """Returns the spec that `resolve` would try first, without trying or storing it."""
-        return next(self._candidates(torchrl, counterpart))
+        return next(self._candidates(torchrl, counterpart, tensordict))
 
-    def with_tensordict(self, torchrl: Source, tensordict: Wheel) -> BuildSpec:
-        return BuildSpec(self.stack, torchrl, WheelSource.of(tensordict))
+    def with_tensordict(self, torchrl: Source, tensordict: Tensordict | Source | None) -> BuildSpec:
+        if isinstance(tensordict, Tensordict):
+            tensordict = self.tensordicts.source(tensordict)
+        return BuildSpec(self.stack, torchrl, tensordict, self.extension)
 
     def resolve_both(
-        self, base: Source, head: Source, host_for: HostFor | None = None
+        self,
+        base: Source,
+        head: Source,
+        host_for: HostFor | None = None,
+        base_tensordict: Source | None = None,
+        head_tensordict: Source | None = None,
     ) -> tuple[BuildSpec, BuildSpec]:
         """Returns the specs of a comparison. A folder may take the other side's tensordict."""
 
         def resolve_head(counterpart: Source | None) -> BuildSpec:
             try:
-                return self.resolve(head, counterpart, host_for)
+                return self.resolve(head, counterpart, host_for, head_tensordict)
             except BuildError as error:
                 # It is compared all the same: its failures are the regression.
                 self.say(str(error))
-                return self.likeliest(head, counterpart)
+                return self.likeliest(head, counterpart, head_tensordict)
 
         if base.commit is None and head.commit is not None:
             head_spec = resolve_head(None)
-            return self.resolve(base, head_spec.tensordict, host_for), head_spec
-        base_spec = self.resolve(base, host_for=host_for)
+            shared = None if head_tensordict else head_spec.tensordict
+            return self.resolve(base, shared, host_for, base_tensordict), head_spec
+        base_spec = self.resolve(base, None, host_for, base_tensordict)
         return base_spec, resolve_head(None if head.commit else base_spec.tensordict)
 
     def reference(self, version: str) -> BuildSpec:
@@ -115,18 +141,38 @@ class Resolver:
         raise BuildError(f"the reference {version} is not a published release")
 
     def _match_release(self, torchrl: Wheel) -> Wheel:
+        releases = self.index.wheels("tensordict")
+        if torchrl in read_wheels(EARLY_WHEELS):
+            return matching.match_early_release(torchrl.uploaded, releases)
         bound = self.builds.wheels.tensordict_bound(torchrl)
-        return matching.match_release(torchrl.uploaded, bound, self.index.wheels("tensordict"))
+        return matching.match_release(torchrl.uploaded, bound, releases)
 
-    def _candidates(self, torchrl: Source, counterpart: Source | None) -> Iterator[BuildSpec]:
-        for choice in self._tensordicts(torchrl, counterpart):
-            source = WheelSource.of(choice) if isinstance(choice, Wheel) else choice
-            yield BuildSpec(self.stack, torchrl, source)
+    def _candidates(
+        self, torchrl: Source, counterpart: Source | None, given: Source | None
+    ) -> Iterator[BuildSpec]:
+        if self._holds_tensordict(torchrl):
+            if given:
+                raise UserError(
+                    f"{torchrl.label} has its tensordict inside it, and can't take another. "
+                    "Choose v0.0.3 or later."
+                )
+            yield self.with_tensordict(torchrl, None)
+        else:
+            for choice in [given] if given else self._choices(torchrl, counterpart):
+                yield self.with_tensordict(torchrl, choice)
 
-    def _tensordicts(self, torchrl: Source, counterpart: Source | None) -> Iterator[Wheel | Source]:
+    def _holds_tensordict(self, torchrl: Source) -> bool:
+        if isinstance(torchrl, WheelSource) and torchrl.wheel in read_wheels(EARLY_WHEELS):
+            return self.builds.wheels.holds_tensordict(torchrl.wheel)
+        return torchrl.holds_tensordict
+
+    def _choices(
+        self, torchrl: Source, counterpart: Source | None
+    ) -> Iterator[Tensordict | Source]:
         """Yields the tensordicts to try, best first. The later ones cost index requests."""
-        if torchrl.commit and (stored := self.matches.get(torchrl.commit)):
-            yield stored
+        stored = self.matches.all()
+        if torchrl.commit in stored:
+            yield stored[torchrl.commit]
         elif self.tensordict_override:
             yield matching.find_override(self.tensordict_override, self.index)
         elif isinstance(torchrl, WheelSource) and not torchrl.wheel.is_nightly:
@@ -136,10 +182,11 @@ class Resolver:
                 yield shared
             if counterpart:
                 yield counterpart
-            published = matching.published_tensordicts(self.index)
-            yield from matching.match_by_date(torchrl.date, published)
+            bounds = matching.bounds_along(self.history.development_line, stored)
+            own = bounds.get(torchrl.commit or "", (None, None))
+            yield from self.tensordicts.by_date(torchrl.date, own)
 
-    def _tensordict_of(self, commit: str) -> Wheel | Source | None:
+    def _tensordict_of(self, commit: str) -> Tensordict | Source | None:
         try:
             return self.matches.get(commit) or self.resolve(self.history.source(commit)).tensordict
         except BuildError as error:

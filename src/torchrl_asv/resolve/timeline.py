@@ -4,13 +4,15 @@ import itertools
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from torchrl_asv.history.base import History
 from torchrl_asv.history.index import Index
+from torchrl_asv.history.sources import INNER_TENSORDICT
+from torchrl_asv.history.tensordict_history import TensordictHistory
 from torchrl_asv.history.wheel_history import WheelHistory
 from torchrl_asv.resolve import matching
-from torchrl_asv.store.wheels import Matches, Wheel
+from torchrl_asv.resolve.tensordicts import Tensordicts
+from torchrl_asv.store.wheels import Matches, Tensordict, content_of
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class BuildKeys:
     index: Index
     matches: Matches
     is_tensordict_fixed: bool
+    tensordict_git: TensordictHistory | None = None
 
     def of(self, commits: Sequence[str]) -> dict[str, str]:
         keys = {commit: commit for commit in commits}
@@ -53,11 +56,13 @@ class BuildKeys:
         if self.is_tensordict_fixed:
             return keys | trees
         stored = self.matches.all()
-        likely = {c: f"{trees[c]} {w.sha256}" for c, w in self._likely(list(trees), stored).items()}
+        alone = self.history.repository.objects(list(trees), f":torchrl/{INNER_TENSORDICT}")
+        matches = self.likely([commit for commit in trees if commit not in alone], stored)
+        likely = {c: f"{trees[c]} {content_of(match)}" for c, match in matches.items()}
         # Where the likeliest tensordict failed the check, it will for the same tree again.
-        actual = {c: f"{trees[c]} {stored[c].sha256}" for c in trees if c in stored}
+        actual = {c: f"{trees[c]} {content_of(stored[c])}" for c in likely if c in stored}
         outcomes = {likely[commit]: key for commit, key in actual.items()}
-        return keys | {c: outcomes.get(key, key) for c, key in likely.items()} | actual
+        return keys | trees | {c: outcomes.get(key, key) for c, key in likely.items()} | actual
 
     def share_match(self, commit: str, keys: Mapping[str, str]) -> None:
         """Gives a commit the match of another with its key, though a newer one be out by now."""
@@ -65,16 +70,14 @@ class BuildKeys:
         if tensordict := next(shared, None):
             self.matches.keep(commit, tensordict)
 
-    def _likely(self, commits: list[str], stored: Mapping[str, Wheel]) -> dict[str, Wheel]:
-        """Returns the resolver's first choice for many commits at once, if nothing were stored."""
+    def likely(self, commits: list[str], stored: Mapping[str, Tensordict]) -> dict[str, Tensordict]:
+        """Returns the resolver's first choice for many commits, had they none stored."""
+        tensordicts = Tensordicts(self.index, self.tensordict_git)
         forks = {commit: self.history.fork_point(commit) for commit in commits}
         headers = self.history.repository.headers([forks[c] or c for c in commits])
-        return {
-            commit: stored.get(fork or "")
-            or matching.match_by_date(headers[fork or commit].date, self._tensordicts)[0]
-            for commit, fork in forks.items()
-        }
+        bounds = matching.bounds_along(self.history.development_line, stored)
 
-    @cached_property
-    def _tensordicts(self) -> list[Wheel]:
-        return matching.published_tensordicts(self.index)
+        def by_date(commit: str) -> Tensordict:
+            return tensordicts.by_date(headers[commit].date, bounds.get(commit, (None, None)))[0]
+
+        return {c: stored.get(fork or "") or by_date(fork or c) for c, fork in forks.items()}

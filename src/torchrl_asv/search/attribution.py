@@ -19,7 +19,7 @@ from torchrl_asv.search.evidence import (
 )
 from torchrl_asv.search.narrowing import furthest, narrow
 from torchrl_asv.store.findings import ProjectName
-from torchrl_asv.store.wheels import Wheel
+from torchrl_asv.store.wheels import Tensordict
 
 MIN_PAIRS, MAX_PAIRS = 2, 8
 # A project is cleared if it makes less than the first share, and surely under the second.
@@ -39,7 +39,7 @@ def attribute(
     new: Side,
     change: Outcome,
     is_same_torchrl: bool,
-    published: Sequence[Wheel],
+    published: Sequence[Tensordict],
 ) -> Cause:
     """Returns a change's cause. Both sides name their tensordict, one of the `published`."""
     assert old.tensordict and new.tensordict
@@ -73,7 +73,7 @@ def attribute(
 
 
 def _attribute_by_stand_in(
-    judge: Judge, old: Side, new: Side, change: Outcome, published: Sequence[Wheel]
+    judge: Judge, old: Side, new: Side, change: Outcome, published: Sequence[Tensordict]
 ) -> Cause:
     """Returns the cause where no swap runs, by way of a nightly between the two tensordicts."""
     assert new.tensordict

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from torchrl_asv import suite
+from torchrl_asv.errors import UserError
 from torchrl_asv.history.places import releases_beside
 from torchrl_asv.search.plan import Move, Plan, Reason, Shard
 from torchrl_asv.search.stored import StoredResults
@@ -28,25 +29,36 @@ class Difference:
     # How many commits may have caused it.
     candidates: int
     log_ratios: dict[Case, float]
+    # The versions before and after, if the match moves here too.
+    tensordicts: tuple[str | None, str | None] | None = None
+    is_same_torchrl: bool = False
 
 
-def choose_cases(benchmarks: list[Benchmark], patterns: Sequence[str]) -> list[Case]:
+def choose_cases(
+    benchmarks: list[Benchmark], patterns: Sequence[str], counts_only: bool = False
+) -> list[Case]:
     """Returns what `asv run` would choose, plus each timing's calls, which guide the search."""
     cases = suite.all_cases(benchmarks)
     chosen = set(suite.select(cases, patterns, "benchmark") if patterns else cases)
     works = {case.work for case in chosen}
-    return [c for c in cases if c in chosen or (c.series == "calls" and c.work in works)]
+    cases = [c for c in cases if c in chosen or (c.series == "calls" and c.work in works)]
+    if counts_only and not (cases := [case for case in cases if case.is_count]):
+        raise UserError(
+            "None of these cases has counts: only work in one process can be counted. "
+            "Choose others, or drop --counts-only."
+        )
+    return cases
 
 
 class Backfill:
     """Says which commit to measure next, from what is stored for a range."""
 
-    def __init__(self, stored: StoredResults, shard: Shard) -> None:
+    def __init__(self, stored: StoredResults, shard: Shard, every_commit: bool = False) -> None:
         self._stored = stored
         self._timeline = stored.timeline
         repository = stored.project.history.repository
         self._releases = set(repository.release_commits)
-        self.plan = Plan(self._timeline, self._releases, shard)
+        self.plan = Plan(self._timeline, self._releases, shard, every_commit)
         beside = releases_beside(self._timeline.commits, repository)
         self._beside = [
             commit for commit, fork in beside.items() if fork in self.plan.positions[:-1]
@@ -77,6 +89,21 @@ class Backfill:
             self._stored.match_as_its_build(task.commit)
             yield (last := task)
 
+    def count_rounds(self) -> Iterator[list[Task]]:
+        """Yields tasks of counts alone. The caller measures them, at once, before it asks again."""
+        tried: set[tuple[str, tuple[Case, ...]]] = set()
+        while True:
+            self._stored.refresh()
+            tasks = []
+            for move in self.plan.count_moves(self._stored.series()):
+                # A build may come twice in a line, around a commit and its revert.
+                if (key := (self._timeline.stretches[move.index].key, move.cases)) not in tried:
+                    tried.add(key)
+                    tasks.append(self._task(move))
+            if not tasks:
+                return
+            yield tasks
+
     def coarse_tasks(self) -> list[Task]:
         return [
             *self._retries,
@@ -106,9 +133,12 @@ class Backfill:
 
     def _difference(self, start: int, end: int, log_ratios: dict[Case, float]) -> Difference:
         between = self._timeline.stretches[start : end + 1]
-        return Difference(
-            between[0].commits[-1], between[-1].commits[0], len(between) - 1, log_ratios
-        )
+        ends = [between[0].commits[-1], between[-1].commits[0]]
+        old, new = map(self._stored.tensordict, ends)
+        trees = self._stored.project.history.repository.objects(ends, ":torchrl")
+        is_same = len(trees) == 2 and trees[ends[0]] == trees[ends[1]]
+        move = None if old == new else (old, new)
+        return Difference(ends[0], ends[1], len(between) - 1, log_ratios, move, is_same)
 
     def _task(self, move: Move) -> Task:
         return Task(self._timeline.stretches[move.index].commits[0], move.reason, move.cases)

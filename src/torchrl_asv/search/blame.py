@@ -6,17 +6,14 @@ from functools import cached_property
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.history.links import Links
-from torchrl_asv.history.sources import WheelSource
 from torchrl_asv.measure.comparison import describe
-from torchrl_asv.measure.culprit import CaseFindings, Change, Span
+from torchrl_asv.measure.culprit import CaseFindings, Cause, Change, Span
 from torchrl_asv.measure.outcome import Outcome
-from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.timeline import Timeline
 from torchrl_asv.search.attribution import attribute
 from torchrl_asv.search.evidence import Judge, Side
 from torchrl_asv.search.line_search import Found, Search
 from torchrl_asv.search.probe import CaseProbe, SearchContext
-from torchrl_asv.store.wheels import Wheel
 
 # Each change takes several paired runs. At the 3% of `compare`, they would take hours.
 LEAST_DEFAULT_THRESHOLD = 0.05
@@ -69,10 +66,6 @@ class Blame:
     def _sides(self) -> list[Side]:
         return [Side(stretch.commits[0]) for stretch in self.timeline.stretches]
 
-    @cached_property
-    def _tensordicts(self) -> list[Wheel]:
-        return matching.published_tensordicts(self.context.resolver.index)
-
     def _span(self, start: int, end: int, outcome: Outcome) -> Span:
         stretches = self.timeline.stretches
         return self._between(stretches[start].commits[-1], stretches[end].commits[0], outcome)
@@ -87,28 +80,40 @@ class Blame:
         span = self._span(found.start, found.end, found.outcome)
         candidates = tuple(side.commit for side in self._sides[found.start + 1 : found.end + 1])
         header = self.context.resolver.history.repository.headers([span.commit])[span.commit]
-        before, after = map(_tensordict_wheel, (old, new))
-        cause = attribute(
-            judge,
-            replace(sides[0], tensordict=before),
-            replace(sides[1], tensordict=after),
-            found.outcome,
-            old.spec.torchrl.content == new.spec.torchrl.content,
-            self._tensordicts if before != after else [],
-        )
+        cause = self._cause(judge, sides, old, new, found.outcome)
+        is_named = len(candidates) == 1 and cause.project != "tensordict"
         return Change(
             replace(describe(old), commit=span.before, label=span.before_label),
             describe(new),
             header.subject,
             header.date,
             self.links.changes(span.before, span.commit, len(candidates) == 1),
-            self.links.pull_request(header.subject) if len(candidates) == 1 else None,
+            self.links.pull_request_of(span.commit) if is_named else None,
             candidates,
             replace(found.outcome, calls=probe.call_change(*sides)),
             cause,
         )
 
-
-def _tensordict_wheel(build: Build) -> Wheel:
-    assert isinstance(build.spec.tensordict, WheelSource), "a commit's match is a wheel"
-    return build.spec.tensordict.wheel
+    def _cause(
+        self, judge: Judge, sides: tuple[Side, Side], old: Build, new: Build, change: Outcome
+    ) -> Cause:
+        tensordicts = self.context.resolver.tensordicts
+        before, after = (tensordicts.identify(build.spec.tensordict) for build in (old, new))
+        if before == after:
+            return Cause("torchrl")
+        if not (before and after):
+            # Here tensordict left torchrl, so neither can be held still.
+            return Cause("both")
+        cause = attribute(
+            judge,
+            replace(sides[0], tensordict=before),
+            replace(sides[1], tensordict=after),
+            change,
+            old.spec.torchrl.content == new.spec.torchrl.content,
+            tensordicts.searchable,
+        )
+        step = cause.tensordict_change
+        if tensordicts.git and step and step.before_commit and step.commit:
+            about = tensordicts.git.describe(step.before_commit, step.commit, step.is_adjacent)
+            return replace(cause, tensordict_change=replace(step, **about))
+        return cause

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from torchrl_asv.measure.outcome import Outcome
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import LOOKS
-from torchrl_asv.store.wheels import Wheel
+from torchrl_asv.store.wheels import Tensordict
 from torchrl_asv.suite import Case
 
 MAX_PAIRS = 15
@@ -25,7 +25,7 @@ class Side:
 
     commit: str
     # None for the commit's own.
-    tensordict: Wheel | None = None
+    tensordict: Tensordict | None = None
 
 
 class Probe(Protocol):

@@ -1,6 +1,7 @@
-"""Searches among the published tensordicts, under one torchrl."""
+"""Searches among tensordict's releases, and its nightlies or commits, under one torchrl."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,57 +10,80 @@ from packaging.version import Version
 from torchrl_asv.measure.culprit import TensordictChange
 from torchrl_asv.search.evidence import Judge, Side
 from torchrl_asv.search.line_search import Search
-from torchrl_asv.store.wheels import Wheel
+from torchrl_asv.store.wheels import Tensordict, TensordictCommit, Wheel, date_of
 
 
 def narrow(
-    judge: Judge, base: Side, head: Side, size: float, scatter: float, published: Sequence[Wheel]
+    judge: Judge,
+    base: Side,
+    head: Side,
+    size: float,
+    scatter: float,
+    published: Sequence[Tensordict],
 ) -> TensordictChange | None:
-    """Returns the two tensordicts around a change, searching releases and then nightlies."""
+    """Returns the two tensordicts around a change, searching releases and then the main branch."""
     assert base.tensordict and head.tensordict
     gaps = [(base.tensordict, head.tensordict, False)]
-    for between in (_releases_between, _nightlies_between):
+    for between in (_releases_between, _along_main):
         before, after, _ = gaps[-1]
-        wheels = [before, *between(before, after, published), after]
-        search = Search(judge, [replace(base, tensordict=wheel) for wheel in wheels])
+        line = [before, *between(before, after, published), after]
+        search = Search(judge, [replace(base, tensordict=tensordict) for tensordict in line])
         start, end = search.main_part(size, scatter)
-        gaps.append((wheels[start], wheels[end], between is _nightlies_between and end - start < 2))
+        gaps.append((line[start], line[end], between is _along_main and end - start < 2))
     # Where the narrowest is not confirmed, the change is spread over several versions.
     for before, after, are_neighbours in reversed(gaps):
         outcome = judge(replace(base, tensordict=before), replace(base, tensordict=after))
         if outcome.estimate and outcome.has_changed and math.log(outcome.estimate.ratio) * size > 0:
             is_adjacent = are_neighbours and not _releases_between(before, after, published)
-            return TensordictChange(before.version, after.version, outcome, is_adjacent)
+            found = TensordictChange(before.version, after.version, outcome, is_adjacent)
+            if isinstance(before, TensordictCommit) and isinstance(after, TensordictCommit):
+                return replace(found, before_commit=before.commit, commit=after.commit)
+            return found
     return None
 
 
-def furthest(judge: Judge, side: Side, towards: Wheel, published: Sequence[Wheel]) -> Side:
+def furthest(
+    judge: Judge, side: Side, towards: Tensordict, published: Sequence[Tensordict]
+) -> Side:
     """Returns the same torchrl, with the tensordict nearest to `towards` that it runs with."""
     assert side.tensordict
-    wheels = [side.tensordict, *_nightlies_between(side.tensordict, towards, published), towards]
-    sides = [replace(side, tensordict=wheel) for wheel in wheels]
+    line = [side.tensordict, *_along_main(side.tensordict, towards, published), towards]
+    sides = [replace(side, tensordict=tensordict) for tensordict in line]
     ends = Search(judge, sides).usable_ends()
     return sides[ends[1]] if ends else side
 
 
-def _releases_between(one: Wheel, other: Wheel, published: Sequence[Wheel]) -> list[Wheel]:
-    if one.is_nightly or other.is_nightly:
+def _releases_between(
+    one: Tensordict, other: Tensordict, published: Sequence[Tensordict]
+) -> list[Tensordict]:
+    if not (_is_release(one) and _is_release(other)):
         return []
-    low, high = sorted(Version(wheel.version) for wheel in (one, other))
-    between = (w for w in published if not w.is_nightly and low < Version(w.version) < high)
-    return sorted(between, key=lambda w: Version(w.version), reverse=Version(one.version) == high)
+    low, high = sorted(Version(release.version) for release in (one, other))
+    between = (t for t in published if _is_release(t) and low < Version(t.version) < high)
+    return sorted(between, key=lambda t: Version(t.version), reverse=Version(one.version) == high)
 
 
-def _nightlies_between(one: Wheel, other: Wheel, published: Sequence[Wheel]) -> list[Wheel]:
-    older, newer = sorted((one, other), key=lambda wheel: wheel.uploaded)
-    since = older.uploaded
-    if not (older.is_nightly or newer.is_nightly) and _series(older) < _series(newer):
-        # A patch lacks what the nightlies have gained since its series began.
-        series = (w for w in published if not w.is_nightly and _series(w) == _series(older))
-        since = min((wheel.uploaded for wheel in series), default=since)
-    between = [w for w in published if w.is_nightly and since < w.uploaded < newer.uploaded]
+def _along_main(
+    one: Tensordict, other: Tensordict, published: Sequence[Tensordict]
+) -> list[Tensordict]:
+    older, newer = sorted((one, other), key=date_of)
+    since = date_of(older)
+    if _is_release(older) and _is_release(newer) and _series(older) < _series(newer):
+        # A patch lacks what the main branch has gained since its series began.
+        series = (t for t in published if _is_release(t) and _series(t) == _series(older))
+        since = min(map(date_of, series), default=since)
+    main = [tensordict for tensordict in published if not _is_release(tensordict)]
+    start = bisect_right(main, since, key=date_of)
+    if _is_release(older) and start and isinstance(main[start - 1], TensordictCommit):
+        # The commit that the release was cut from, so that the one after it can be named.
+        start -= 1
+    between = main[start : bisect_left(main, date_of(newer), key=date_of)]
     return between if one == older else between[::-1]
 
 
-def _series(release: Wheel) -> tuple[int, ...]:
+def _is_release(tensordict: Tensordict) -> bool:
+    return isinstance(tensordict, Wheel) and not tensordict.is_nightly
+
+
+def _series(release: Tensordict) -> tuple[int, ...]:
     return Version(release.version).release[:2]

@@ -1,5 +1,6 @@
 """What backfill measures next. It follows from what is stored, so any run resumes the last."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -14,7 +15,21 @@ from torchrl_asv.suite import Case
 
 MIN_GRID_GAPS = 12
 
-Reason = Literal["end", "release", "grid", "differing gap", "failed end", "widest gap", "retry"]
+# A lead in paired times gets this many more builds on each side of it, at the most.
+MOST_BUILDS_A_SIDE = 16
+
+Reason = Literal[
+    "end",
+    "release",
+    "grid",
+    "count",
+    "differing gap",
+    "failed end",
+    "change",
+    "lead",
+    "widest gap",
+    "retry",
+]
 
 
 class Shard(NamedTuple):
@@ -56,7 +71,13 @@ def shards_with_work(commits: int, total: int) -> list[Shard]:
 
 
 class Plan:
-    def __init__(self, timeline: Timeline, releases: Collection[str], shard: Shard = WHOLE) -> None:
+    def __init__(
+        self,
+        timeline: Timeline,
+        releases: Collection[str],
+        shard: Shard = WHOLE,
+        every_commit: bool = False,
+    ) -> None:
         positions = grid(len(timeline.commits), shard)
         # The part of the line that is this shard's.
         self.positions = range(positions[0], positions[-1] + 1) if positions else range(0)
@@ -71,6 +92,11 @@ class Plan:
             for position in stage:
                 self._coarse.setdefault(timeline.index_at(position), reason)
         self._first, self._last = min(self._coarse, default=0), max(self._coarse, default=-1)
+        # In order, since neighbours share the most bytecode.
+        every = range(self._last, self._first - 1, -1) if every_commit else ()
+        self._counted = (
+            [*self._coarse, *(i for i in every if i not in self._coarse)] if every else []
+        )
 
     def next_move(self, known: Sequence[Series], fill: bool) -> Move | None:
         """Returns what to measure next. With `fill`, the widest gaps follow the differences."""
@@ -82,11 +108,30 @@ class Plan:
             works = {case.work for case, gap, _ in gaps if gap.start < probe < gap.end}
             reason: Reason = "differing gap" if first.log_ratio else "failed end"
             return _move(probe, reason, [s for s in known if s.case.work in works])
+        if moves := self._moves_at_changes(known) or self._moves_at_leads(known):
+            return moves[0]
         return self._widest_gap(known) if fill else None
 
     def coarse_moves(self, known: Sequence[Series]) -> list[Move]:
-        moves = (_move(index, reason, known) for index, reason in self._coarse.items())
+        """Returns the moves that owe nothing to the numbers: every build's counts, and the grid."""
+        counts, others = _counts(known), known
+        if self._counted:
+            others = [series for series in known if not series.case.is_count]
+        moves = [_move(index, self._coarse.get(index, "count"), counts) for index in self._counted]
+        moves += [_move(index, reason, others) for index, reason in self._coarse.items()]
         return [move for move in moves if move.cases]
+
+    def count_moves(self, known: Sequence[Series]) -> list[Move]:
+        """Returns the counts that are due now. They are exact, so all may be taken at once."""
+        counts, works = _counts(known), defaultdict(set)
+        if moves := self.coarse_moves(counts):
+            return moves
+        for case, _, probe in self.open_gaps(counts):
+            works[probe].add(case.work)
+        return [
+            _move(probe, "differing gap", [s for s in counts if s.case.work in own])
+            for probe, own in works.items()
+        ]
 
     def open_gaps(self, known: Sequence[Series]) -> list[tuple[Case, Gap, int]]:
         """Returns the gaps that can be narrowed, each with the place to look."""
@@ -117,7 +162,38 @@ class Plan:
         coarse = [move.index for move in self.coarse_moves(known)]
         gaps = {(gap.start, gap.end) for _, gap, _ in self.open_gaps(known)}
         settled = [(a, b) for a, b in gaps if not any(a < index < b for index in coarse)]
-        return len(coarse) + sum(int(math.log2(b - a)) for a, b in settled)
+        later = len(self._moves_at_changes(known)) + bool(self._moves_at_leads(known))
+        return len(coarse) + sum(int(math.log2(b - a)) for a, b in settled) + later
+
+    def _moves_at_changes(self, known: Sequence[Series]) -> list[Move]:
+        """Returns the times that are missing on either side of a change in a count."""
+        works = defaultdict(set)
+        for series, gap in self.differing_gaps(_counts(known)):
+            for index in (gap.start, gap.end):
+                works[index].add(series.case.work)
+        moves = (
+            _move(index, "change", [s for s in known if s.case.work in own])
+            for index, own in sorted(works.items())
+            if self._first <= index <= self._last
+        )
+        return [move for move in moves if move.cases]
+
+    def _moves_at_leads(self, known: Sequence[Series]) -> list[Move]:
+        """Returns a build beside each lead that is narrowed, and neither confirmed nor gone."""
+        moves = []
+        for series, lead in self.differing_gaps([s for s in known if s.paired], leads=True):
+            changes = series.differing_gaps()
+            if any(gap.start < lead.end and lead.start < gap.end for gap in changes):
+                continue
+            beside = (
+                index
+                for step in range(MOST_BUILDS_A_SIDE)
+                for index in (lead.start - step, lead.end + step)
+                if self._first <= index <= self._last and index not in series.values
+            )
+            own = [other for other in known if other.case.work == series.case.work]
+            moves += [_move(index, "lead", own) for index in itertools.islice(beside, 1)]
+        return moves
 
     def _beside_failed_ends(self, series: Series) -> list[tuple[int, int]]:
         """Returns the gaps past the outermost numbers, where a change has only one side."""
@@ -135,6 +211,10 @@ class Plan:
         )
         start, end = max(pairwise(whole), key=lambda gap: gap[1] - gap[0], default=(0, 0))
         return _move((start + end) // 2, "widest gap", known) if end - start > 1 else None
+
+
+def _counts(known: Sequence[Series]) -> list[Series]:
+    return [series for series in known if series.case.is_count]
 
 
 def _move(index: int, reason: Reason, known: Sequence[Series]) -> Move:

@@ -30,6 +30,7 @@ class StoredResults:
     _stored: dict[str, dict[Case, tuple[Reading, str]]] = field(default_factory=dict)
     # By build, case and commit: whether a trouble that may be the machine's is worth another try.
     _troubled: dict[str, dict[Case, dict[str, bool]]] = field(default_factory=dict)
+    _tensordicts: dict[str, str] = field(default_factory=dict)
     _read_at: dict[Path, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -47,6 +48,8 @@ class StoredResults:
         for run in runs:
             stored = self._stored.setdefault(self._keys[run.commit], {})
             troubled = self._troubled.setdefault(self._keys[run.commit], {})
+            if run.notes.tensordict:
+                self._tensordicts[self._keys[run.commit]] = run.notes.tensordict
             readings = {name: run.readings(name, version) for name, version in benchmarks}
             for case in self.cases:
                 reading = readings[case.name].get(case.params)
@@ -82,6 +85,11 @@ class StoredResults:
         self._learn_keys([commit])
         stored = self._stored.get(self._keys[commit], {})
         return {case: reading for case, (reading, _) in stored.items()}
+
+    def tensordict(self, commit: str) -> str | None:
+        """Returns the version that a commit's build was measured with."""
+        self._learn_keys([commit])
+        return self._tensordicts.get(self._keys[commit])
 
     def match_as_its_build(self, commit: str) -> None:
         self._learn_keys([commit])

@@ -124,6 +124,7 @@ class Benchmark(Model):
     threshold: float = 0.1
     in_process: bool | None = None
     uses_torchrl: bool = True
+    needs_extension: bool = True
     reference: str | None = None
     twin: str | None = None
     series: str | None = None

@@ -1,10 +1,10 @@
-"""What blame has measured, and how far the nightly runs have come. Lines are only ever added.
+"""What blame has measured, and how far the nightly runs have come. No line is ever removed.
 
 A line also carries the other fields of blame's JSON report, which nothing here reads.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
@@ -49,6 +49,8 @@ class Check(Model):
     machine: Name = ""
     environment: Name = ""
     measured: Seconds = 0
+    # True if one of the commits has since been matched with another tensordict.
+    superseded: bool = False
 
     def check_untrusted(self) -> None:
         if not (self.machine and self.environment and self.measured):
@@ -76,8 +78,21 @@ class Calls(Model):
 
 
 class Versions(Model):
-    before: Name
-    after: Name
+    """Two versions of tensordict. None stands for the one inside an early torchrl."""
+
+    before: Name | None
+    after: Name | None
+
+
+class NarrowedVersions(Versions):
+    """The tensordicts around a change and, where its git was at hand, the commit."""
+
+    adjacent: bool = False
+    before_commit: Hash | None = None
+    commit: Hash | None = None
+    subject: str | None = None
+    url: str | None = None
+    pull_request: str | None = None
 
 
 class Attribution(Model):
@@ -96,7 +111,8 @@ class Finding(Check):
     exact: bool
     candidates: list[Hash]
     calls: Calls | None
-    tensordict_step: Versions | None
+    tensordict_step: NarrowedVersions | None
+    tensordict: Versions | None = None
     bridge: Attribution | None = None
     subject: str = ""
     date: int = 0
@@ -134,11 +150,21 @@ class Log(Generic[C]):
             if new:
                 write_records(self.path, lines.values())
 
+    def supersede(self, commits: Set[str]) -> None:
+        with folder_lock(self.path.parent):
+            stored = self.read()
+            marked = [
+                c | {"superseded": True} if commits & {c.before, c.commit} else c for c in stored
+            ]
+            if marked != stored:
+                write_records(self.path, marked)
+
     def latest(self) -> list[C]:
         """Returns the newest measurement of each case between each two commits."""
         by_identity = {
             (c.machine, c.environment, c.name, repr(c.params), c.version, c.before, c.commit): c
             for c in sorted(self.read(), key=lambda check: check.measured)
+            if not c.superseded
         }
         return list(by_identity.values())
 

@@ -6,6 +6,7 @@ from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.records import Model, read_models, write_records
 
 IDENTITY_FILE = "source.jsonl"
+FROM_GIT = "git"
 
 
 class Identity(Model):
@@ -13,7 +14,7 @@ class Identity(Model):
     kind: str
     # For git, the first commit of the main branch. None if only a shallow clone has been used.
     root: str | None
-    # TENSORDICT_VERSION, if it was set.
+    # TENSORDICT_VERSION if it was set, else FROM_GIT if TENSORDICT_SOURCE names a repository.
     tensordict: str | None
 
     def __str__(self) -> str:

@@ -24,7 +24,7 @@ from torchrl_asv.store.levels import LevelKey, Levels
 from torchrl_asv.store.records import read_json
 from torchrl_asv.store.rows import take_cases
 from torchrl_asv.store.runs import Run, result_files, result_path
-from torchrl_asv.store.wheels import WHEEL_LIST, Matches, extend_wheels, read_wheels
+from torchrl_asv.store.wheels import WHEEL_LIST, Matches, content_of, extend_wheels, read_wheels
 
 _FULL_HASH = re.compile(r"[0-9a-f]{40}")
 
@@ -54,7 +54,7 @@ class Merge:
             commit: f"{commit[:8]} ran with tensordict {theirs.version} in one "
             f"and {ours[commit].version} in the other"
             for commit, theirs in Matches(self.source).all().items()
-            if ours.get(commit, theirs).sha256 != theirs.sha256
+            if content_of(ours.get(commit, theirs)) != content_of(theirs)
         }
 
     def apply(self) -> int:
@@ -102,6 +102,7 @@ class Merge:
             take_cases(ours, theirs, name, current=self._suite.get(name, Benchmark()).version)
         for own, other in ((ours.data, theirs.data), (vars(ours.notes), vars(theirs.notes))):
             own.update({field: value for field, value in other.items() if field not in own})
+        ours.notes.add_superseded(theirs.notes.superseded)
         ours.notes.tensordict = ours.notes.tensordict or theirs.notes.tensordict
         if has_gained := repr((ours.data, vars(ours.notes))) != before:
             ours.save()
@@ -137,7 +138,7 @@ def find_results(
     if names_a_source and _kind(name) != _kind(series) and not read_identity(folder):
         raise UserError(
             f"{folder} is of another source or tensordict than results/{series}. "
-            "Set TORCHRL_SOURCE and TENSORDICT_VERSION as that worker had them."
+            "Set TORCHRL_SOURCE, TENSORDICT_SOURCE and TENSORDICT_VERSION as that worker had them."
         )
     others = filter(is_ours, sorted([*folder.glob("results/*/"), *folder.glob("*/")]))
     for candidate in itertools.chain(

@@ -1,5 +1,6 @@
 """What asv's result format has no place for. It is stored in a file beside each result file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -8,10 +9,25 @@ from pydantic import model_validator, with_config
 
 from torchrl_asv.errors import is_machines_fault
 from torchrl_asv.store.levels import PairedTime
-from torchrl_asv.store.records import Record, check_unknown_fields, read_models, write_records
+from torchrl_asv.store.records import (
+    Model,
+    Record,
+    check_unknown_fields,
+    read_models,
+    write_records,
+)
 
 # A commit that times out or runs out of memory this often is most likely the cause itself.
 MOST_TRIES = 3
+
+
+class Superseded(Model):
+    """The numbers of a commit with a tensordict that it is no longer matched with."""
+
+    tensordict: str
+    # As in asv's file, and the notes that went with them.
+    results: dict[str, list[Any]]
+    notes: Record
 
 
 @with_config(extra="allow")
@@ -35,6 +51,8 @@ class Notes:
     tries: dict[str, int] = field(default_factory=dict)
     # The processor, which a machine that is named for its kind doesn't tell.
     cpu: str | None = None
+    # Earlier contents of the file, measured with a match that has since been corrected.
+    superseded: list[Superseded] = field(default_factory=list)
 
     _check = model_validator(mode="after")(check_unknown_fields)
 
@@ -56,6 +74,12 @@ class Notes:
 
     def is_worth_a_retry(self, case: str) -> bool:
         return bool(self.passing_trouble(case)) and self.tries.get(case, 1) < MOST_TRIES
+
+    def add_superseded(self, entries: Iterable[Superseded]) -> None:
+        for entry in entries:
+            # By their text, because NaN is not equal to itself.
+            if repr(entry.results) not in (repr(known.results) for known in self.superseded):
+                self.superseded.append(entry)
 
     def forget(self, case: str) -> None:
         for by_case in self.by_case:

@@ -25,8 +25,8 @@ Record = dict[str, Any]
 T = TypeVar("T")
 
 # The version of everything stored beside asv's own files in a results folder.
-# Format 2 only adds to format 1, whose times it reads as unpaired.
-FORMAT = 2
+# Each only adds to the last: 2 paired times, and 3 tensordict's commits and superseded results.
+FORMAT = 3
 _REQUIRED = object()
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
@@ -166,7 +166,7 @@ def _read_lines(path: Path) -> dict[int, Record]:
             raise DamagedError(
                 f"Line {number} of {path} is damaged. Restore the file, or delete that line."
             ) from None
-        if stored_format not in (1, FORMAT):
+        if stored_format not in range(1, FORMAT + 1):
             raise UserError(f"{path} was written by a newer torchrl-asv. Upgrade torchrl-asv.")
     return records
 

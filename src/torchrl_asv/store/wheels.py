@@ -1,6 +1,6 @@
 """Published wheels as they are stored: the list behind `pypi`, and each commit's tensordict."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -52,13 +52,41 @@ def extend_wheels(path: Path, wheels: Iterable[Wheel]) -> None:
             write_records(path, map(vars, stored + new))
 
 
+@with_config(extra="allow")
+@dataclass(frozen=True)
+class TensordictCommit:
+    commit: str
+    # git's id of its tensordict/ folder.
+    tree: str
+    # Seconds since the epoch.
+    date: int
+    # As in 0.14.0+g54a51073.
+    version: str
+
+    _check = model_validator(mode="after")(check_unknown_fields)
+
+
+# What a commit of torchrl can be matched with.
+Tensordict = Wheel | TensordictCommit
+
+
+def date_of(tensordict: Tensordict) -> int:
+    return tensordict.uploaded if isinstance(tensordict, Wheel) else tensordict.date
+
+
+def content_of(tensordict: Tensordict) -> str:
+    return tensordict.sha256 if isinstance(tensordict, Wheel) else tensordict.tree
+
+
 class Match(Model):
     commit: str
-    tensordict: Wheel
+    tensordict: Tensordict
+    # False in formats 1 and 2, where a date could choose a patch of an old series.
+    is_on_main: bool = False
 
 
 class Matches:
-    """The tensordict that each commit runs with. The first one stored stands for good."""
+    """The tensordict that each commit runs with. The first one stored stands, until removed."""
 
     def __init__(self, results: Path) -> None:
         self._path = results / "pairings.jsonl"
@@ -66,17 +94,24 @@ class Matches:
     def read(self, untrusted: bool = False) -> list[Match]:
         return read_models(self._path, Match, untrusted)
 
-    def all(self) -> dict[str, Wheel]:
+    def all(self) -> dict[str, Tensordict]:
         return {match.commit: match.tensordict for match in reversed(self.read())}
 
-    def get(self, commit: str) -> Wheel | None:
+    def get(self, commit: str) -> Tensordict | None:
         return self.all().get(commit)
 
-    def keep(self, commit: str, tensordict: Wheel) -> None:
+    def keep(self, commit: str, tensordict: Tensordict) -> None:
         self.keep_all({commit: tensordict})
 
-    def keep_all(self, matches: Mapping[str, Wheel]) -> None:
-        self.add(Match(commit=commit, tensordict=wheel) for commit, wheel in matches.items())
+    def keep_all(self, matches: Mapping[str, Tensordict]) -> None:
+        self.add(Match(commit=c, tensordict=t, is_on_main=True) for c, t in matches.items())
+
+    def settle(self, removed: Collection[str], confirmed: Collection[str]) -> None:
+        """Removes some commits' matches, and marks others as being on tensordict's main branch."""
+        with folder_lock(self._path.parent):
+            kept = (match for match in self.read() if match.commit not in removed)
+            marked = [m | {"is_on_main": True} if m.commit in confirmed else m for m in kept]
+            write_records(self._path, marked)
 
     def add(self, matches: Iterable[Match]) -> None:
         with folder_lock(self._path.parent):

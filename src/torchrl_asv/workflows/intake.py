@@ -10,10 +10,9 @@ from pydantic import ValidationError
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
 from torchrl_asv.project import Project
-from torchrl_asv.resolve.matching import published_tensordicts
 from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, read_machine
-from torchrl_asv.store.findings import Check, Finding
+from torchrl_asv.store.findings import Check, Finding, NarrowedVersions
 from torchrl_asv.store.levels import LevelKey, Levels
 from torchrl_asv.store.limits import ARTIFACT
 from torchrl_asv.store.merge import Merge
@@ -88,8 +87,9 @@ class Intake:
 
     def _match(self, match: Match) -> Match:
         self._require_ours(match.commit)
-        if match.tensordict not in published_tensordicts(self.project.index):
-            raise UserError(f"{match.commit} is matched with a tensordict that the index lacks.")
+        if match.tensordict not in self.project.tensordicts.searchable:
+            place = "its repository" if self.project.tensordict_git else "the index"
+            raise UserError(f"{match.commit} is matched with a tensordict that {place} lacks.")
         return match
 
     def _check(self, check: Check) -> Check:
@@ -100,8 +100,20 @@ class Intake:
         if isinstance(check, Finding):
             check.date, check.subject = repository.headers([check.commit])[check.commit]
             check.url = self.links.changes(check.before, check.commit, check.exact)
-            check.pull_request = self.links.pull_request(check.subject) if check.exact else None
+            is_named = check.exact and check.project != "tensordict"
+            check.pull_request = self.links.pull_request_of(check.commit) if is_named else None
+            if check.tensordict_step:
+                self._link_to_tensordict(check.tensordict_step)
         return check
+
+    def _link_to_tensordict(self, step: NarrowedVersions) -> None:
+        git, ends = self.project.tensordict_git, (step.before_commit, step.commit)
+        if not {*ends} <= {None, *(known.commit for known in (git.commits if git else ()))}:
+            raise UserError("it names a commit that tensordict's repository lacks.")
+        if git and step.before_commit and step.commit:
+            step.update(git.describe(step.before_commit, step.commit, step.adjacent))
+        else:
+            step.update(dict.fromkeys(step.keys() & {"subject", "url", "pull_request"}))
 
     def _require_ours(self, *commits: str) -> None:
         for commit in commits:

@@ -11,7 +11,7 @@ from torchrl_asv.history.links import Links
 from torchrl_asv.project import setting
 from torchrl_asv.resolve.ranges import parse_range
 from torchrl_asv.store.notes import notes_path
-from torchrl_asv.store.runs import companions, result_files
+from torchrl_asv.store.runs import Run, companions, result_files
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.branch import ResultsBranch
 from torchrl_asv.workflows.intake import Intake
@@ -30,6 +30,9 @@ def pack() -> None:
     for path in result_files(project.results):
         if path in changed or notes_path(path) in changed:
             changed.update(companions(path))
+            # Emptied by the correction of a match, which the job that stores makes too.
+            if not Run.read(path).names:
+                changed -= {path, notes_path(path)}
     for path in changed:
         copy = runner.ARTIFACTS / runner.required("WORKER") / path.relative_to(project.results)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -53,6 +56,7 @@ def store() -> None:
     def merge_all() -> None:
         refusals.clear()
         project.keep_history()
+        project.correct_matches()
         save_suite(conf, suite)
         for artifact in sorted(runner.ARTIFACTS.glob("*")):
             try:

@@ -23,8 +23,8 @@ def test_a_version_needs_no_v(tagged):
     assert repository.commits("0.9.0..0.10.1") == [commits["0.10.1"], commits["0.10.0"]]
 
 
-def test_releases_are_the_supported_tags_in_version_order(tagged):
-    assert tagged[0].release_tags == ["v0.9.0", "v0.10.0", "v0.10.1"]
+def test_releases_are_the_tags_in_version_order(tagged):
+    assert tagged[0].release_tags == ["v0.1.1", "v0.9.0", "v0.10.0", "v0.10.1"]
 
 
 @pytest.mark.parametrize("name", ["nope", "--all", "", "v12.34.56"])

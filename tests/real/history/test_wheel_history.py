@@ -3,7 +3,7 @@ import random
 import pytest
 from helpers import wheel
 
-from torchrl_asv.history.wheel_history import KNOWN_WHEELS, WheelHistory, extended, generate
+from torchrl_asv.history.wheel_history import EARLY_WHEELS, KNOWN_WHEELS, WheelHistory, extended, generate
 from torchrl_asv.store.wheels import read_wheels
 
 
@@ -20,6 +20,16 @@ def test_hashes_are_those_that_stored_results_use(tmp_path):
     assert tags["v0.2.0"].startswith("130d8b18")
     assert tags["v0.15.0"].startswith("73548246")
     assert tags["nightly-2026.10.27"].startswith("6d49b142")
+
+
+def test_the_early_releases_come_first_and_change_no_hash(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_NO_REPLACE_OBJECTS", "1")
+    known, early = read_wheels(KNOWN_WHEELS), read_wheels(EARLY_WHEELS)
+    without, whole = generate(known, tmp_path), generate(known, tmp_path, early)
+    assert without.tags.items() < whole.tags.items()
+    assert whole.commits("main")[::-1] == whole.release_commits
+    assert whole.resolve("0.2.0^") == whole.resolve("0.1.1")
+    assert whole.label(whole.resolve("0.0.2a0")) == "v0.0.2a0"
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -11,14 +11,14 @@ def resolver(open_resolver, repo):
     return open_resolver(repo.path)
 
 
-def test_a_range_holds_both_ends_and_no_commit_that_is_too_old(resolver, repo):
+def test_a_range_holds_both_ends(resolver, repo):
     def line(text):
         return parse_range(text, resolver.history, print)
 
     assert line(f" {repo.merge}..{repo.mended} ") == [repo.merge, repo.broken, repo.mended]
     assert line(f"{repo.slow}..") == [repo.slow, repo.new_extension]
-    assert line("main") == line("ALL") == line(f"{repo.too_old}..main")
-    assert line("main")[0] == repo.first
+    assert line("main") == line("ALL") == line(f"{repo.unversioned}..main")
+    assert line("main")[0] == repo.unversioned
     assert line(f"0.15.1..{repo.docs_only}") == [repo.first, repo.docs_only]
     with pytest.raises(UserError, match=f"different branches, which part at {repo.docs_only[:8]}"):
         line(f"{repo.merged_in}..main")

@@ -1,4 +1,6 @@
 import random
+from itertools import combinations
+from types import SimpleNamespace
 
 import pytest
 from helpers import wheel
@@ -6,7 +8,9 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from torchrl_asv.errors import BuildError
-from torchrl_asv.resolve.matching import match_by_date, match_release
+from torchrl_asv.resolve.matching import along_main, bounds_along, match_by_date, match_release, out_of_order
+from torchrl_asv.resolve.tensordicts import Tensordicts
+from torchrl_asv.store.wheels import date_of
 
 
 def tensordicts(rng):
@@ -48,3 +52,44 @@ def test_a_commit_takes_the_next_published_and_then_its_neighbours(seed):
     assert distances == sorted(distances)
     assert set(distances) <= {1, 2}
     assert bool(neighbours) == (len(wheels) > 1)
+
+
+DAY = 86_400
+
+
+def test_a_release_stands_in_only_where_nightlies_have_stopped():
+    nightlies = [wheel("tensordict-nightly", f"2026.1.{day}", day * DAY) for day in (20, 21, 31)]
+    releases = [wheel("tensordict", f"0.1.{day}", day * DAY + 1) for day in (1, 20, 27, 29)]
+    line = along_main(sorted(nightlies + releases, key=date_of))
+    assert [w.version for w in line] == ["0.1.1", "2026.1.20", "2026.1.21", "0.1.29", "2026.1.31"]
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_matches_never_go_backwards_whatever_fails_and_in_whatever_order(seed):
+    rng = random.Random(seed)
+    nightlies = [wheel("tensordict-nightly", f"2026.1.{n}", 10 * n) for n in range(20)]
+    line, stored = list(range(0, 220, 4)), {}
+    for turn, date in enumerate(rng.sample(line, len(line))):
+        # The index grows as they are measured.
+        published = nightlies[: 3 + turn]
+        index = SimpleNamespace(wheels=lambda p, own=published: own if "nightly" in p else [])
+        candidates = Tensordicts(index).by_date(date, bounds_along(line, stored)[date])
+        if working := [candidate for candidate in candidates if rng.random() < 0.6]:
+            stored[date] = working[0]
+    dates = [date_of(stored[date]) for date in line if date in stored]
+    assert len(dates) > 20
+    assert dates == sorted(dates)
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_the_fewest_matches_are_out_of_order(seed):
+    rng = random.Random(seed)
+    stored = {name: wheel("tensordict-nightly", "1", rng.randrange(5)) for name in "abcdefg"}
+
+    def is_in_order(removed):
+        dates = [date_of(match) for name, match in stored.items() if name not in removed]
+        return dates == sorted(dates)
+
+    wrong = out_of_order("axbcdefgy", stored)
+    assert is_in_order(wrong)
+    assert not wrong or not any(map(is_in_order, combinations(stored, len(wrong) - 1)))

@@ -94,3 +94,14 @@ def test_only_the_work_that_differs_is_measured_in_a_gap():
                 1 if series.case.is_count else rng.uniform(0.9, 1.1)
             )
     assert [len(series.values) for series in known] == [18, 18, 14, 14]
+
+
+def test_every_build_is_counted_and_times_go_to_the_grid_and_the_changes():
+    counts = Series(Case("simulated.track_x", (), 0, series="calls", timing="time_x"))
+    times, plan = Series(Case("simulated.time_x", (), 0)), Plan(line_of(200), (), WHOLE, True)
+    while move := plan.next_move([counts, times], fill=False):
+        assert times.case not in move.cases or len(counts.values) == 200
+        for series in (series for series in (counts, times) if series.case in move.cases):
+            series.values[move.index] = 2 if move.index == 37 and series is counts else 1
+    assert found(counts) == [(36, 37), (37, 38)]
+    assert times.values.keys() == {*grid(200, WHOLE), 36, 37, 38}

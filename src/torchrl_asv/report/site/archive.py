@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from torchrl_asv.history.places import Place, Places
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.records import Record
 from torchrl_asv.store.runs import Reading, Run
+from torchrl_asv.store.superseding import superseded_runs
 from torchrl_asv.suite import Case, all_cases
 
 
@@ -38,6 +39,8 @@ class Setup:
     variables: dict[str, str] = field(default_factory=dict)
     # What the rule for change has found, once it has been asked.
     changes: list[Any] | None = None
+    # By commit: the version of tensordict that it ran with.
+    tensordicts: dict[str, str | None] = field(default_factory=dict)
 
 
 def figures(reading: Reading) -> list[float | str | None]:
@@ -68,19 +71,17 @@ class Archive:
     def add(self, run: Run) -> Record:
         """Takes a run in, and returns all that it holds, for a file of its own."""
         place, setup = self.places.place(run.commit, run.data.date // 1000), self._setup(run)
+        setup.tensordicts[place.commit] = run.notes.tensordict
         values: dict[int, Reading] = {}
         age = self.age(place)
         reasons: Record = {"skipped": defaultdict(list), "failed": defaultdict(list)}
-        for benchmark in self.benchmarks:
-            for params, reading in run.readings(benchmark.name, benchmark.version).items():
-                if (number := self.numbers.get((benchmark.name, params))) is None:
-                    continue
-                if reading.value is None:
-                    kind = "failed" if reading.failed else "skipped"
-                    reasons[kind][reading.failed or reading.skipped].append(number)
-                else:
-                    values[number] = reading
-                    self._note(setup, number, Point(place, reading), age)
+        for number, reading in self._readings(run):
+            if reading.value is None:
+                kind = "failed" if reading.failed else "skipped"
+                reasons[kind][reading.failed or reading.skipped].append(number)
+            else:
+                values[number] = reading
+                self._note(setup, number, Point(place, reading), age)
         self.runs.append(
             asdict(place)
             | {kind: sum(map(len, cases.values())) for kind, cases in reasons.items()}
@@ -93,7 +94,18 @@ class Archive:
             **reasons,
             "shared": run.notes.shared_with,
             "kernel": run.notes.kernel,
+            "superseded": [
+                {"case": number, "figures": figures(reading), "tensordict": old.notes.tensordict}
+                for old in superseded_runs(run)
+                for number, reading in self._readings(old)
+            ],
         }
+
+    def _readings(self, run: Run) -> Iterator[tuple[int, Reading]]:
+        for benchmark in self.benchmarks:
+            for params, reading in run.readings(benchmark.name, benchmark.version).items():
+                if (number := self.numbers.get((benchmark.name, params))) is not None:
+                    yield number, reading
 
     def is_subject(self, number: int) -> bool:
         """Says whether a case measures TorchRL itself: no baseline, and no derived series."""

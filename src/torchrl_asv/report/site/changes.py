@@ -11,8 +11,9 @@ from torchrl_asv.changes.rule import Gap, Series, watched
 from torchrl_asv.changes.status import Status, status_of
 from torchrl_asv.history.places import Place
 from torchrl_asv.measure.outcome import EXPLAINING_SHARE
-from torchrl_asv.report.blame_wording import project_text
+from torchrl_asv.report.blame_wording import project_text, stored_move
 from torchrl_asv.report.site.archive import Archive, Setup
+from torchrl_asv.report.wording import tensordict_move
 from torchrl_asv.store.findings import Check, Finding
 from torchrl_asv.store.records import Record, parses_arguments
 
@@ -68,6 +69,7 @@ def confirmed(archive: Archive, findings: list[Finding]) -> list[PlacedFinding]:
             status = status_of(levels[0], zip((c.label for c in later), levels[1:], strict=True))
             change.update(
                 project_text=project_text(change),
+                move=stored_move(change) if change.project == "tensordict" else None,
                 fate=_by_counts(archive, change, status),
                 has_graph=any(change.case in setup.values for setup in archive.setups.values()),
             )
@@ -138,6 +140,8 @@ def suspected(
                 "before": before.commit,
                 "before_label": before.label,
                 "commits": width,
+                "move": move_between(setup, before, after),
+                "is_same_torchrl": is_same_torchrl(before, after),
                 "url": link(before.commit, after.commit, width == 1),
                 "case": archive.numbers[case.name, case.params],
                 "setup": setup.number,
@@ -147,6 +151,16 @@ def suspected(
                 "paired": run and {k: run[k] for k in ("ratio", "low", "high", "verdict")},
             }
     return sorted(found.values(), key=lambda suspect: (-suspect["date"], suspect["case"]))
+
+
+def move_between(setup: Setup, before: Place, after: Place) -> str | None:
+    """Returns how tensordict moved between two measured commits, if it did."""
+    old, new = (setup.tensordicts.get(place.commit) for place in (before, after))
+    return None if old == new else tensordict_move(old, new)
+
+
+def is_same_torchrl(before: Place, after: Place) -> bool:
+    return before.tree is not None and before.tree == after.tree
 
 
 def _sum_between(before: Place, after: Place, log_ratios: dict[Place, float]) -> float:

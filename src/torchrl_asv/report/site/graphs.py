@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from torchrl_asv.history.places import Place
 from torchrl_asv.report.site.archive import Archive, Setup
-from torchrl_asv.report.site.changes import PlacedFinding, stored_changes
+from torchrl_asv.report.site.changes import (
+    PlacedFinding,
+    confirmed,
+    is_same_torchrl,
+    move_between,
+    stored_changes,
+)
+from torchrl_asv.store.findings import Finding
 
 
 class Jump(NamedTuple):
@@ -39,6 +46,21 @@ def jumps(
                 if not any(a.rank < after.rank and before.rank < b.rank for a, b, _ in own):
                     own.append((before, after, math.log(change.ratio)))
     return {key: [_jump(setup.values[key[1]], *span) for span in own] for key, own in spans.items()}
+
+
+def tensordict_notes(archive: Archive, findings: list[Finding]) -> dict[str, str]:
+    """Returns, by commit, what to say beside a jump there that tensordict has made, or may have."""
+    placed, notes = confirmed(archive, findings), {}
+    for setup in archive.setups.values():
+        for jump in (jump for own in jumps(archive, setup, placed).values() for jump in own):
+            before, after = map(archive.places.place, jump[:2])
+            if move := move_between(setup, before, after):
+                projects = {c.project for c in placed if (c.before, c.commit) == jump[:2]}
+                if is_same_torchrl(before, after) or projects == {"tensordict"}:
+                    notes[jump.commit] = f"not torchrl, but {move}"
+                elif projects != {"torchrl"}:
+                    notes[jump.commit] = f"or {move}"
+    return notes
 
 
 def _jump(values: dict[str, float], before: Place, after: Place, log_ratio: float) -> Jump:

@@ -16,7 +16,7 @@ const show = choose(byId("show"), Object.entries(FILTERS).map(([key, [text]]) =>
 const matches = searchBox(byId("search"), draw);
 
 function draw() {
-  const isWanted = (row) => FILTERS[show.value][1](row) && matches(caseName(row), row.label, row.subject, row.project ?? "");
+  const isWanted = (row) => FILTERS[show.value][1](row) && matches(caseName(row), row.label, row.subject, row.project ?? "", row.move ?? "");
   const nothing = (rows, text) => (rows.length ? "None matches the filter." : text);
   byId("confirmed").replaceChildren(confirmedTable(changes.filter(isWanted), nothing(changes, "No change has been confirmed.")));
   byId("suspected").replaceChildren(suspectTable(suspects.filter(isWanted), nothing(suspects, "No other stored numbers differ between neighbours.")));
@@ -24,14 +24,16 @@ function draw() {
 
 function suspectTable(rows, whenEmpty) {
   const measure = (s) => cases[s.case].series ?? (cases[s.case].unit === "seconds" ? (s.reference ? "time" : "unpaired time") : cases[s.case].unit);
-  const span = (s) => (s.commits !== 1 ? [link(s.url, `${s.before_label}..${s.label}`), small(`${suite.day(s.date)}${s.commits ? ` · one of ${s.commits} commits` : ""}`)] : [link(s.url, s.label), small(`${suite.day(s.date)} · ${s.subject}`)]);
+  const torchrl = (s) => link(s.url, s.commits === 1 ? s.label : `${s.before_label}..${s.label}`);
+  const move = (s) => (s.is_same_torchrl ? [s.move, small(`${suite.day(s.date)} · shows at ${s.label}, with no change in torchrl`)] : [torchrl(s), ` or ${s.move}`, small(`${suite.day(s.date)} · both projects moved`)]);
+  const span = (s) => (s.commits !== 1 ? [torchrl(s), small(`${suite.day(s.date)}${s.commits ? ` · one of ${s.commits} commits` : ""}`)] : [torchrl(s), small(`${suite.day(s.date)} · ${s.subject}`)]);
   const paired = ({ paired }) => paired && [paired.verdict === "unknown" ? "not confirmed" : paired.verdict, small(timeRatio(paired))];
   return table({
     name: "suspected-steps",
     rows,
     whenEmpty,
     columns: [
-      { title: "Version", cell: span },
+      { title: "Version", cell: (s) => (s.move ? move(s) : span(s)) },
       { title: "Benchmark", cell: (s) => suite.caseCell(cases[s.case], setups[s.setup], s.commit) },
       { title: "Seen as", isNumber: true, cell: (s) => suite.verdictCell(`${suite.times(s.ratio)} the ${measure(s)}`, direction(s.ratio), false) },
       { title: "Paired run", cell: paired },
@@ -49,6 +51,7 @@ function suspectTable(rows, whenEmpty) {
       "paired ratio": (s) => s.paired?.ratio,
       since: (s) => statusText(s, true),
       machine: (s) => setups[s.setup].machine,
+      move: (s) => s.move,
     },
   });
 }

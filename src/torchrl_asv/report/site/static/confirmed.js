@@ -28,11 +28,18 @@ function why(change) {
     el("p", {}, change.basis), el("p", {}, change.why), el("ul", {}, functions.map(item)), small(`Paired ${change.pairs} times on ${change.machine}.`));
 }
 
-function project({ project_text, tensordict_step: narrowed }) {
-  return [project_text, small(narrowed && `tensordict ${narrowed.before} to ${narrowed.after}`)];
+function project({ project_text, move, tensordict_step: narrowed }) {
+  const text = narrowed && !move && `tensordict ${narrowed.before} to ${narrowed.after}`;
+  return [project_text, small(text && (narrowed.url ? link(narrowed.url, text) : text))];
+}
+
+function moveOfTensordict({ move, tensordict_step: narrowed, date, label }) {
+  const pull = narrowed?.pull_request && [" · ", link(narrowed.pull_request, "pull request")];
+  return [narrowed?.url ? link(narrowed.url, move) : move, ...(pull || []), small(narrowed?.subject), small(`${suite.day(date)} · shows at ${label}, where the match moves`)];
 }
 
 function version(change) {
+  if (change.move) return moveOfTensordict(change);
   const caveat = !change.exact && `One of ${change.candidates.length} builds after ${change.before_label}: failures hide which.`;
   const pull = change.pull_request && [" · ", link(change.pull_request, "pull request")];
   return [link(change.url, change.label), ...(pull || []), small(`${suite.day(change.date)} · ${change.subject}`), small(caveat)];
@@ -55,7 +62,7 @@ export function confirmedTable(rows, whenEmpty) {
     ],
     fields: {
       benchmark: caseName,
-      ...ownFields("label", "commit", "before", "subject", "url", "ratio", "low", "high", "project", "basis", "machine"),
+      ...ownFields("label", "commit", "before", "subject", "url", "ratio", "low", "high", "project", "basis", "machine", "move"),
       since: (change) => statusText(change, false),
       functions: (change) => change.calls?.functions.map((f) => f.function).join(" "),
     },

@@ -3,7 +3,7 @@ import * as suite from "./suite.js";
 import { ownFields, table } from "./table.js";
 
 const { cases, setups } = suite;
-const STATES = ["failed", "measured", "skipped", "not run"];
+const STATES = ["failed", "measured", "skipped", "superseded", "not run"];
 
 const runs = suite.newestFirst(await suite.load("runs"));
 const key = (run) => `${run.commit.slice(0, 12)} ${suite.setupOptions[run.setup][0]}`;
@@ -23,7 +23,10 @@ async function drawCases() {
   for (const kind of ["failed", "skipped"]) {
     for (const [reason, numbers] of Object.entries(data[kind])) numbers.forEach((n) => Object.assign(rows[n], { state: kind, reason }));
   }
-  const tally = STATES.map((s) => `${rows.filter((row) => row.state === s).length} ${s}`).join(", ");
+  for (const old of data.superseded) {
+    rows.push({ c: cases[old.case], figures: old.figures, state: "superseded", reason: `measured with tensordict ${old.tensordict}, which was out of order along the branch` });
+  }
+  const tally = STATES.filter((s) => s !== "superseded" || data.superseded.length).map((s) => `${rows.filter((row) => row.state === s).length} ${s}`).join(", ");
   byId("about-run").textContent = `${tally}. ${setup.cpu}, ${setup.num_cpu} cores, ${setup.ram}, kernel ${data.kernel ?? "unknown"}. Stack ${setup.stack} with torch ${setup.torch}. tensordict ${run.tensordict ?? "unknown"}.`;
   const reasons = ["failed", "skipped"].flatMap((kind) => Object.entries(data[kind]).map(([reason, numbers]) => `${numbers.length} ${kind}: ${reason}`));
   byId("reasons").replaceChildren(...reasons.map((text) => el("li", {}, text)));
@@ -33,7 +36,7 @@ async function drawCases() {
     rows: rows.filter((row) => (state.value === "tried" ? row.state !== "not run" : row.state === state.value)).sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state)),
     whenEmpty: "There are none.",
     columns: [
-      { title: "Benchmark", cell: (r) => (r.figures ? suite.caseCell(r.c, setup, run.commit) : [suite.family(r.c), small(suite.variant(r.c))]) },
+      { title: "Benchmark", cell: (r) => (r.state === "measured" ? suite.caseCell(r.c, setup, run.commit) : [suite.family(r.c), small(suite.variant(r.c))]) },
       { title: "State", cell: (r) => [el("span", { className: r.state }, r.state), small(r.reason)] },
       { title: "Result", isNumber: true, cell: (r) => r.figures && suite.amountCell(r.c, r.figures) },
     ],

@@ -1,0 +1,58 @@
+"""tensordict's git history, which TENSORDICT_SOURCE names."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from torchrl_asv.errors import UserError
+from torchrl_asv.history.git import NO_VERSION
+from torchrl_asv.history.git_history import GitHistory
+from torchrl_asv.history.links import Links
+from torchrl_asv.history.origin import Origin
+from torchrl_asv.history.sources import GitSource, version_at
+from torchrl_asv.store.records import Record
+from torchrl_asv.store.wheels import TensordictCommit
+
+PROJECT_URL = "https://github.com/pytorch/tensordict"
+
+
+class TensordictHistory(GitHistory):
+    def __init__(
+        self, source: Origin, mirrors: Path, pull: bool, say: Callable[[str], None]
+    ) -> None:
+        super().__init__(source, mirrors, ["main"], pull, say, "tensordict")
+
+    @cached_property
+    def commits(self) -> list[TensordictCommit]:
+        """The commits of main that changed the package, oldest first."""
+        line, repository = self.development_line, self.repository
+        trees = repository.objects(line, f":{self.package}")
+        headers, versions = repository.headers(line), repository.versions(line)
+        found: list[TensordictCommit] = []
+        version, date = NO_VERSION, 0
+        for commit in line:
+            version = versions.get(commit) or version
+            if commit in trees and not (found and found[-1].tree == trees[commit]):
+                # Dates must give the order, though a stack of commits lands in one second.
+                date = max(date + 1, headers[commit].date)
+                name = version_at(version, commit)
+                found.append(TensordictCommit(commit, trees[commit], date, name))
+        return found
+
+    def describe(self, before: str, commit: str, is_next: bool) -> Record:
+        """Returns where to read what came after `before`. `is_next`: only `commit` can have."""
+        links = Links.of(self, PROJECT_URL)
+        return {
+            "subject": self.repository.headers([commit])[commit].subject if is_next else None,
+            "url": links.changes(before, commit, is_next),
+            "pull_request": links.pull_request_of(commit) if is_next else None,
+        }
+
+    def matched(self, match: TensordictCommit) -> GitSource:
+        """Returns the files of a stored match."""
+        if not self.repository.find(f"{match.commit}^{{commit}}"):
+            raise UserError(
+                f"The results were measured with tensordict {match.version}, and {self._origin} "
+                f"lacks that commit. Fetch it, or set TENSORDICT_SOURCE as it was."
+            )
+        return self.source(match.commit)

@@ -1,0 +1,34 @@
+"""Takes the numbers of a wrong match out of the series, and keeps them, marked."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from torchrl_asv.store import findings
+from torchrl_asv.store.asv_files import ResultFile
+from torchrl_asv.store.damage import Warn, sound_run
+from torchrl_asv.store.notes import Notes, Superseded
+from torchrl_asv.store.runs import Run, result_files
+
+
+def supersede(results: Path, tensordicts: Mapping[str, str], warn: Warn) -> None:
+    """Moves these commits' numbers to their notes, and marks their findings. It may be repeated."""
+    for commit, tensordict in tensordicts.items():
+        for path in result_files(results, commit):
+            if (run := sound_run(path, warn)) and run.names:
+                notes = {k: v for k, v in vars(run.notes).items() if k != "superseded"}
+                entry = Superseded(tensordict=tensordict, results=run.data.results, notes=notes)
+                run.notes.add_superseded([entry])
+                run.notes, run.data.results = Notes(superseded=run.notes.superseded), {}
+                run.save()
+    for log in (findings.findings, findings.checks):
+        log(results).supersede(tensordicts.keys())
+
+
+def superseded_runs(run: Run) -> list[Run]:
+    """Returns what a run held before each correction of its match."""
+    runs = []
+    for old in run.notes.superseded:
+        data = ResultFile(**run.data)
+        data.results = old.results
+        runs.append(Run(run.path, data, Notes(old.tensordict)))
+    return runs
