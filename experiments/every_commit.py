@@ -48,7 +48,9 @@ def distinct_commits(path: Path, release: Build, commits: int) -> None:
         # By size, since large modules are edited more often and take longer to compile.
         for module in rng.choices(modules, [m.stat().st_size for m in modules], k=3):
             module.write_text(f"{module.read_text()}# {number}\n")
-        env = os.environ | {"GIT_COMMITTER_DATE": f"@{FIRST_DATE + SECONDS * number // commits} +0000"}
+        env = os.environ | {
+            "GIT_COMMITTER_DATE": f"@{FIRST_DATE + SECONDS * number // commits} +0000"
+        }
         subprocess.run([*git, "add", "--all"], check=True)
         subprocess.run([*git, "commit", "--quiet", "-m", f"Change {number}"], env=env, check=True)
 

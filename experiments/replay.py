@@ -25,7 +25,10 @@ from torchrl_asv.history.links import Links
 from torchrl_asv.store.wheels import date_of
 
 Rows = list[dict[str, str]]
-HOMES = {"torchrl": "https://github.com/pytorch/rl", "tensordict": "https://github.com/pytorch/tensordict"}
+HOMES = {
+    "torchrl": "https://github.com/pytorch/rl",
+    "tensordict": "https://github.com/pytorch/tensordict",
+}
 
 
 def replay(path: Path, package: str, commits: Rows, tags: Rows) -> Path:

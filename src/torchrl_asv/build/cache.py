@@ -91,8 +91,14 @@ def _publish(path: Path, fill: Callable[[Path], None]) -> None:
 
 def _measured_size(path: Path) -> int:
     # A matrix that sets PYTHONOPTIMIZE adds bytecode of its own, which is no damage.
-    files = (f for f in path.rglob("*") if f.name != _SIZE_FILE and ".opt-" not in f.name)
-    return sum(file.stat().st_size for file in files if file.is_file())
+    files = (
+        f"{folder}/{name}"
+        for folder, _, names in os.walk(path)
+        for name in names
+        if name != _SIZE_FILE and ".opt-" not in name
+    )
+    # With pathlib this took a quarter of a cached build's time.
+    return sum(map(os.path.getsize, files))
 
 
 def _recorded_size(path: Path) -> int | None:

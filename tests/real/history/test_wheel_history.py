@@ -3,7 +3,13 @@ import random
 import pytest
 from helpers import wheel
 
-from torchrl_asv.history.wheel_history import EARLY_WHEELS, KNOWN_WHEELS, WheelHistory, extended, generate
+from torchrl_asv.history.wheel_history import (
+    EARLY_WHEELS,
+    KNOWN_WHEELS,
+    WheelHistory,
+    extended,
+    generate,
+)
 from torchrl_asv.store.wheels import read_wheels
 
 

@@ -8,7 +8,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from torchrl_asv.errors import BuildError
-from torchrl_asv.resolve.matching import along_main, bounds_along, match_by_date, match_release, out_of_order
+from torchrl_asv.resolve.matching import (
+    along_main,
+    bounds_along,
+    match_by_date,
+    match_release,
+    out_of_order,
+)
 from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.store.wheels import date_of
 
