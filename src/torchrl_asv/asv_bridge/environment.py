@@ -14,10 +14,12 @@ from filelock import FileLock
 
 from torchrl_asv.build import install
 from torchrl_asv.build.builds import Build
+from torchrl_asv.build.extension import ExtensionError
 from torchrl_asv.build.forking_stack import ForkingStack
 from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError
+from torchrl_asv.history.sources import Source
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.pair import Turns
 from torchrl_asv.project import Project, template
@@ -158,10 +160,19 @@ class TorchRLEnvironment(Virtualenv):
         self.installation = Installation(commit_hash)
         self.kept[commit_hash] = self.installation.kept
         try:
-            spec = self.resolver.likeliest(self.project.history.source(commit_hash))
-            self.installation.build = self.resolver.builds.make(spec)
+            self.installation.build = self._likeliest_build(
+                self.project.history.source(commit_hash)
+            )
         except BuildError as error:
             self.installation.fail(error)
+
+    def _likeliest_build(self, torchrl: Source) -> Build:
+        resolver = self.resolver
+        try:
+            return resolver.builds.make(resolver.likeliest(torchrl))
+        except ExtensionError:
+            # That is one tensordict's fault, and its neighbours may do.
+            return resolver.builds.make(resolver.resolve(torchrl))
 
     def run(self, args: list[str], **kwargs: Any) -> Any:
         kwargs.pop("env", None)

@@ -14,6 +14,7 @@ from torchrl_asv.asv_bridge.results import SearchResults
 from torchrl_asv.build.stack import discover
 from torchrl_asv.changes.rule import Series
 from torchrl_asv.measure.comparison import Settings
+from torchrl_asv.report import wording
 from torchrl_asv.suite import Case, cases_of, comparable_cases
 
 _ANSWER = re.compile(r"Greatest (\w+) found: (\w+)")
@@ -49,7 +50,7 @@ def find(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> 
                 "Nobody is named: the range is too short. Use `asv continuous` for two commits."
             )
         elif _is_confirmed(conf, since, "faster" if args.invert else "slower"):
-            log.info(held.answer.string + _tensordict_move(conf, since))
+            log.info(_with_tensordict(held.answer, conf, since))
         else:
             log.info(
                 f"No {kind} found: the likeliest commit could not be confirmed, so nobody is "
@@ -58,15 +59,17 @@ def find(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> 
     return status
 
 
-def _tensordict_move(conf: Any, visited: list[SearchResults]) -> str:
-    earlier = next(results for results in visited[1:] if results.numbers)
-    old, new = (conf.torchrl_project.matches.get(r.commit_hash) for r in (earlier, visited[0]))
+def _with_tensordict(answer: re.Match[str], conf: Any, visited: list[SearchResults]) -> str:
+    """Returns asv's answer, or one that names the move of tensordict at its commit."""
+    project, earlier = conf.torchrl_project, next(r for r in visited[1:] if r.numbers)
+    ends = [earlier.commit_hash, visited[0].commit_hash]
+    old, new = map(project.matches.get, ends)
     if not (old and new) or old == new:
-        return ""
-    return (
-        f". There tensordict moves from {old.version} to {new.version}, which may be the cause: "
-        "`torchrl-asv blame` tells them apart."
-    )
+        return answer.string
+    move = wording.tensordict_move(old.version, new.version)
+    if project.history.repository.have_one_torchrl(*ends):
+        return f"Greatest {answer[1]} found: {move}, with no change in torchrl"
+    return f"{answer.string}, or {move}. `torchrl-asv blame` tells them apart."
 
 
 def _is_confirmed(conf: Any, visited: list[SearchResults], verdict: str) -> bool:

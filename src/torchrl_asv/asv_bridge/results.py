@@ -12,6 +12,7 @@ from asv.results import Results
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.measure.pair import Turns
 from torchrl_asv.measure.reference import level_of, paired_time
+from torchrl_asv.report.wording import INSIDE
 from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.levels import Level, Levels, PairedTime
@@ -171,7 +172,7 @@ class RecordedResults(Results):
         notes.cpu = util.get_cpu_info()
         notes.kernel, notes.packages = platform.release(), self.environment.stack.packages
         if installation.build:
-            notes.tensordict = installation.build.spec.tensordict_version
+            notes.tensordict = installation.build.spec.tensordict_version or INSIDE
         for case in cases_of(benchmark):
             tries = notes.tries.get(str(case), 1) if notes.passing_trouble(str(case)) else 0
             if case.index in values or is_new_work:

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from torch.utils import cpp_extension
-
 
 def main(sources: Path, output: Path, name: str = "_torchrl") -> None:
+    from torch.utils import cpp_extension
+
     # The .cu files beside them only add the optional CUDA segment trees.
     files = sorted(sources.glob("*.cpp"))
     text = b"".join(map(Path.read_bytes, files))

@@ -12,6 +12,8 @@ class Stop(NamedTuple):
     before: str
     commit: str
     reason: str
+    # The versions before and after, if the match moves there.
+    tensordicts: tuple[str, str] | None = None
 
 
 def stops(runs: Iterable[Run]) -> list[Stop]:
@@ -19,7 +21,7 @@ def stops(runs: Iterable[Run]) -> list[Stop]:
 
     A trouble that may be the machine's counts once it has been seen twice.
     """
-    last_number: dict[tuple[str, str | None], str] = {}
+    last_number: dict[tuple[str, str | None], tuple[str, str | None]] = {}
     stopped: dict[str, Stop] = {}
     unconfirmed: set[str] = set()
     for run in runs:
@@ -27,13 +29,15 @@ def stops(runs: Iterable[Run]) -> list[Stop]:
             for params, reading in run.readings(name, version := run.row(name).version).items():
                 case = case_name(name, params)
                 if reading.value is not None:
-                    last_number[case, version] = run.commit
+                    last_number[case, version] = run.commit, run.notes.tensordict
                     stopped.pop(case, None)
                 elif case in stopped:
                     unconfirmed.discard(case)
-                elif before := last_number.get((case, version)):
+                elif last := last_number.get((case, version)):
                     reason = reading.failed or f"skipped, because {reading.skipped}"
-                    stopped[case] = Stop(case, before, run.commit, reason)
+                    (before, old), new = last, run.notes.tensordict
+                    move = (old, new) if old and new and old != new else None
+                    stopped[case] = Stop(case, before, run.commit, reason, move)
                     unconfirmed.discard(case)
                     if run.notes.passing_trouble(case) and run.notes.tries.get(case, 1) < 2:
                         unconfirmed.add(case)

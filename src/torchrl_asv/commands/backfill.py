@@ -27,7 +27,7 @@ from torchrl_asv.commands.local_jobs import LocalJobs
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.terminal import plain
-from torchrl_asv.report.wording import duration, plural, seconds_a_build, tensordict_move
+from torchrl_asv.report.wording import duration, plural, seconds_a_build, suspects
 from torchrl_asv.resolve.ranges import by_hashes, parse_range
 from torchrl_asv.search import slurm
 from torchrl_asv.search.backfill import Backfill, Difference, Task, choose_cases
@@ -266,12 +266,9 @@ class BackfillRun:
     def _headline(self, difference: Difference) -> str:
         ends = "..".join(map(self._repository.label, (difference.before, difference.commit)))
         width = f", one of {difference.candidates} builds" if difference.candidates > 1 else ""
-        if not difference.tensordicts:
-            return f"{ends} differs{width}"
-        move = tensordict_move(*difference.tensordicts)
-        if difference.is_same_torchrl:
-            return f"{move} differs{width}. It shows at {ends}, where torchrl does not change"
-        return f"{ends} differs{width}, or else {move} does: both projects moved"
+        return (
+            f"{suspects(ends, difference.tensordicts, difference.is_same_torchrl)} differs{width}"
+        )
 
     def _print(self, line: str) -> None:
         common.output().print(plain(line), soft_wrap=True)

@@ -169,6 +169,10 @@ class Repository:
             c: id_ for c, id_ in zip(commits, lines.splitlines(), strict=True) if " " not in id_
         }
 
+    def have_one_torchrl(self, one: str, other: str) -> bool:
+        trees = self.objects([one, other], ":torchrl")
+        return one in trees and trees[one] == trees.get(other)
+
     def headers(self, commits: Sequence[str]) -> dict[str, Header]:
         """Returns the date and subject of those of the commits that the repository holds."""
         request = "\n".join(self.objects(commits, "^{commit}").values()).encode()

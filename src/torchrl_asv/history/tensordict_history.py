@@ -14,9 +14,12 @@ from torchrl_asv.store.records import Record
 from torchrl_asv.store.wheels import TensordictCommit
 
 PROJECT_URL = "https://github.com/pytorch/tensordict"
+STALE_DAYS = 30
 
 
 class TensordictHistory(GitHistory):
+    _has_warned = False
+
     def __init__(
         self, source: Origin, mirrors: Path, pull: bool, say: Callable[[str], None]
     ) -> None:
@@ -38,6 +41,17 @@ class TensordictHistory(GitHistory):
                 name = version_at(version, commit)
                 found.append(TensordictCommit(commit, trees[commit], date, name))
         return found
+
+    def require_date(self, date: int) -> None:
+        """Refuses a date that a shallow clone doesn't reach, and warns once of a stale clone."""
+        if date < self.commits[0].date and (remedy := self.repository.shallow_remedy):
+            raise UserError(f"{self._origin} lacks the tensordict of that commit's time.{remedy}")
+        if date > self.commits[-1].date + STALE_DAYS * 86_400 and not self._has_warned:
+            self._has_warned = True
+            self._say(
+                f"tensordict's main in {self._origin} ends over {STALE_DAYS} days before the "
+                "torchrl to match, which gets its last commit. Fetch the clone if it is stale."
+            )
 
     def describe(self, before: str, commit: str, is_next: bool) -> Record:
         """Returns where to read what came after `before`. `is_next`: only `commit` can have."""

@@ -69,6 +69,9 @@ class Span:
     commit: str
     label: str
     outcome: Outcome
+    # For an unresolved span in which the match moves: the versions before and after.
+    tensordicts: tuple[str | None, str | None] | None = None
+    is_same_torchrl: bool = False
 
 
 @dataclass(frozen=True)

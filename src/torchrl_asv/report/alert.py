@@ -3,7 +3,7 @@
 from torchrl_asv.changes.stops import Stop
 from torchrl_asv.report.blame_wording import project_text, stored_move
 from torchrl_asv.report.markdown import MAX_CHARACTERS, code, table
-from torchrl_asv.report.wording import plural
+from torchrl_asv.report.wording import plural, tensordict_move
 from torchrl_asv.store.findings import Finding, NarrowedVersions
 from torchrl_asv.store.records import parses_arguments
 from torchrl_asv.store.runs import case_name
@@ -43,12 +43,15 @@ def body(changes: list[Finding]) -> str:
 
 
 def stopped_title(stops: list[Stop]) -> str:
-    return f"No number since {stops[0].commit[:8]}: {plural(len(stops), 'benchmark')}"
+    moved = ", where tensordict moves too" * any(stop.tensordicts for stop in stops)
+    return f"No number since {stops[0].commit[:8]}{moved}: {plural(len(stops), 'benchmark')}"
 
 
 def stopped_body(stops: list[Stop]) -> str:
     rows = ([code(s.case), code(s.before[:8]), code(s.reason[:300])] for s in stops[:CASES_SHOWN])
     rest = f" The first {CASES_SHOWN} are listed." * (len(stops) > CASES_SHOWN)
+    if move := next(filter(None, (stop.tensordicts for stop in stops)), None):
+        rest += f" The cause may be {code(tensordict_move(*move))}, and not that commit."
     return (
         f"These gave numbers, and have given none since {code(stops[0].commit[:8])}. A slowdown in "
         f"them would go unseen.{rest} To see the tracebacks: "

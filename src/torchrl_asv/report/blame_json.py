@@ -18,7 +18,7 @@ def blame_json(results: list[CaseFindings], seconds: float) -> Record:
         "seconds": round(seconds, 1),
         "steps": [change_json(change) for result in results for change in result.changes],
         "unresolved": [
-            span_json(span) | {"kind": kind}
+            span_json(span) | {"kind": kind, "tensordict": _versions(span.tensordicts)}
             for result in results
             for kind, span in result.unresolved
         ],
@@ -57,7 +57,7 @@ def change_json(change: Change) -> Record:
         "exact": len(change.candidates) == 1,
         "candidates": list(change.candidates),
         "basis": blame_wording.basis(change),
-        "tensordict": {"before": before.tensordict, "after": after.tensordict},
+        "tensordict": _versions((before.tensordict, after.tensordict)),
         "swaps": list(map(asdict, change.cause.swaps)),
         "bridge": change.cause.bridge and asdict(change.cause.bridge),
         "tensordict_step": narrowed
@@ -65,3 +65,7 @@ def change_json(change: Change) -> Record:
         | {key: outcome_json(narrowed.outcome)[key] for key in _SIZE}
         | {key: getattr(narrowed, key) for key in _IN_GIT},
     }
+
+
+def _versions(both: tuple[str | None, str | None] | None) -> Record | None:
+    return {"before": both[0], "after": both[1]} if both else None

@@ -36,7 +36,9 @@ def _lines(result: CaseFindings) -> Iterator[tuple[str, str]]:
         )
         yield from ((f"    {line}", "") for line in _details(change))
     for kind, span in result.unresolved:
-        yield f"\n  {span.before_label}..{span.label}: {size(span.outcome)}", "yellow"
+        ends = f"{span.before_label}..{span.label}"
+        where = wording.suspects(ends, span.tensordicts, span.is_same_torchrl)
+        yield f"\n  {where}: {size(span.outcome)}", "yellow"
         yield f"    {blame_wording.UNRESOLVED[kind]}", ""
     yield "", ""
 

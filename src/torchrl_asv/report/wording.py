@@ -89,6 +89,14 @@ def tensordict_move(before: str | None, after: str | None) -> str:
     return f"tensordict {before or INSIDE} to {after or INSIDE}"
 
 
+def suspects(ends: str, tensordicts: tuple[str | None, str | None] | None, is_same: bool) -> str:
+    """Returns what may be behind a difference between two commits. `is_same`: their torchrl is."""
+    if not tensordicts:
+        return ends
+    move = tensordict_move(*tensordicts)
+    return f"{move} (at {ends}, with no change in torchrl)" if is_same else f"{move}, or {ends}"
+
+
 def version(side: Version) -> str:
     commit = f" ({side.commit[:8]})" if side.commit and side.commit[:8] != side.label else ""
     return f"{side.label}{commit} with tensordict {side.tensordict or INSIDE}"
@@ -97,7 +105,7 @@ def version(side: Version) -> str:
 def tensordict_warning(comparison: Comparison) -> str | None:
     if comparison.base.tensordict == comparison.head.tensordict:
         return None
-    if comparison.base.label == comparison.head.label:
+    if comparison.base.commit and comparison.base.commit == comparison.head.commit:
         return "Only tensordict differs, so any change is tensordict's."
     return (
         "The two sides run different tensordict versions, so a change may be tensordict's. "

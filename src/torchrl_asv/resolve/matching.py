@@ -29,12 +29,21 @@ def published_tensordicts(index: Index) -> list[Wheel]:
 
 def along_main(published: Sequence[Wheel]) -> list[Wheel]:
     """Returns the nightlies, and the releases in their holes. Any other may lack their changes."""
-    line, last_nightly = [], -HOLE_SECONDS
+    line, last_nightly, newest = [], -HOLE_SECONDS, Version("0")
+    final_nightly = max((wheel.uploaded for wheel in published if wheel.is_nightly), default=0)
+    series_began: dict[tuple[int, ...], int] = {}
     for wheel in published:
         if wheel.is_nightly:
-            last_nightly = wheel.uploaded
-        if wheel.is_nightly or wheel.uploaded - last_nightly >= HOLE_SECONDS:
             line.append(wheel)
+            last_nightly = wheel.uploaded
+            continue
+        version = Version(wheel.version)
+        began = series_began.setdefault(version.release[:2], wheel.uploaded)
+        # Once the nightlies have ended, the newest series is all there is.
+        is_current = version > newest and (began > last_nightly or last_nightly == final_nightly)
+        if is_current and wheel.uploaded - last_nightly >= HOLE_SECONDS:
+            line.append(wheel)
+        newest = max(newest, version)
     return line
 
 
@@ -80,6 +89,11 @@ def bounds_along(line: Sequence[str], stored: Mapping[str, Tensordict]) -> dict[
 
     earlier, later = nearest_before(line), nearest_before(line[::-1])
     return {commit: (earlier[commit], later[commit]) for commit in line}
+
+
+def is_within(match: Tensordict, bounds: Bounds) -> bool:
+    low, high = (date_of(bound or match) for bound in bounds)
+    return low <= date_of(match) <= high
 
 
 def out_of_order(line: Sequence[str], stored: Mapping[str, Tensordict]) -> set[str]:

@@ -17,6 +17,7 @@ from torchrl_asv.history.tensordict_history import TensordictHistory
 from torchrl_asv.history.wheel_history import EARLY_WHEELS, KNOWN_WHEELS
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.resolve import matching
+from torchrl_asv.resolve.matching import Bounds
 from torchrl_asv.resolve.names import find_source
 from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.store.wheels import Matches, Tensordict, Wheel, read_wheels
@@ -69,6 +70,7 @@ class Resolver:
         if isinstance(torchrl, str):
             torchrl = find_source(torchrl, self.history)
         failures: dict[BuildSpec, Exception] = {}
+        bounds = self._bounds(torchrl)
         for spec in self._candidates(torchrl, counterpart, tensordict):
             if spec in failures:
                 continue
@@ -84,8 +86,8 @@ class Resolver:
                     break
             else:
                 match = None if tensordict else self.tensordicts.identify(spec.tensordict)
-                if torchrl.commit and match:
-                    self.matches.keep(torchrl.commit, match)
+                if torchrl.commit and match and not self._keep(torchrl, match, bounds):
+                    return self.resolve(torchrl, counterpart, host_for)
                 return spec
         tried = ", ".join(filter(None, (spec.tensordict_version for spec in failures)))
         raise BuildError(
@@ -140,6 +142,19 @@ class Resolver:
                 return self.with_tensordict(WheelSource.of(torchrl), self._match_release(torchrl))
         raise BuildError(f"the reference {version} is not a published release")
 
+    def _keep(self, torchrl: Source, match: Tensordict, chosen_within: Bounds) -> bool:
+        """Stores a match, unless one that another job has just stored puts it out of order."""
+        with self.matches.lock():
+            bounds = self._bounds(torchrl)
+            is_in_order = bounds == chosen_within or matching.is_within(match, bounds)
+            if is_in_order and torchrl.commit:
+                self.matches.keep(torchrl.commit, match)
+        return is_in_order
+
+    def _bounds(self, torchrl: Source) -> Bounds:
+        along = matching.bounds_along(self.history.development_line, self.matches.all())
+        return along.get(torchrl.commit or "", (None, None))
+
     def _match_release(self, torchrl: Wheel) -> Wheel:
         releases = self.index.wheels("tensordict")
         if torchrl in read_wheels(EARLY_WHEELS):
@@ -182,9 +197,7 @@ class Resolver:
                 yield shared
             if counterpart:
                 yield counterpart
-            bounds = matching.bounds_along(self.history.development_line, stored)
-            own = bounds.get(torchrl.commit or "", (None, None))
-            yield from self.tensordicts.by_date(torchrl.date, own)
+            yield from self.tensordicts.by_date(torchrl.date, self._bounds(torchrl))
 
     def _tensordict_of(self, commit: str) -> Tensordict | Source | None:
         try:

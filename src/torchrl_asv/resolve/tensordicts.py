@@ -24,11 +24,13 @@ class Tensordicts:
             near = [low, *self._near(date_of(low))]
         elif high and date_of(near[0]) > date_of(high):
             near = [high, *self._near(date_of(high))]
-        first, *others = dict.fromkeys(near)
-        return [
-            first,
-            *(t for t in others if date_of(low or t) <= date_of(t) <= date_of(high or t)),
+        # A bound has passed for a commit nearby, and the steps may have jumped over it.
+        dates = [date_of(tensordict) for tensordict in near]
+        near += [
+            bound for bound in (high, low) if bound and min(dates) < date_of(bound) < max(dates)
         ]
+        first, *others = dict.fromkeys(near)
+        return [first, *(other for other in others if matching.is_within(other, bounds))]
 
     def source(self, tensordict: Tensordict) -> Source:
         if isinstance(tensordict, Wheel):
@@ -60,5 +62,6 @@ class Tensordicts:
 
     def _near(self, date: int) -> list[Tensordict]:
         if self.git:
+            self.git.require_date(date)
             return [*matching.match_commit(date, self.git.commits)]
         return [*matching.match_by_date(date, self.wheels_along_main)]

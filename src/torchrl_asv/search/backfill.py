@@ -30,7 +30,7 @@ class Difference:
     candidates: int
     log_ratios: dict[Case, float]
     # The versions before and after, if the match moves here too.
-    tensordicts: tuple[str | None, str | None] | None = None
+    tensordicts: tuple[str, str] | None = None
     is_same_torchrl: bool = False
 
 
@@ -135,9 +135,8 @@ class Backfill:
         between = self._timeline.stretches[start : end + 1]
         ends = [between[0].commits[-1], between[-1].commits[0]]
         old, new = map(self._stored.tensordict, ends)
-        trees = self._stored.project.history.repository.objects(ends, ":torchrl")
-        is_same = len(trees) == 2 and trees[ends[0]] == trees[ends[1]]
-        move = None if old == new else (old, new)
+        is_same = self._stored.project.history.repository.have_one_torchrl(*ends)
+        move = (old, new) if old and new and old != new else None
         return Difference(ends[0], ends[1], len(between) - 1, log_ratios, move, is_same)
 
     def _task(self, move: Move) -> Task:

@@ -56,9 +56,8 @@ class Blame:
                 else:
                     calls = probe.call_change(self._sides[found.start], self._sides[found.end])
                     outcome = replace(found.outcome, calls=calls)
-                    result.unresolved.append(
-                        (found.kind, self._span(found.start, found.end, outcome))
-                    )
+                    span = self._with_move(self._span(found.start, found.end, outcome), found)
+                    result.unresolved.append((found.kind, span))
         result.checks = [self._span(*ends, o) for ends, o in search.outcomes.items() if o.estimate]
         result.is_finished = True
 
@@ -73,6 +72,14 @@ class Blame:
     def _between(self, before: str, commit: str, outcome: Outcome) -> Span:
         label = self.context.resolver.history.repository.label
         return Span(before, label(before), commit, label(commit), outcome)
+
+    def _with_move(self, span: Span, found: Found) -> Span:
+        old, new = (self.context.build(self._sides[index]) for index in (found.start, found.end))
+        if _has_one_tensordict(old, new):
+            return span
+        versions = old.spec.tensordict_version, new.spec.tensordict_version
+        is_same = old.spec.torchrl.content == new.spec.torchrl.content
+        return replace(span, tensordicts=versions, is_same_torchrl=is_same)
 
     def _change(self, found: Found, probe: CaseProbe, judge: Judge) -> Change:
         sides = self._sides[found.start], self._sides[found.end]
@@ -99,10 +106,10 @@ class Blame:
     ) -> Cause:
         tensordicts = self.context.resolver.tensordicts
         before, after = (tensordicts.identify(build.spec.tensordict) for build in (old, new))
-        if before == after:
+        if _has_one_tensordict(old, new):
             return Cause("torchrl")
         if not (before and after):
-            # Here tensordict left torchrl, so neither can be held still.
+            # It lay inside torchrl, or its commit has left tensordict's main, so it can't be held.
             return Cause("both")
         cause = attribute(
             judge,
@@ -117,3 +124,7 @@ class Blame:
             about = tensordicts.git.describe(step.before_commit, step.commit, step.is_adjacent)
             return replace(cause, tensordict_change=replace(step, **about))
         return cause
+
+
+def _has_one_tensordict(*builds: Build) -> bool:
+    return len({build.spec.tensordict and build.spec.tensordict.content for build in builds}) == 1

@@ -116,9 +116,8 @@ class StoredResults:
             date = self.project.history.repository.headers([commit])[commit].date
             data = ResultFile(**source.data)
             data.commit_hash, data.date, data.results, data.durations = commit, date * 1000, {}, {}
-            known = source.notes
-            notes = Notes(known.tensordict, known.kernel, known.packages, cpu=known.cpu)
-            target = Run(self._path(commit), data, notes)
+            target = Run(self._path(commit), data, Notes())
+        target.notes.fill_from(source.notes)
         for name in {case.name for case in cases}:
             take_cases(target, source, name, [case.params for case in cases if case.name == name])
         target.save()

@@ -103,7 +103,7 @@ class Merge:
         for own, other in ((ours.data, theirs.data), (vars(ours.notes), vars(theirs.notes))):
             own.update({field: value for field, value in other.items() if field not in own})
         ours.notes.add_superseded(theirs.notes.superseded)
-        ours.notes.tensordict = ours.notes.tensordict or theirs.notes.tensordict
+        ours.notes.fill_from(theirs.notes)
         if has_gained := repr((ours.data, vars(ours.notes))) != before:
             ours.save()
         return has_gained

@@ -8,11 +8,13 @@ from typing import Any, Self
 from pydantic import model_validator, with_config
 
 from torchrl_asv.errors import is_machines_fault
+from torchrl_asv.store.asv_files import Row
 from torchrl_asv.store.levels import PairedTime
 from torchrl_asv.store.records import (
     Model,
     Record,
     check_unknown_fields,
+    parse,
     read_models,
     write_records,
 )
@@ -28,6 +30,10 @@ class Superseded(Model):
     # As in asv's file, and the notes that went with them.
     results: dict[str, list[Any]]
     notes: Record
+
+    def check_untrusted(self) -> None:
+        for name, values in self.results.items():
+            parse(Row, dict(zip(Row.__annotations__, values, strict=False)), name, untrusted=True)
 
 
 @with_config(extra="allow")
@@ -74,6 +80,11 @@ class Notes:
 
     def is_worth_a_retry(self, case: str) -> bool:
         return bool(self.passing_trouble(case)) and self.tries.get(case, 1) < MOST_TRIES
+
+    def fill_from(self, other: "Notes") -> None:
+        """Takes what these lack of where the build ran, and with what."""
+        for name in ("tensordict", "kernel", "packages", "cpu"):
+            setattr(self, name, getattr(self, name) or getattr(other, name))
 
     def add_superseded(self, entries: Iterable[Superseded]) -> None:
         for entry in entries:

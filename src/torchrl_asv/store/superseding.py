@@ -8,6 +8,7 @@ from torchrl_asv.store.asv_files import ResultFile
 from torchrl_asv.store.damage import Warn, sound_run
 from torchrl_asv.store.notes import Notes, Superseded
 from torchrl_asv.store.runs import Run, result_files
+from torchrl_asv.store.wheels import Match
 
 
 def supersede(results: Path, tensordicts: Mapping[str, str], warn: Warn) -> None:
@@ -22,6 +23,11 @@ def supersede(results: Path, tensordicts: Mapping[str, str], warn: Warn) -> None
                 run.save()
     for log in (findings.findings, findings.checks):
         log(results).supersede(tensordicts.keys())
+
+
+def is_superseded(results: Path, match: Match) -> bool:
+    notes = map(Notes.beside, result_files(results, match.commit))
+    return any(old.tensordict == match.tensordict.version for n in notes for old in n.superseded)
 
 
 def superseded_runs(run: Run) -> list[Run]:

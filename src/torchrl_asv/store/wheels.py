@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import model_validator, with_config
 
 from torchrl_asv.store.files import folder_lock
@@ -91,6 +92,9 @@ class Matches:
     def __init__(self, results: Path) -> None:
         self._path = results / "pairings.jsonl"
 
+    def lock(self) -> FileLock:
+        return folder_lock(self._path.parent)
+
     def read(self, untrusted: bool = False) -> list[Match]:
         return read_models(self._path, Match, untrusted)
 
@@ -108,13 +112,13 @@ class Matches:
 
     def settle(self, removed: Collection[str], confirmed: Collection[str]) -> None:
         """Removes some commits' matches, and marks others as being on tensordict's main branch."""
-        with folder_lock(self._path.parent):
+        with self.lock():
             kept = (match for match in self.read() if match.commit not in removed)
             marked = [m | {"is_on_main": True} if m.commit in confirmed else m for m in kept]
             write_records(self._path, marked)
 
     def add(self, matches: Iterable[Match]) -> None:
-        with folder_lock(self._path.parent):
+        with self.lock():
             stored = self.read()
             known = {match.commit for match in stored}
             if new := [match for match in matches if match.commit not in known]:

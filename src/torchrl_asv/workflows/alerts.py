@@ -9,6 +9,7 @@ from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
 from torchrl_asv.project import Project
 from torchrl_asv.report import alert as wording
+from torchrl_asv.report.blame_wording import stored_move
 from torchrl_asv.store import findings
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.workflows import runner
@@ -18,7 +19,8 @@ from torchrl_asv.workflows.progress import NightlyProgress
 
 class _Alert(NamedTuple):
     kind: str
-    commit: str
+    # A commit of torchrl, or for a change of tensordict's what moved there.
+    culprit: str
     title: str
     body: str
 
@@ -31,21 +33,32 @@ def alert() -> None:
     issues = github.written_by_us("issues", state="all", creator=github.login)
     # The first line only: a commit's subject further down may hold any marker.
     reported = {(issue["body"] or "").partition("\n")[0].strip() for issue in issues}
-    for kind, commit, title, body in (*_regressions(project, watched), *_stops(project, watched)):
-        if (marker := f"<!-- torchrl-asv {kind} {commit} -->") not in reported:
+    alerts = [*_regressions(project, watched, reported), *_stops(project, watched)]
+    for kind, culprit, title, body in alerts:
+        if (marker := _marker(kind, culprit)) not in reported:
             issue = github.call("POST", "issues", title=title, body=f"{marker}\n{body}")
-            say(f"Opened issue {issue['number']} for {commit[:8]}.")
-            runner.add_summary(f"{kind.capitalize()} in `{commit[:8]}`: issue #{issue['number']}")
+            name = culprit if " " in culprit else culprit[:8]
+            say(f"Opened issue {issue['number']} for {name}.")
+            runner.add_summary(f"{kind.capitalize()} in `{name}`: issue #{issue['number']}")
 
 
-def _regressions(project: Project, watched: set[str]) -> Iterator[_Alert]:
+def _marker(kind: str, culprit: str) -> str:
+    return f"<!-- torchrl-asv {kind} {culprit} -->"
+
+
+def _regressions(project: Project, watched: set[str], reported: set[str]) -> Iterator[_Alert]:
     regressions: dict[str, dict[str, findings.Finding]] = defaultdict(dict)
     for change in findings.findings(project.results).latest():
         if change.verdict == "slower" and change.commit in watched:
-            regressions[change.commit][f"{change.name} {change.params}"] = change
-    for commit, by_case in regressions.items():
+            culprit = stored_move(change) if change.project == "tensordict" else change.commit
+            regressions[culprit][f"{change.name} {change.params}"] = change
+    for culprit, by_case in regressions.items():
         changes = sorted(by_case.values(), key=lambda change: -change.ratio)
-        yield _Alert("regression", commit, wording.title(changes), wording.body(changes))
+        # Formats 1 and 2, whose `tensordict_step` has no commit, filed these under torchrl's.
+        is_old = all("commit" not in (change.tensordict_step or {}) for change in changes)
+        if is_old and _marker("regression", changes[0].commit) in reported:
+            continue
+        yield _Alert("regression", culprit, wording.title(changes), wording.body(changes))
 
 
 def _stops(project: Project, watched: set[str]) -> Iterator[_Alert]:

@@ -18,6 +18,7 @@ from torchrl_asv.store.limits import ARTIFACT
 from torchrl_asv.store.merge import Merge
 from torchrl_asv.store.records import describe_invalid
 from torchrl_asv.store.runs import Run, companions, result_files
+from torchrl_asv.store.superseding import is_superseded
 from torchrl_asv.store.wheels import Match, Matches
 
 MAX_FILE_BYTES = 50_000_000
@@ -55,9 +56,11 @@ class Intake:
                 raise UserError(f"{artifact.name} was refused: {describe_flaw(error)}") from None
 
     def _copy(self, artifact: Path, checked: Path) -> None:
-        results, stored = self.project.results, self.project.matches.read()
+        results, stored = self.project.results, self.project.matches.all()
         offered = Matches(artifact).read(untrusted=True)
-        matches = [self._match(match) for match in offered if match not in stored]
+        new_matches = (m for m in offered if stored.get(m.commit) != m.tensordict)
+        # The job took all that was stored when it began, which may have been corrected since.
+        matches = [self._match(match) for match in new_matches if not is_superseded(results, match)]
         # A tensordict came out between two runs, and the first to store has matched the commit.
         conflicts = Merge(artifact, results, self.project.say).matched_otherwise()
         for conflict in conflicts.values():

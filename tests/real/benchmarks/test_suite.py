@@ -50,13 +50,25 @@ def test_every_benchmark_runs_on_the_newest_release(stack, newest, benchmarks, c
     assert run_once(stack, newest, cases) == {}
 
 
-@pytest.mark.parametrize("tag", ["v0.2.0", "v0.4.0"])
+@pytest.mark.parametrize("tag", ["v0.0.5", "v0.2.0", "v0.4.0"])
 def test_every_kind_runs_on_the_releases_that_need_shims(stack, release, benchmarks, tag):
     cases = suite.select(suite.comparable_cases(benchmarks), [suite.ONE_OF_EACH_KIND])
     assert len(cases) == 8
     build = release(tag)
     with stack.host(build.path) as host:
         assert run_once(stack, host, cases) == {}
+
+
+@pytest.mark.parametrize(("tag", "tensordict"), [("v0.0.1rc0", None), ("v0.0.4a0", "0.0.2a0")])
+def test_the_releases_of_2022_run_all_that_they_have(stack, release, benchmarks, tag, tensordict):
+    cases = suite.select(suite.comparable_cases(benchmarks), [suite.ONE_OF_EACH_KIND])
+    build = release(tag)
+    assert build.spec.tensordict_version == tensordict
+    with stack.host(build.path) as host:
+        reasons = set(run_once(stack, host, cases).values())
+    assert reasons <= {
+        f"skipped: this TorchRL has no {n}" for n in ("StepCounter", "MultiThreadedEnv")
+    }
 
 
 def test_a_class_skips_before_its_first_release_and_says_why(stack, release, benchmarks):

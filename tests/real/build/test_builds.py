@@ -7,6 +7,7 @@ from helpers import append, built, prepared
 from upstream import SMALL_EXTENSION, replace_extension
 
 from torchrl_asv.build.cache import Cache
+from torchrl_asv.errors import BuildError
 from torchrl_asv.history.sources import FolderSource
 
 
@@ -63,6 +64,29 @@ def test_the_extension_is_compiled_once_for_each_content(resolver, tree, tmp_pat
     assert sum("Compiling" in line for line in said) == 2
     code = "from torchrl import _torchrl; print(_torchrl.__doc__)"
     assert evaluate(resolver, build, code) == "second"
+
+
+def test_only_what_is_needed_is_compiled_and_tensordicts_once(resolver, tree, tmp_path):
+    said, folder = [], tmp_path / "tensordict"
+    cache = Cache(tmp_path / "cache", 10**10)
+    resolver = replace(resolver, cache=cache, say=said.append, extension=False)
+    (folder / "tensordict/csrc").mkdir(parents=True)
+    (folder / "tensordict/csrc/utils.cpp").write_text("int defined_once() { return 1; }")
+    module = SMALL_EXTENSION.replace("_torchrl", "_tensordict") % "compiled"
+    (folder / "tensordict/csrc/pybind.cpp").write_text(f'#include "utils.cpp"\n{module}')
+
+    def make(text):
+        (folder / "tensordict/__init__.py").write_text(text)
+        sources = FolderSource.read(tree), FolderSource.read(folder, "tensordict")
+        return resolver.builds.make(resolver.with_tensordict(*sources))
+
+    for build in map(make, ("# one", "# other")):
+        code = "from tensordict import _tensordict; print(_tensordict.__doc__)"
+        assert evaluate(resolver, build, code) == "compiled"
+    assert [line.split("'")[0] for line in said if "Compiling" in line] == ["Compiling tensordict"]
+    (folder / "tensordict/csrc/utils.cpp").write_text("int f() { return undeclared; }")
+    with pytest.raises(BuildError, match=r"tensordict needs.*undeclared"):
+        make("# broken")
 
 
 def test_without_a_compiler_the_rest_still_runs(resolver, repo, monkeypatch):

@@ -40,7 +40,6 @@ def test_a_bad_source(on_pypi, closed_port, source):
         (["find", "nope..HEAD", "x"], "Unknown revision"),
         (["profile", "x", "nope"], "Unknown revision"),
         (["compare", "nope", "HEAD"], "Unknown revision"),
-        (["run", "v0.1.1^!"], "versions before 0.2.0"),
         (["run", "v0.5.0..v0.4.0"], "OLDER..NEWER"),
         (["run", "HEAD^!", "-b", "rollout("], "not a regular expression"),
     ],
@@ -54,6 +53,7 @@ def test_bad_arguments(on_pypi, args, message):
     [
         ("TENSORDICT_VERSION", "latest"),
         ("TENSORDICT_VERSION", "9.9.9"),
+        ("TENSORDICT_SOURCE", "benchmarks"),
         ("TORCHRL_ASV_CACHE_SIZE", "big"),
         ("TORCHRL_ASV_STACK", "rllib"),
         ("TORCHRL_ASV_REFERENCE", "off"),
@@ -62,10 +62,6 @@ def test_bad_arguments(on_pypi, args, message):
 )
 def test_bad_settings(on_pypi, name, value):
     assert name in refused(on_pypi, "run", "HEAD^!", **{name: value})
-
-
-def test_a_commit_that_is_too_old(on_git, repo):
-    assert "TorchRL 0.1.1, which is too old" in refused(on_git, "run", repo.too_old)
 
 
 def test_an_unsupported_python(on_pypi):

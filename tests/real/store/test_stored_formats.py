@@ -41,7 +41,9 @@ def test_a_sample_opens_whole(tmp_path, sample):
         run = runs[path.name[:8]]
         values = sorted(figures[0] for figures in shown(f"runs/{run['file']}")["values"].values())
         assert values == pytest.approx(numbers_in(path))
-        assert run["release"]
+        assert run["release"] or run["label"].startswith("nightly")
         assert run["tensordict"]
-    assert len(shown("steps")) == len(read_records(sample / "findings.jsonl"))
+    assert len(shown("steps")) == sum(
+        not f.get("superseded") for f in read_records(sample / "findings.jsonl")
+    )
     assert "envs.Transformed.time_rollout" in workspace.asv("compare", "v0.6.0", "v0.7.0")

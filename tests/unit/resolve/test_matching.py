@@ -16,7 +16,7 @@ from torchrl_asv.resolve.matching import (
     out_of_order,
 )
 from torchrl_asv.resolve.tensordicts import Tensordicts
-from torchrl_asv.store.wheels import date_of
+from torchrl_asv.store.wheels import TensordictCommit, date_of
 
 
 def tensordicts(rng):
@@ -64,10 +64,19 @@ DAY = 86_400
 
 
 def test_a_release_stands_in_only_where_nightlies_have_stopped():
-    nightlies = [wheel("tensordict-nightly", f"2026.1.{day}", day * DAY) for day in (20, 21, 31)]
-    releases = [wheel("tensordict", f"0.1.{day}", day * DAY + 1) for day in (1, 20, 27, 29)]
-    line = along_main(sorted(nightlies + releases, key=date_of))
-    assert [w.version for w in line] == ["0.1.1", "2026.1.20", "2026.1.21", "0.1.29", "2026.1.31"]
+    days = {"0.1.0": 1, "2026.1.10": 10, "0.1.1": 11, "0.1.2": 20, "0.2.0": 21, "0.1.3": 22}
+    days |= {"0.2.1": 23, "2026.1.30": 30, "0.2.2": 31, "0.2.3": 40}
+    published = [
+        wheel("tensordict" + "-nightly" * (v[0] == "2"), v, d * DAY) for v, d in days.items()
+    ]
+    assert [days[w.version] for w in along_main(published)] == [1, 10, 21, 23, 30, 40]
+
+
+def test_the_match_of_the_next_commit_is_tried_though_the_steps_miss_it():
+    commits = [TensordictCommit(f"c{n}", f"t{n}", n, "0") for n in range(30)]
+    git = SimpleNamespace(commits=commits, require_date=lambda date: None)
+    tried = Tensordicts(None, git).by_date(10, (commits[0], commits[12]))
+    assert [commit.date for commit in tried] == [10, 11, 9, 6, 12]
 
 
 @pytest.mark.parametrize("seed", range(50))

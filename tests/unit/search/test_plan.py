@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from experiments.simulated_backfill import CALLS, line_of, rising_at, simulate
+from experiments.simulated_backfill import CALLS, line_of, rising_at, simulate, simulate_times
 from torchrl_asv.changes.rule import Series
 from torchrl_asv.resolve.timeline import Timeline
 from torchrl_asv.search.plan import WHOLE, Plan, Shard, grid
@@ -105,3 +105,14 @@ def test_every_build_is_counted_and_times_go_to_the_grid_and_the_changes():
             series.values[move.index] = 2 if move.index == 37 and series is counts else 1
     assert found(counts) == [(36, 37), (37, 38)]
     assert times.values.keys() == {*grid(200, WHOLE), 36, 37, 38}
+
+
+def test_a_tenth_is_found_on_a_busy_machine_by_measuring_beside_the_lead():
+    planted, hits = {41: 1.1, 97: 1.25, 133: 0.8, 171: 1.12}, 0
+    for seed in range(10):
+        gaps = found(simulate_times(random.Random(seed), planted, 0.04))
+        assert all(any(start < at <= end for at in planted) for start, end in gaps)
+        hits += len(gaps)
+        flat = simulate_times(random.Random(seed), {}, 0.04)
+        assert (found(flat), len(flat.values) < 50) == ([], True)
+    assert hits >= 37

@@ -11,6 +11,7 @@ from torchrl_asv.search.attribution import attribute
 from torchrl_asv.search.bisection import MAX_FAILURES, next_probe
 from torchrl_asv.search.evidence import Judge, Side
 from torchrl_asv.search.line_search import Search
+from torchrl_asv.store.wheels import TensordictCommit, date_of
 from torchrl_asv.suite import Case
 
 
@@ -192,3 +193,20 @@ def test_the_largest_part_is_found_even_in_a_nightly_older_than_a_patch(patch_ha
     published = sorted([*PUBLISHED, patch], key=lambda w: w.uploaded)
     step = attribute(judge, old, new, judge(old, new), True, published).tensordict_change
     assert (step.before, step.after, step.is_adjacent) == (*expected, True)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("ends", ["commits", "releases"])
+def test_a_change_is_followed_into_the_commits_of_tensordict(seed, ends):
+    commits = [TensordictCommit(f"c{n}", f"t{n}", 99.5 + n, f"0+g{n}") for n in range(201)]
+    planted = random.Random(seed).choice(commits[1:100] + commits[102:])
+
+    def cost(side):
+        return 1.4 ** (date_of(side.tensordict) >= planted.date)
+
+    judge, line = Judge(Simulated(seed, cost), 0.05, 1), commits if ends == "commits" else RELEASES
+    old, new = Side("0", line[0]), Side("1", line[-1])
+    published = sorted(RELEASES + commits, key=date_of)
+    cause = attribute(judge, old, new, judge(old, new), False, published)
+    step = cause.tensordict_change
+    assert (cause.project, step.commit, step.is_adjacent) == ("tensordict", planted.commit, True)

@@ -156,7 +156,7 @@ def suspected(
 def move_between(setup: Setup, before: Place, after: Place) -> str | None:
     """Returns how tensordict moved between two measured commits, if it did."""
     old, new = (setup.tensordicts.get(place.commit) for place in (before, after))
-    return None if old == new else tensordict_move(old, new)
+    return tensordict_move(old, new) if old and new and old != new else None
 
 
 def is_same_torchrl(before: Place, after: Place) -> bool:

@@ -1,0 +1,49 @@
+"""tests/stored/backward-match is format 1. Its nightly of 2026.10.8 ran with tensordict 0.14.3."""
+
+import json
+import shutil
+
+from helpers import ROOT, SINGLE_CALLS, snapshot
+from playwright.sync_api import expect
+
+from experiments.browser import visit
+from torchrl_asv.store import findings
+from torchrl_asv.store.runs import Run, result_files
+from torchrl_asv.store.wheels import Matches
+
+SAMPLE = ROOT / "tests" / "stored" / "backward-match"
+
+
+def test_a_backward_match_is_corrected_and_its_numbers_are_kept(on_pypi, releases):
+    commit = releases.history.repository.resolve("nightly-2026.10.8")
+    results = shutil.copytree(SAMPLE, on_pypi.root / "results" / "pypi")
+    before, matches = Run.read(*result_files(results, commit)), Matches(results).all()
+    assert matches.pop(commit).version == "0.14.3"
+    assert len(findings.findings(results).latest()) == 2
+
+    assert "nightly-2026.10.8 was out of order" in on_pypi.asv("publish")
+    (kept,) = on_pypi.notes(commit).superseded
+    assert (kept.tensordict, repr(kept.results)) == ("0.14.3", repr(before.data.results))
+    assert Matches(results).all() == matches
+    assert [change.superseded for change in findings.findings(results).read()] == [True, True]
+    site = on_pypi.root / "html" / "pypi"
+    for name in ("steps", "suspects"):
+        assert json.loads((site / f"observatory/data/{name}.json").read_text()) == []
+    with visit(site) as (page, address):
+        page.goto(f"{address}coverage.html")
+        page.select_option("#run", label="nightly-2026.10.8")
+        expect(page.locator("#cases")).to_contain_text("measured with tensordict 0.14.3")
+
+    other = shutil.copytree(SAMPLE, on_pypi.root / "other worker")
+    untouched = snapshot(other)
+    assert "0 result files" in on_pypi.tool("merge", other)
+    assert (snapshot(other), Matches(results).all()) == (untouched, matches)
+    assert findings.findings(results).latest() == []
+
+    screen = on_pypi.tool("backfill", "nightly-2026.10.7..nightly-2026.10.9", "-b", SINGLE_CALLS)
+    assert "Measured 1 build" in screen
+    assert "differs" not in screen
+    assert (on_pypi.notes(commit).tensordict, len(on_pypi.notes(commit).superseded)) == (
+        "2026.10.8",
+        1,
+    )
