@@ -2,6 +2,8 @@
 
 import sys
 
+# Its import asks the system for its name, in a process of its own.
+import asv  # noqa: F401
 import pytest
 
 STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.exec", "os.posix_spawn", "os.system"}
