@@ -1,10 +1,11 @@
 """Sustained time per frame of TorchRL's collectors."""
 
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from torchrl_asv_runtime.skips import require_device, require_memory, require_workers
-from torchrl_asv_runtime.workload import DEVICES, expect
+from torchrl_asv_runtime.workload import DEVICES, expect, per
 
 from .support import compat, simulators
 from .support.collecting import Collecting
@@ -207,3 +208,169 @@ class PolicyServer(_OnSimulator):
     def time_collect(self, *params: object) -> list[Any]:
         # Up to one batch can be waiting in its queue. It stacks lazily, and the others don't.
         return [batch.contiguous() for batch in self.take(2)]
+
+
+class _OnCounting(Collecting):
+    """A collector on envs of plain torch, whose own cost is next to nothing."""
+
+    needs_extension = False
+    core = False
+    # Of the episodes of four envs in one batch.
+    LENGTHS = [4, 6, 9, 13]
+
+    def start_alone(self, policy: Any, *transforms: Any, **options: object) -> None:
+        from torchrl.envs import Compose, TransformedEnv
+
+        from .support.native import CountingEnv
+
+        env = CountingEnv(lengths=self.LENGTHS)
+        env = TransformedEnv(env, Compose(*transforms)) if transforms else env
+        self.start("Collector", env, policy, FRAMES_PER_BATCH, "cpu", **options)
+
+    def verify_episodes(self, batch: Any) -> int:
+        from .support.native import verify_episodes
+
+        return verify_episodes(batch, FRAMES_PER_BATCH // len(self.LENGTHS))
+
+
+class WeightUpdate(_OnCounting):
+    """Sending a policy's new weights to two workers, as every round of learning ends."""
+
+    version = "1"
+    params = [["MultiSyncCollector", "MultiAsyncCollector"]]
+    param_names = ["collector"]
+    in_process = False
+
+    # Batches that were begun before an update may still come after it.
+    MOST_STALE_BATCHES = 20
+
+    def setup(self, collector: str) -> None:
+        from .support import native, networks
+
+        require_workers(2)
+        # Two policies, since the workers may share the memory of the one that they were given.
+        self.policy, given = networks.deterministic_actor(), networks.deterministic_actor()
+        self.start(collector, [native.CountingEnv] * 2, given, 4, num_threads=1)
+        self.take(2)
+        self.weights = compat.weights_for(self.collector, self.policy)
+        self.learn()
+
+    def learn(self) -> None:
+        for weight in self.policy.parameters():
+            weight.data.normal_(std=0.1)
+
+    @per("update")
+    def time_update(self, collector: str) -> None:
+        self.collector.update_policy_weights_(self.weights)
+
+    def verify(self, _: None) -> int:
+        def is_new(batch: Any) -> bool:
+            own = self.policy(batch.select("observation"))["action"]
+            return bool(own.allclose(batch["action"], atol=1e-5))
+
+        arrived = any(map(is_new, islice(self.batches, self.MOST_STALE_BATCHES)))
+        expect("the workers act with the new weights", arrived, True)
+        self.learn()
+        return 1
+
+
+class Preemption(_OnCounting):
+    """MultiSync with one slow worker, which is cut short as soon as the other is done."""
+
+    version = "1"
+    in_process = False
+
+    def setup(self) -> None:
+        from .support.native import CountingEnv
+
+        require_workers(2)
+        factories = [CountingEnv, partial(CountingEnv, sleep=0.02)]
+        options = {"num_threads": 1, "preemptive_threshold": 0.5}
+        policy = compat.find("RandomPolicy")(CountingEnv().action_spec)
+        self.start("MultiSyncCollector", factories, policy, FRAMES_PER_BATCH, "cpu", **options)
+        # The first batch is never cut short.
+        self.take(1)
+
+    def time_collect(self) -> list[int]:
+        # In some versions the last batch's signal now and then stops both workers at once.
+        sizes: list[int] = []
+        while sum(sizes) < FRAMES_PER_BATCH / 2:
+            sizes.append(int((next(self.batches)["collector", "traj_ids"] >= 0).sum()))
+        return sizes
+
+    def verify(self, sizes: list[int]) -> int:
+        expect("the slow worker was cut short", max(sizes) < FRAMES_PER_BATCH, True)
+        return sum(sizes)
+
+
+class PostProcessed(_OnCounting):
+    """A collector that splits each batch into padded trajectories, or sums rewards over steps."""
+
+    version = "1"
+    params = [["split", "n-step"]]
+    param_names = ["processing"]
+
+    def setup(self, processing: str) -> None:
+        self.is_split = processing == "split"
+        n_step = None if self.is_split else compat.find("data:MultiStep")(gamma=1.0, n_steps=3)
+        self.start_alone(None, split_trajs=self.is_split, postproc=n_step)
+
+    def time_collect(self, processing: str) -> Any:
+        return next(self.batches)
+
+    def verify(self, batch: Any) -> int:
+        from .support.native import REWARD
+
+        if self.is_split:
+            expect("frames", int(batch["collector", "mask"].sum()), FRAMES_PER_BATCH)
+            expect("most ends in a row", int(batch["next", "done"].sum(1).max()), 1)
+        else:
+            expect("rewards are summed", bool(batch["next", "reward"].max() >= 3 * REWARD), True)
+        return FRAMES_PER_BATCH
+
+
+class RecurrentPolicy(_OnCounting):
+    """A collector that carries the state of an LSTM from step to step, across partial resets."""
+
+    version = "1"
+
+    def setup(self) -> None:
+        from tensordict.nn import TensorDictSequential
+        from torchrl.envs import InitTracker
+        from torchrl.modules import LSTMModule
+
+        from .support.networks import ACTIONS, FEATURES, WIDTH, module
+
+        lstm = LSTMModule(FEATURES, WIDTH, in_key="observation", out_key="features")
+        policy = TensorDictSequential(lstm, module(WIDTH, ACTIONS, ["features"], "action"))
+        self.start_alone(policy, InitTracker(), compat.state_primer(lstm, (len(self.LENGTHS),)))
+
+    def time_collect(self) -> Any:
+        return next(self.batches)
+
+    def verify(self, batch: Any) -> int:
+        has_state, goes_on = batch["recurrent_state_h"].flatten(2).any(-1), ~batch["is_init"]
+        expect("the state is carried on", bool(has_state[goes_on.squeeze(-1)].all()), True)
+        return self.verify_episodes(batch)
+
+
+class CompiledPolicy(_OnCounting):
+    """A collector whose policy is under torch.compile: its guards are checked at every step."""
+
+    version = "1"
+    since = "0.6.0"
+
+    def setup(self) -> None:
+        from .support.networks import deterministic_actor
+
+        compat.require_option(compat.find("Collector"), "compile_policy")
+        self.policy = deterministic_actor()
+        self.start_alone(self.policy, compile_policy={"backend": compat.BACKEND})
+
+    def time_collect(self) -> Any:
+        return next(self.batches)
+
+    def verify(self, batch: Any) -> int:
+        own = self.policy(batch.select("observation"))["action"]
+        expect("it acts as it does uncompiled", own.allclose(batch["action"], atol=1e-5), True)
+        return self.verify_episodes(batch)

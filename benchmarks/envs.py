@@ -1,14 +1,15 @@
 """Rollouts with a random policy on each kind of TorchRL env."""
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from torchrl_asv_runtime.process import SEED
 from torchrl_asv_runtime.skips import require_device, require_workers
-from torchrl_asv_runtime.workload import DEVICES, Workload, baseline, expect, per
+from torchrl_asv_runtime.workload import DEVICES, Core, Workload, baseline, expect, per
 
 from . import baselines
-from .support import compat, early
+from .support import compat
+from .support.compat import early
 from .support.simulators import (
     BY_PARAMETER,
     CARTPOLE,
@@ -180,4 +181,134 @@ class MultiThreaded(_Rollout):
 
     @baseline(baselines.EnvPool)
     def time_rollout(self, *params: object) -> Any:
+        return self.rollout()
+
+
+class _Counting(Workload):
+    """A rollout on envs of plain torch, whose own cost is next to nothing."""
+
+    needs_extension = False
+    core: ClassVar[Core] = False
+    STEPS = 25
+
+    def use(self, env: Any) -> None:
+        self.env = env
+        self.defer(env.close)
+
+    def rollout(self) -> Any:
+        return self.env.rollout(self.STEPS, break_when_any_done=False)
+
+    def verify(self, frames: Any) -> int:
+        from .support.native import verify_episodes
+
+        return verify_episodes(frames, self.STEPS)
+
+
+class Native(_Counting):
+    """An env written for TorchRL, with no Gymnasium beneath it: the cost of EnvBase itself."""
+
+    version = "1"
+    params = [["flat", "nested", "non-tensor"]]
+    param_names = ["observations"]
+    core = {"observations": ["nested"]}
+
+    def setup(self, observations: str) -> None:
+        from .support.native import CountingEnv
+
+        self.use(CountingEnv(observations))
+        self.has_text = observations == "non-tensor"
+
+    def time_rollout(self, observations: str) -> Any:
+        return self.rollout()
+
+    def verify(self, frames: Any) -> int:
+        if self.has_text:
+            expect("the text of the third step", frames[2]["next"].get_non_tensor("text"), "step 3")
+        return super().verify(frames)
+
+
+class PartialResets(_Counting):
+    """Four envs whose episodes end at different steps, so that most steps reset only some."""
+
+    version = "1"
+    params = [["one env", "SerialEnv"]]
+    param_names = ["batched_by"]
+
+    LENGTHS = [2, 3, 5, 7]
+
+    def setup(self, batched_by: str) -> None:
+        from torchrl.envs import SerialEnv
+
+        from .support.native import CountingEnv
+
+        if batched_by == "SerialEnv":
+            each = [{"lengths": length} for length in self.LENGTHS]
+            self.use(SerialEnv(len(each), CountingEnv, create_env_kwargs=each))
+        else:
+            self.use(CountingEnv(lengths=self.LENGTHS))
+
+    def time_rollout(self, batched_by: str) -> Any:
+        return self.rollout()
+
+
+class LazilyStacked(_Counting):
+    """A SerialEnv of two envs whose observations differ in shape, and so are stacked lazily."""
+
+    version = "1"
+
+    FEATURES = [4, 6]
+
+    def setup(self) -> None:
+        from torchrl.envs import SerialEnv
+
+        from .support.native import CountingEnv
+
+        self.use(SerialEnv(2, [partial(CountingEnv, features=n) for n in self.FEATURES]))
+
+    def time_rollout(self) -> Any:
+        return self.env.rollout(self.STEPS, break_when_any_done=False, return_contiguous=False)
+
+    def verify(self, frames: Any) -> int:
+        rows = [row.contiguous() for row in frames.unbind(0)]
+        expect("features", [row["observation"].shape[-1] for row in rows], self.FEATURES)
+        return sum(map(super().verify, rows))
+
+
+class Unbuffered(_Counting):
+    """ParallelEnv with no shared buffers, as varying shapes need: each step goes through a pipe."""
+
+    version = "1"
+    since = "0.5.0"
+    in_process = False
+
+    def setup(self) -> None:
+        from torchrl.envs import ParallelEnv
+
+        from .support.native import CountingEnv
+
+        compat.require_option(ParallelEnv, "use_buffers")
+        require_workers(2)
+        self.use(ParallelEnv(2, CountingEnv, use_buffers=False, num_threads=1))
+
+    def time_rollout(self) -> Any:
+        return self.rollout()
+
+
+class AsyncPool(_Counting):
+    """AsyncEnvPool with two envs, stepped together."""
+
+    version = "1"
+    since = "0.8.0"
+    params = [["threading", "multiprocessing"]]
+    param_names = ["backend"]
+    in_process = False
+
+    def setup(self, backend: str) -> None:
+        pool = compat.find("envs:AsyncEnvPool")
+        from .support.native import CountingEnv
+
+        require_workers(2 if backend == "multiprocessing" else 0)
+        self.use(pool([CountingEnv] * 2, backend=backend))
+
+    def time_rollout(self, backend: str) -> Any:
         return self.rollout()

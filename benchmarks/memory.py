@@ -1,9 +1,13 @@
 """The memory of a whole process tree. asv's own `peakmem_` would miss the workers."""
 
 import gc
+from typing import Any
 
-from torchrl_asv_runtime.workload import Workload, per
+from torchrl_asv_runtime.case import Case
+from torchrl_asv_runtime.counting import count_tensors_in_cycles
+from torchrl_asv_runtime.workload import Workload, grid, per
 
+from . import collectors, envs, tensordicts, training
 from .support import pipelines
 from .support.simulators import CARTPOLE, PONG
 
@@ -68,3 +72,43 @@ class Growth(_Memory):
         before, frames = footprint(), self.run_frames(2000)
         gc.collect()
         return max(0, footprint() - before) * 1000 / frames
+
+
+class Cycles(Workload):
+    """Tensors that only the garbage collector can free. On a GPU they pile up until it runs."""
+
+    version = "1"
+    needs_extension = False
+    params = [tensordicts.OPERATIONS]
+    param_names = ["work"]
+    unit = "tensors"
+    in_process = False
+    noise_floor = 0.1
+    core = False
+
+    IN_PROCESS: dict[str, tuple[Any, str, tuple[object, ...]]] = {
+        "TransformedEnv": (envs.Transformed, "time_rollout", (CARTPOLE,)),
+        "SerialEnv": (envs.Serial, "time_rollout", (CARTPOLE, 2, "cpu")),
+        "Collector": (collectors.Single, "time_collect", (CARTPOLE, "mlp", "cpu")),
+        "PPO": (training.PPO, "time_loop", ("cpu",)),
+        "SAC": (training.SAC, "time_loop", ("cpu",)),
+    }
+
+    def setup(self, work: str) -> None:
+        if work in pipelines.PIPELINES:
+            self.case = pipelines.pipeline(work, CARTPOLE)
+        else:
+            operation = (tensordicts.Operation, "time_call", (work,))
+            workload, method, params = self.IN_PROCESS.get(work, operation)
+            self.case = Case(workload(), method, params)
+        self.case.open()
+        self.defer(self.case.close)
+
+    @per("operation")
+    def track_operation(self, work: str) -> float:
+        return count_tensors_in_cycles(self.case)
+
+    @per("1,000 frames")
+    @grid([*pipelines.PIPELINES, *IN_PROCESS])
+    def track_pipeline(self, work: str) -> float:
+        return 1000 * count_tensors_in_cycles(self.case)

@@ -3,14 +3,14 @@
 from functools import cached_property
 from typing import Any
 
-from torchrl_asv_runtime.sections import REST
 from torchrl_asv_runtime.skips import require_device, require_memory
-from torchrl_asv_runtime.workload import DEVICES, expect, only, per
+from torchrl_asv_runtime.workload import DEVICES, expect, per, split
 
 from .support import compat
 from .support.collecting import Collecting
 
 NETWORKS = ["mlp", "lstm"]
+IN_PARTS = split("env", "policy", rest="data")
 
 
 class Vmas(Collecting):
@@ -62,19 +62,8 @@ class Policy(Collecting):
         actor.forward = self.sections.wrap("policy", actor.forward)
         self.start("Collector", env, actor, agents.ENVS * agents.AGENTS * agents.STEPS)
 
+    @IN_PARTS
     def time_collect(self, *params: object) -> Any:
-        return next(self.batches)
-
-    @only("env")
-    def time_env(self, *params: object) -> Any:
-        return next(self.batches)
-
-    @only("policy")
-    def time_policy(self, *params: object) -> Any:
-        return next(self.batches)
-
-    @only(REST)
-    def time_data(self, *params: object) -> Any:
         return next(self.batches)
 
     def verify(self, batch: Any) -> int:

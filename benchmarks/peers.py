@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from torchrl_asv_runtime.sections import REST
 from torchrl_asv_runtime.skips import require_rllib
-from torchrl_asv_runtime.workload import Workload, only
+from torchrl_asv_runtime.workload import Workload
 
 from . import multiagent
 from .support.collecting import Collecting
@@ -77,19 +76,8 @@ class Policy(_Beside):
             sampler.mark_policy(self.sections)
             self.use_rllib(sampler)
 
+    @multiagent.IN_PARTS
     def time_collect(self, *params: object) -> Any:
-        return self.collect()
-
-    @only("env")
-    def time_env(self, *params: object) -> Any:
-        return self.collect()
-
-    @only("policy")
-    def time_policy(self, *params: object) -> Any:
-        return self.collect()
-
-    @only(REST)
-    def time_data(self, *params: object) -> Any:
         return self.collect()
 
 

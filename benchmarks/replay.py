@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from torchrl_asv_runtime.skips import require_memory, require_workers
-from torchrl_asv_runtime.workload import Workload, expect, grid, per
+from torchrl_asv_runtime.workload import Workload, expect, grid, per, split
 
 from .support import compat
 
@@ -232,4 +232,184 @@ class Remote(Workload):
         expect("items", batch.numel(), BATCH_SIZE)
         for values in largest:
             expect("the items are those drawn", values.long().equal(batch["index"].flatten()), True)
+        return 1
+
+
+class _Numbered(Workload):
+    """A buffer whose frames hold their own number, so that whatever is read can be checked."""
+
+    needs_extension = False
+    core = False
+    CAPACITY = 4 * BATCH_SIZE
+
+    def fill(self, storage: Any, shape: tuple[int, ...] = (-1,), **options: object) -> None:
+        from torchrl.data import ReplayBuffer
+
+        from .support.buffers import numbered
+
+        self.frames = numbered(self.CAPACITY)
+        self.buffer = ReplayBuffer(storage=storage, **{"batch_size": BATCH_SIZE} | options)
+        self.buffer.extend(self.frames.reshape(shape))
+
+    def verify(self, batch: Any, size: int = BATCH_SIZE) -> int:
+        expect("frames", batch.numel(), size)
+        stored = self.frames["observation"][batch["step"]]
+        expect("the frames are those stored", batch["observation"].equal(stored), True)
+        return 1
+
+
+class ItemStorage(_Numbered):
+    """The storages that keep each frame by itself: stacked lazily, or compressed with zlib."""
+
+    version = "1"
+    since = "0.7.1"
+    params = [["LazyStackStorage", "CompressedListStorage"]]
+    param_names = ["storage"]
+
+    CAPACITY, FRAMES = 256, 32
+
+    def setup(self, storage: str) -> None:
+        self.fill(compat.find(f"data:{storage}")(self.CAPACITY), batch_size=self.FRAMES)
+        self.written = self.frames[: self.FRAMES]
+
+    def time_extend(self, storage: str) -> Any:
+        return self.buffer.extend(self.written)
+
+    def verify_extend(self, indices: Any) -> int:
+        expect("it reads back", int(self.buffer[int(indices[-1])]["step"]), self.FRAMES - 1)
+        return self.FRAMES
+
+    @per("sample")
+    def time_sample(self, storage: str) -> Any:
+        return self.buffer.sample().contiguous()
+
+    def verify_sample(self, batch: Any) -> int:
+        return self.verify(batch, self.FRAMES)
+
+
+class Sampling(_Numbered):
+    """Other ways to draw a batch: by epochs, over envs and steps, by groups and by streams."""
+
+    version = "1"
+    params = [["without replacement", "two dimensions", "prompt groups", "streaming slices"]]
+    param_names = ["way"]
+
+    GROUPS = 8
+
+    def setup(self, way: str) -> None:
+        from torchrl.data import LazyTensorStorage
+
+        self.way = way
+        if way == "two dimensions":
+            compat.require_option(LazyTensorStorage, "ndim")
+            self.fill(LazyTensorStorage(self.CAPACITY, ndim=2), (self.GROUPS, -1))
+            return
+        name, options = {
+            "without replacement": ("SamplerWithoutReplacement", {}),
+            "prompt groups": ("PromptGroupSampler", {"num_groups": 8, "group_key": "trajectory"}),
+            "streaming slices": (
+                "StreamingSliceSampler",
+                {"slice_len": 32, "traj_key": "trajectory"},
+            ),
+        }[way]
+        sampler = compat.find(f"data.replay_buffers:{name}")(**options)
+        self.fill(LazyTensorStorage(self.CAPACITY), sampler=sampler)
+
+    @per("sample")
+    def time_sample(self, way: str) -> list[Any]:
+        return [self.buffer.sample() for _ in range(self.CAPACITY // BATCH_SIZE)]
+
+    def verify_sample(self, batches: list[Any]) -> int:
+        from .support.buffers import verify_slices
+
+        steps = {step for batch in batches for step in batch["step"].tolist()}
+        if self.way == "without replacement":
+            expect("frames seen in an epoch", len(steps), self.CAPACITY)
+        if self.way == "prompt groups":
+            expect("groups", len(batches[0]["trajectory"].unique()), self.GROUPS)
+        if self.way == "streaming slices":
+            verify_slices(batches[0], self.GROUPS, BATCH_SIZE // self.GROUPS)
+            # So that the next burst has new windows too.
+            self.buffer.extend(self.frames)
+        return sum(map(self.verify, batches))
+
+
+class Prefetch(_Numbered):
+    """Sampling while threads draw the next batches."""
+
+    version = "1"
+    in_process = False
+    runs_ahead = True
+
+    def setup(self) -> None:
+        from torchrl.data import LazyTensorStorage
+
+        self.fill(LazyTensorStorage(self.CAPACITY), prefetch=2)
+
+    @per("sample")
+    def time_sample(self) -> list[Any]:
+        return [self.buffer.sample() for _ in range(50)]
+
+    def verify_sample(self, batches: list[Any]) -> int:
+        return sum(map(self.verify, batches))
+
+
+class NStep(_Numbered):
+    """Writing frames through MultiStepTransform, which sums the rewards of three steps."""
+
+    version = "1"
+    since = "0.4.0"
+
+    CAPACITY = BATCH_SIZE
+
+    def setup(self) -> None:
+        from torchrl.data import LazyTensorStorage
+
+        transform = compat.find("envs:MultiStepTransform")(n_steps=3, gamma=1.0)
+        self.fill(LazyTensorStorage(self.CAPACITY), transform=transform)
+
+    def time_extend(self) -> Any:
+        return self.buffer.extend(self.frames)
+
+    def verify_extend(self, indices: Any) -> int:
+        expect("places written", len(indices), self.CAPACITY)
+        frame = self.buffer[int(indices[100])]
+        rewards = self.frames["next", "reward"][int(frame["step"]) :][:3]
+        expect("rewards are summed", frame["next", "reward"].allclose(rewards.sum()), True)
+        return self.CAPACITY
+
+
+class Checkpoint(_Numbered):
+    """Saving a buffer of 1,024 frames to a folder, and loading it into another."""
+
+    version = "1"
+    since = "0.3.0"
+    params = [["tensor", "memmap"]]
+    param_names = ["storage"]
+    # It waits for the disk.
+    threshold = 0.1
+
+    def setup(self, storage: str) -> None:
+        from .support.buffers import make_storage
+
+        compat.require_checkpoints()
+        self.fill(make_storage(storage, self.CAPACITY, self.temporary_folder()))
+        self.copy, self.folder = self.buffer, self.temporary_folder()
+        self.fill(make_storage(storage, self.CAPACITY, self.temporary_folder()))
+        self.save = self.sections.wrap("save", self.buffer.dumps)
+        self.load = self.sections.wrap("load", self.copy.loads)
+
+    @per("buffer")
+    @split("save", "load")
+    def time_save_and_load(self, storage: str) -> None:
+        self.save(self.folder)
+        self.load(self.folder)
+
+    def verify_save_and_load(self, _: None) -> int:
+        expect(
+            "the loaded buffer is the saved one", bool((self.copy[:] == self.buffer[:]).all()), True
+        )
+        # So that the next burst has something else to save.
+        self.frames["observation"] += 1
+        self.buffer.extend(self.frames)
         return 1

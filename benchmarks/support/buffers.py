@@ -32,6 +32,14 @@ def transitions(count: int) -> Any:
     return TensorDict(contents, [count])
 
 
+def numbered(count: int) -> Any:
+    """Returns transitions that know their step, in trajectories of 64."""
+    frames, steps = transitions(count), torch.arange(count)
+    frames["step"], frames["trajectory"] = steps, steps // 64
+    frames["next", "terminated"] = frames["next", "done"].clone()
+    return frames
+
+
 def trajectory_ids(steps: int, shortest: int, longest: int) -> Any:
     """Returns each step's trajectory number. Their lengths are uneven."""
     lengths = torch.randint(shortest, longest + 1, (steps // shortest + 1,))

@@ -9,7 +9,7 @@ from torchrl_asv_runtime.process import SEED
 from torchrl_asv_runtime.workload import Needs, expect
 
 from . import compat
-from .early import following, require_truncation
+from .compat.early import following, require_truncation
 
 CARTPOLE, PENDULUM, PONG = "CartPole-v1", "Pendulum-v1", "ALE/Pong-v5"
 CHEETAH, POOLED_CHEETAH = "cheetah-run", "CheetahRun-v1"

@@ -4,7 +4,7 @@ import ast
 import contextlib
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,13 @@ ONE_OF_EACH_KIND = r"time_(rollout|collect)\(.CartPole-v1.(, 2)?(, .random.)?(, 
 ONE_OF_EACH_WITH_SERIES = ONE_OF_EACH_KIND.replace(
     "time_(rollout|collect)", r"(time|track)_(rollout|collect)\w*"
 )
+# The named selections, which `-b` takes as it takes a pattern.
+CORE, ALL = "@core", "@all"
+_SELECTIONS: dict[str, Callable[["Case"], object]] = {
+    "@one-of-each": lambda case: re.search(ONE_OF_EACH_WITH_SERIES, str(case)),
+    CORE: lambda case: case.is_core,
+    ALL: lambda case: True,
+}
 _QUOTES = " '\"\u2018\u2019\u201c\u201d"
 # As pasted, perhaps from Markdown or with the stack that `asv compare` adds.
 _CASE_NAME = re.compile(
@@ -59,6 +66,8 @@ class Case:
     reference: str | None = None
     # False if it can do without TorchRL's C++ extension.
     needs_extension: bool = True
+    # Whether it runs when no benchmark is chosen.
+    is_core: bool = True
 
     @property
     def id(self) -> str:
@@ -99,10 +108,17 @@ def cases_of(benchmark: Mapping[str, Any]) -> list[Case]:
     traits = {key: value for key, value in entry.items() if key in _TRAITS}
     if entry.type == "time" and entry.in_process is not None:
         traits["reference"] = entry.reference or DEFAULT_REFERENCE
-    return [
+    cases = (
         Case(entry.name, params, index, tuple(entry.param_names), **traits)
         for index, params in enumerate(itertools.product(*entry.params))
-    ]
+    )
+    return [case if _is_in(entry.core, case) else replace(case, is_core=False) for case in cases]
+
+
+def _is_in(core: bool | dict[str, list[str]], case: Case) -> bool:
+    if isinstance(core, bool):
+        return core
+    return all(case.arguments.get(name) in values for name, values in core.items())
 
 
 def all_cases(benchmarks: Iterable[Mapping[str, Any]]) -> list[Case]:
@@ -151,13 +167,22 @@ def check_patterns(patterns: Iterable[str]) -> None:
         as_regex(pattern)
 
 
+def spell_out(pattern: str, cases: Sequence[Case]) -> str:
+    """Returns the regular expression for a named selection, and any other pattern as it is."""
+    if holds := _SELECTIONS.get(pattern.strip(_QUOTES).lower().replace("_", "-")):
+        return f"^(?:{'|'.join(re.escape(str(case)) for case in cases if holds(case))})$"
+    if pattern.startswith("@") and not any(re.search(as_regex(pattern), str(c)) for c in cases):
+        raise UserError(f"There is no selection {pattern}. Give one of {', '.join(_SELECTIONS)}.")
+    return pattern
+
+
 def select(
     cases: Sequence[Case], patterns: Sequence[str], kind: str = "benchmark that can be compared"
 ) -> list[Case]:
-    """Returns the cases that a pattern matches, as in asv, or with none all that run TorchRL."""
+    """Returns the cases that a pattern matches, as in asv, or else the core that runs TorchRL."""
     if not patterns:
-        return [case for case in cases if case.uses_torchrl]
-    regexes = {pattern: as_regex(pattern) for pattern in patterns}
+        return [case for case in cases if case.uses_torchrl and case.is_core]
+    regexes = {pattern: as_regex(spell_out(pattern, cases)) for pattern in patterns}
     for pattern in patterns:
         if not any(re.search(regexes[pattern], str(case)) for case in cases):
             names = ", ".join(dict.fromkeys(case.name.rpartition(".")[0] for case in cases))

@@ -47,6 +47,7 @@ class WorkloadBenchmark(TrackBenchmark):
         self.about = inspect.cleandoc(type(self._workload).__doc__ or "")
         self.since = self._workload.since
         self.reference = self._workload.reference
+        self.core = _core_of(self._workload)
         self.per = getattr(func, "per", "")
         self.noise_floor = self._workload.noise_floor
         self.in_process = self._workload.in_process
@@ -130,6 +131,21 @@ class WorkloadTiming(WorkloadBenchmark):
             bursts, samples = len(trials), trials if len(trials) == 1 else []
         samples += [case.sample(bursts) for _ in range(self._samples() - len(samples))]
         return {"samples": samples, "number": bursts}
+
+
+def _core_of(workload: Workload) -> bool | dict[str, list[str]]:
+    """Returns a workload's `core`, with its values spelled as asv spells parameters."""
+    if isinstance(core := workload.core, bool):
+        return core
+    axes = dict(zip(workload.param_names, workload.params, strict=False))
+    if not isinstance(core, dict) or not all(
+        isinstance(values, list) and set(values) <= set(axes.get(name, ()))
+        for name, values in core.items()
+    ):
+        raise TypeError(
+            f"{workload.asv_name()}.core must be True, False or some of {axes}, not {core!r}"
+        )
+    return {name: list(map(repr, values)) for name, values in core.items()}
 
 
 def register() -> None:

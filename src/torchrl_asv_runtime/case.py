@@ -26,7 +26,7 @@ class Case:
         self.params = tuple(params)
         self.method = getattr(workload, method)
         self.is_timing = method.startswith("time_")
-        self._own_verifier = method.replace("time_", "verify_", 1)
+        self._own_verifier = getattr(self.method, "_whole", method).replace("time_", "verify_", 1)
 
     @property
     def verifier(self) -> Any:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from .case import Case
+from .case import Case, garbage_collector_off
 from .sections import Meter
 from .skips import Skip
 
@@ -85,6 +85,25 @@ def count_operators(case: Case) -> float:
             raise Skip("it makes a tensor subclass, which torch can't do under a counter") from None
         raise
     return counter.operators / units
+
+
+def count_tensors_in_cycles(case: Case) -> float:
+    """Returns how many tensors of this process a burst leaves for the garbage collector."""
+    import torch
+
+    gc.collect()
+    with garbage_collector_off():
+        output = case.work()
+        units = case.verify(output)
+        del output
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        try:
+            gc.collect()
+            # Not isinstance, which a weak proxy passes on to an object that may be gone.
+            return sum(issubclass(type(found), torch.Tensor) for found in gc.garbage) / units
+        finally:
+            gc.set_debug(0)
+            gc.garbage.clear()
 
 
 def _profile(case: Case) -> tuple[list[Any], int]:

@@ -2,15 +2,17 @@
 
 import functools
 import tempfile
+import types
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any, ClassVar, TypeVar
 
-from .sections import Sections
+from .sections import REST, Sections
 
 DEVICES = ["cpu", "cuda"]
 
 Needs = Sequence[str | tuple[object, str]]
+Core = bool | dict[str, list[Any]]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -46,6 +48,12 @@ def only(section: str) -> Callable[[Method], Method]:
     return functools.partial(_annotate, _section=section)
 
 
+def split(*sections: str, rest: str | None = None) -> Callable[[Method], Method]:
+    """Give a `time_` method a copy `time_SECTION` for each section, and one for what is left."""
+    parts = {name: name for name in sections} | ({rest: REST} if rest else {})
+    return functools.partial(_annotate, _parts=parts)
+
+
 def _annotate(method: Method, **attributes: object) -> Method:
     vars(method).update(attributes)
     return method
@@ -67,6 +75,9 @@ class Workload:
     since: ClassVar[str] = "0.2.0"
     # The release that its stored times are measured against, if 0.15.0 can't run it.
     reference: ClassVar[str | None] = None
+    # Whether it runs when no benchmark is chosen. To name only some cases, give the values that
+    # they have by parameter: {"loss": ["SAC"]}.
+    core: ClassVar[Core] = True
     params: ClassVar[list[list[Any]]] = []
     param_names: ClassVar[list[str]] = []
     # The simulators that it needs, by package. (value, package) holds only where a parameter has
@@ -100,6 +111,8 @@ class Workload:
     def __init_subclass__(cls) -> None:
         for name, method in list(vars(cls).items()):
             if name.startswith("time_"):
+                for part, section in vars(method).get("_parts", {}).items():
+                    _add_part(cls, f"time_{part}", method, section)
                 _add_series(cls, name, method)
 
     @classmethod
@@ -115,6 +128,17 @@ class Workload:
 
     def teardown(self, *params: object) -> None:
         self._cleanup.close()
+
+
+def _add_part(cls: type[Workload], name: str, whole: Any, section: str) -> None:
+    # A copy, since a wrapper's own call would be counted.
+    part = types.FunctionType(
+        whole.__code__, whole.__globals__, name, whole.__defaults__, whole.__closure__
+    )
+    _annotate(part, **vars(whole), _section=section, _whole=whole.__name__)
+    vars(part).pop("_baseline", None)
+    setattr(cls, name, part)
+    _add_series(cls, name, part)
 
 
 def _add_series(cls: type[Workload], timing: str, method: Callable[..., Any]) -> None:

@@ -25,7 +25,7 @@ from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.resolve.ranges import with_releases_between
 from torchrl_asv.store.damage import set_aside_damaged_lists, set_aside_damaged_runs
 from torchrl_asv.store.limits import require_within_limits
-from torchrl_asv.suite import as_regex
+from torchrl_asv.suite import CORE, as_regex
 
 Stock = Callable[[Any, Namespace], Any]
 
@@ -61,7 +61,7 @@ def _wrap(command: Any) -> Stock:
             require_within_limits(project.results)
             set_aside_damaged_lists(project.results, log.warning)
             if name in ("Run", "Continuous"):
-                args.bench = args.bench or conf.default_patterns or None
+                args.bench = args.bench or conf.default_patterns or [CORE]
             return _COMMANDS.get(name, _as_is)(stock, conf, args, project.history.repository)
         except UserError as error:
             # Only now, because asv would catch its own kind on the way and try another commit.
@@ -148,6 +148,11 @@ def _publish(stock: Stock, conf: Any, args: Namespace, repository: Repository) -
     return publish(stock, conf, args)
 
 
+def _setup(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> None:
+    # asv would take the environments that this returns for an exit status.
+    stock(conf, args)
+
+
 def _gh_pages(stock: Stock, conf: Any, args: Namespace, repository: Repository) -> Any:
     return gh_pages(stock, conf, args)
 
@@ -165,5 +170,6 @@ _COMMANDS = {
     "Profile": _profile,
     "Compare": _compare,
     "Publish": _publish,
+    "Setup": _setup,
     "GithubPages": _gh_pages,
 }

@@ -10,7 +10,7 @@ from asv.console import log
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.build.stack import discover
 from torchrl_asv.report import wording
-from torchrl_asv.suite import Case, all_cases
+from torchrl_asv.suite import Case, all_cases, spell_out
 
 # A shorter run needs no forecast.
 LONG_RUN_SECONDS = 120
@@ -42,8 +42,12 @@ def _list(conf: Any, repo: Any, environments: list[Any], commits: Any, check: bo
     return _stock_list(conf, repo, list(map(_Unbuilt, environments)), commits, check)
 
 
-def _discover(conf: Any, repo: Any, environments: Any, commits: Any, **options: Any) -> Any:
-    chosen = _stock_discover(conf, repo, environments, commits, **options)
+def _discover(
+    conf: Any, repo: Any, environments: Any, commits: Any, regex: Any = None, check: bool = False
+) -> Any:
+    listing = list(_stock_discover(conf, repo, environments, commits, check=check).values())
+    patterns, cases = [regex] if isinstance(regex, str) else regex or [], all_cases(listing)
+    chosen = Benchmarks(conf, listing, [spell_out(pattern, cases) for pattern in patterns])
     for env in environments:
         if isinstance(env, TorchRLEnvironment):
             env.prepare_for(_selected(chosen))

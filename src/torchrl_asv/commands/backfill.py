@@ -208,8 +208,9 @@ class BackfillRun:
         chosen = {case.work for case in self._stored.cases}
         return [
             case
-            for case in suite.select(suite.comparable_cases(self._suite), [])
-            if case.work in moved or (case.work in chosen and re.search(always, str(case)))
+            for case in suite.comparable_cases(self._suite)
+            if case.uses_torchrl
+            and (case.work in moved or (case.work in chosen and re.search(always, str(case))))
         ]
 
     def _scope(self) -> str:

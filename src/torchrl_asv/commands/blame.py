@@ -73,7 +73,7 @@ def blame(
     verb = "Resuming the search of" if journal.is_resumed else "Searching"
     say(f"{verb} {builds} for {plural(len(cases), 'case')}.")
     if not patterns:
-        say("The whole suite can take days. -b or --one-of-each chooses fewer.")
+        say("The core selection can take days. -b or --one-of-each chooses fewer.")
     with deadline.enforced(), common.progress() as show:
         environment.create()
         project.keep_history()

@@ -27,7 +27,12 @@ LOG_WIDTH = 140
 
 Bench = Annotated[
     list[str] | None,
-    typer.Option("--bench", "-b", metavar="REGEX", help="The benchmarks to run. Repeatable."),
+    typer.Option(
+        "--bench",
+        "-b",
+        metavar="REGEX",
+        help="The benchmarks to run, or @all. Repeatable. The default is @core.",
+    ),
 ]
 OneOfEach = Annotated[
     bool, typer.Option("--one-of-each", help="One case of each kind of env and collector.")

@@ -39,7 +39,7 @@ def choose_cases(
 ) -> list[Case]:
     """Returns what `asv run` would choose, plus each timing's calls, which guide the search."""
     cases = suite.all_cases(benchmarks)
-    chosen = set(suite.select(cases, patterns, "benchmark") if patterns else cases)
+    chosen = set(suite.select(cases, patterns or [suite.CORE], "benchmark"))
     works = {case.work for case in chosen}
     cases = [c for c in cases if c in chosen or (c.series == "calls" and c.work in works)]
     if counts_only and not (cases := [case for case in cases if case.is_count]):

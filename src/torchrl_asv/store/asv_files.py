@@ -125,6 +125,7 @@ class Benchmark(Model):
     in_process: bool | None = None
     uses_torchrl: bool = True
     needs_extension: bool = True
+    core: bool | dict[str, list[str]] = True
     reference: str | None = None
     twin: str | None = None
     series: str | None = None

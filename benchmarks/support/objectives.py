@@ -1,0 +1,118 @@
+"""Each loss module, with a batch for it. Import this inside `setup`: it imports torch."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from tensordict import TensorDict
+from tensordict.nn import NormalParamExtractor, TensorDictModule, TensorDictSequential
+from torchrl import modules
+
+from . import compat, networks
+from .networks import ACTIONS, BATCH_SIZE, FEATURES, mlp, module, transitions
+
+Made = tuple[Any, Any]
+
+
+def _dqn(loss: Any) -> Made:
+    actor = modules.QValueActor(mlp(FEATURES, ACTIONS), spec=compat.find("OneHot")(ACTIONS))
+    return loss(actor, action_space="one_hot", delay_value=True), _discrete_transitions()
+
+
+def _discrete_sac(loss: Any) -> Made:
+    actor = modules.ProbabilisticActor(
+        module(FEATURES, ACTIONS, ["observation"], "logits"),
+        in_keys=["logits"],
+        distribution_class=modules.OneHotCategorical,
+    )
+    critic = module(FEATURES, ACTIONS, ["observation"], "action_value")
+    return loss(actor, critic, action_space="one_hot", num_actions=ACTIONS), _discrete_transitions()
+
+
+def _discrete_transitions() -> Any:
+    return transitions().set("action", compat.find("OneHot")(ACTIONS).rand((BATCH_SIZE,)))
+
+
+def _deterministic(loss: Any, **options: object) -> Made:
+    return loss(networks.deterministic_actor(), networks.action_value(), **options), transitions()
+
+
+def _stochastic(loss: Any, outputs: int = 1) -> Made:
+    return loss(networks.gaussian_actor(), networks.action_value(outputs=outputs)), transitions()
+
+
+def _iql(loss: Any) -> Made:
+    parts = networks.gaussian_actor(), networks.action_value(), networks.state_value()
+    return loss(*parts), transitions()
+
+
+def _on_policy(loss: Any) -> Made:
+    actor, batch = networks.gaussian_actor(), transitions()
+    with torch.no_grad(), compat.random_actions():
+        actor(batch)
+    batch["advantage"], batch["value_target"] = torch.randn(2, BATCH_SIZE, 1)
+    return loss(actor, networks.state_value()), batch
+
+
+def _fql(loss: Any) -> Made:
+    flow = modules.FlowMatchingPolicy(mlp(FEATURES + ACTIONS + 1, ACTIONS), ACTIONS)
+    actor = modules.OneStepPolicy(mlp(FEATURES + ACTIONS, ACTIONS), ACTIONS)
+    return loss(flow, actor, networks.action_value()), transitions()
+
+
+def _transitive_q(loss: Any) -> Made:
+    gaussian = TensorDictSequential(
+        module(2 * FEATURES, 2 * ACTIONS, ["observation", "goal"], "both"),
+        TensorDictModule(NormalParamExtractor(), in_keys=["both"], out_keys=["loc", "scale"]),
+    )
+    actor = modules.ProbabilisticActor(
+        gaussian, in_keys=["loc", "scale"], distribution_class=modules.IndependentNormal
+    )
+    keys = ["observation", "goal", "action"]
+    critic = module(2 * FEATURES + ACTIONS, 1, keys, "state_action_value")
+    # A row has an anchor, a subgoal and two goals, each so many steps after the anchor.
+    batch = networks.trajectories(BATCH_SIZE, 4).exclude("next")
+    batch["step_offset"] = torch.tensor([0, 3, 8, 8]).repeat(BATCH_SIZE, 1)
+    return loss(actor, critic), batch
+
+
+def _dreamer_value(loss: Any) -> Made:
+    bins = 41
+    critic = TensorDictSequential(
+        module(2 * FEATURES, bins, ["state", "belief"], "state_value_logits"),
+        TensorDictModule(modules.SymExpTwoHot(bins), ["state_value_logits"], ["state_value"]),
+    )
+    sizes = {"state": FEATURES, "belief": FEATURES, "lambda_target": 1}
+    batch = TensorDict({key: torch.randn(BATCH_SIZE, n) for key, n in sizes.items()}, [BATCH_SIZE])
+    return loss(critic, value_loss="two_hot", discount_loss=False, num_value_bins=bins), batch
+
+
+_LOSSES: dict[str, tuple[str, Callable[[Any], Made]]] = {
+    "DQN": ("objectives:DQNLoss", _dqn),
+    "DDPG": ("objectives:DDPGLoss", _deterministic),
+    "SAC": ("objectives:SACLoss", _stochastic),
+    "discrete SAC": ("objectives:DiscreteSACLoss", _discrete_sac),
+    "TD3": ("objectives:TD3Loss", partial(_deterministic, bounds=(-1, 1))),
+    "REDQ": ("objectives:REDQLoss", _stochastic),
+    "old REDQ": ("objectives.deprecated:REDQLoss_deprecated", _stochastic),
+    "CQL": ("objectives:CQLLoss", _stochastic),
+    "IQL": ("objectives:IQLLoss", _iql),
+    "A2C": ("objectives:A2CLoss", _on_policy),
+    "PPO": ("objectives:ClipPPOLoss", _on_policy),
+    "REINFORCE": ("objectives:ReinforceLoss", _on_policy),
+    "TQC": ("objectives:TQCLoss", partial(_stochastic, outputs=3)),
+    "FQL": ("objectives:FQLLoss", _fql),
+    "transitive Q": ("objectives:TransitiveQLoss", _transitive_q),
+    "DreamerV3 value": ("objectives:DreamerV3ValueLoss", _dreamer_value),
+}
+
+
+def make_loss(name: str, device: str = "cpu") -> Made:
+    """Returns a loss module and its batch."""
+    location, make = _LOSSES[name]
+    with torch.device(device):
+        loss, batch = make(compat.find(location))
+    if hasattr(loss, "make_value_estimator") and loss.default_value_estimator:
+        loss.make_value_estimator()
+    return compat.loss_on(device, loss), batch.to(device)
