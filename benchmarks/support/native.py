@@ -11,6 +11,8 @@ from torchrl_asv_runtime.workload import expect
 
 from . import compat
 
+compat.require_done_keys()
+
 FEATURES, ACTIONS, EPISODE_STEPS, REWARD = 8, 2, 10, 2.0
 SCREEN = (16, 16, 3)
 # What a layout observes beside "observation": the shape and the type of each entry.

@@ -88,8 +88,9 @@ def _module(frames: Any) -> Operation:
 
 
 def _to_module(frames: Any) -> Operation:
-    if "return_swap" not in inspect.signature(frames.to_module).parameters:
-        raise Skip("this tensordict's to_module can't swap weights")
+    to_module = getattr(frames, "to_module", None)
+    if not to_module or "return_swap" not in inspect.signature(to_module).parameters:
+        raise Skip("this tensordict can't swap the weights of a module")
     network = networks.mlp(4, 4)
     zeros = TensorDict.from_module(network).detach().clone().zero_()
 
@@ -103,15 +104,15 @@ def _to_module(frames: Any) -> Operation:
 
 
 def _tensorclass(frames: Any) -> Operation:
-    @tensordict.tensorclass  # type: ignore[untyped-decorator]
     class Frame:
         observation: torch.Tensor
         action: torch.Tensor
 
+    kind = tensordict.tensorclass(Frame)
     fields = frames.select("observation", "action").to_dict()
 
     def build_and_index() -> Any:
-        return Frame(**fields, batch_size=frames.batch_size)[:32].action
+        return kind(**fields, batch_size=frames.batch_size)[:32].action
 
     return build_and_index, frames["action"][:32].equal
 

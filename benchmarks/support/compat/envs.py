@@ -33,6 +33,11 @@ def require_shared_buffers() -> None:
         raise Skip("this TorchRL's collectors can't write into a shared replay buffer")
 
 
+def require_done_keys() -> None:
+    if not hasattr(find("envs:EnvBase"), "done_keys"):
+        raise Skip("its env has several done keys, and this TorchRL's envs have one")
+
+
 def gym_env(name: str, **options: object) -> Any:
     library = importlib.import_module("torchrl.envs.libs.gym")
     if not hasattr(library, "set_gym_backend"):

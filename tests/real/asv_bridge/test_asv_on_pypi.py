@@ -133,3 +133,28 @@ def test_spawned_workers_get_the_shims(on_pypi, resolve):
 
 def test_check(on_pypi):
     assert "No problems found" in on_pypi.asv("check")
+
+
+def test_setup_succeeds(on_pypi):
+    assert "Creating environments" in on_pypi.asv("setup")
+
+
+def test_asv_run_takes_the_core_unless_it_is_told_otherwise(on_pypi, resolve):
+    for module in set(on_pypi.root.glob("benchmarks/[a-z]*.py")):
+        if module.stem != "specs":
+            module.unlink()
+
+    def measured(*options):
+        on_pypi.asv("run", "HEAD^!", *options)
+        row = on_pypi.row(resolve("HEAD"), "specs.StepMdp.track_call_calls")
+        return [bool(value and value > 0) for value in row["result"]]
+
+    assert measured() == [False, True]
+    assert measured("-b", "@all") == [True, True]
+    assert "no selection @everything" in on_pypi.asv("run", "HEAD^!", "-b@everything", status=1)
+
+
+def test_a_core_that_names_no_parameter_is_refused(on_pypi):
+    module = on_pypi.root / "benchmarks/specs.py"
+    module.write_text(module.read_text().replace('{"method": ["rand"]}', '{"method": ["rnd"]}'))
+    assert "specs.Composite.core must be" in on_pypi.asv("check", status=1)

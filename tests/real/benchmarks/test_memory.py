@@ -1,4 +1,4 @@
-"""Both memory series see what only the workers do."""
+"""The memory series see what the workers do, and what is left to the garbage collector."""
 
 import shutil
 
@@ -41,3 +41,12 @@ def test_a_leak_and_an_allocation_in_the_workers_move_the_series(
     added = {name: planted[name] - clean[name] for name in clean}
     assert 0.8 < added["memory.Peak.track_peak"] / (2 * ALLOCATED) < 1.3
     assert 0.5 < added["memory.Growth.track_growth"] / (1000 * LEAKED_A_STEP) < 1.5
+
+
+def test_cycles_show_the_fault_of_tensordict_0_6(stack, release, benchmarks, tmp_path):
+    cases = suite.select(suite.comparable_cases(benchmarks), ["Cycles.track_operation"])
+    totals = []
+    for tag in ("v0.6.0", "v0.6.0", "v0.7.2"):
+        with stack.host(release(tag).path, hash_seed=len(totals)) as host:
+            totals.append(sum(track(stack, host, case, tmp_path) for case in cases))
+    assert totals[0] == totals[1] > totals[2]

@@ -1,10 +1,11 @@
 """Every benchmark, on real TorchRL."""
 
+import json
 import math
 import re
 
 import pytest
-from helpers import track
+from helpers import STORED, track
 from packaging.version import Version
 
 from torchrl_asv import suite
@@ -110,7 +111,7 @@ def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path
         if benchmark["series"] == "overhead":
             assert len(value["samples"]) == 10
             assert min(value["samples"]) > 0
-        elif benchmark["name"].endswith("compiled_operators"):
+        elif re.search(r"[Cc]ompiled.*_operators", benchmark["name"]):
             assert math.isnan(value)
         else:
             assert value > 0 or benchmark["series"] == "operators", benchmark["name"]
@@ -131,6 +132,23 @@ def test_only_in_process_workloads_have_counts(benchmarks):
         for count in ("calls", "operators"):
             assert (f"envs.{kind}.track_rollout_{count}" in names) == (kind != "Parallel")
     assert not any(name.startswith("collectors.Multi") and ".track_" in name for name in names)
+
+
+def test_what_ran_by_default_in_the_first_release_still_does(benchmarks):
+    released = json.loads((STORED / "benchmarks.json").read_text())
+    del released["version"]
+    core = {str(case) for case in suite.all_cases(benchmarks) if case.is_core}
+    assert len(released) > 50
+    assert set(map(str, suite.all_cases(released.values()))) <= core
+
+
+def test_the_parts_of_a_loop_add_up_to_it(stack, newest, benchmarks, tmp_path):
+    cases = suite.select(suite.all_cases(benchmarks), [r"training.SAC.*_operators\('cpu"])
+    counts = {c.name.split("_")[1]: track(stack, newest, c, tmp_path) for c in cases}
+    whole = counts.pop("loop")
+    assert set(counts) == {"collecting", "buffer", "loss", "optimizer"}
+    assert min(counts.values()) > 0
+    assert sum(counts.values()) == pytest.approx(whole)
 
 
 def test_a_twin_has_the_same_parameters(benchmarks):
