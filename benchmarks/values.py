@@ -40,7 +40,10 @@ class Estimator(_Values):
 
         kind = compat.find(f"objectives.value:{estimator.replace('Lambda', 'LambdaEstimator')}")
         critic, self.batch = networks.state_value(), networks.trajectories(*SHAPES[trajectories])
-        options = {"vectorized": method == "vectorized", "shifted": network == "shifted"}
+        options = {"vectorized": method == "vectorized"}
+        if network == "shifted":
+            compat.require_option(kind, "shifted")
+            options["shifted"] = True
         self.estimator = kind(gamma=GAMMA, lmbda=LAMBDA, value_network=critic, **options)
         next_values = critic(self.batch["next"].clone())["state_value"].detach()
         self.expect_returns(self.batch, next_values, LAMBDA)
@@ -72,7 +75,7 @@ class Function(_Values):
             side["observation"][..., :1].clone() for side in (batch, batch["next"])
         )
         self.inputs = {"next_state_value": next_values, "reward": batch["next", "reward"]}
-        self.inputs["terminated" if "td0" in function else "done"] = batch["next", "done"]
+        self.inputs[compat.name_of_ends(self.function)] = batch["next", "done"]
         weight = 0 if "td0" in function else 1 if "td1" in function else LAMBDA
         if weight == LAMBDA:
             self.inputs["lmbda"] = LAMBDA

@@ -27,6 +27,12 @@ KINDS = {
     "collectors": {"BaseCollector"},
     "batched envs": {"BatchedEnvBase", "AsyncEnvPool", "MultiThreadedEnvWrapper"},
 }
+# Its workers are forked as ours are. Under the tracer, spawned ones would run out of time.
+PYTEST = """
+import pytest, torchrl.collectors, torchrl.envs, torchrl_asv_runtime.workers as workers
+workers.start_fork_server()
+pytest.main()
+"""
 TIMEOUT, PIP = 600, (sys.executable, "-m", "pip", "--quiet")
 
 
@@ -63,14 +69,14 @@ def run_theirs(stack: Stack, release: Build, log: Path) -> None:
         wheel.extractall(folder, [n for n in wheel.namelist() if n.startswith("benchmarks/")])
     needed = ("pytest", "pytest-benchmark", "pytest-timeout", "safetensors", "tenacity")
     subprocess.run([*PIP, "install", f"--target={tools}", *needed], check=True)
-    pytest = (str(stack.python), "-m", "pytest", "-q", "--benchmark-disable", "--timeout=30")
+    pytest = (str(stack.python), "-c", PYTEST, "-q", "--benchmark-disable", "--timeout=60")
     for file in sorted(folder.glob("benchmarks/test_*.py")):
-        with traced(stack, log, release.path, tools) as host, contextlib.chdir(folder):
+        with traced(stack, log, release.path, tools, ROOT / "src") as host, contextlib.chdir(folder):
             try:
                 output = host.execute([*pytest, "--tb=line", "-rs", file], TIMEOUT)
             except JobError as error:
                 output = f"{error.output.strip()} ({error})"
-        log.with_suffix(f".{file.stem}").write_text(output)
+        (WORK / f"{file.stem}.log").write_text(output)
         print(f"{file.name}: {last_line(output)}", flush=True)
 
 

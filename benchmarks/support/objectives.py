@@ -27,6 +27,7 @@ def _discrete_sac(loss: Any) -> Made:
         distribution_class=modules.OneHotCategorical,
     )
     critic = module(FEATURES, ACTIONS, ["observation"], "action_value")
+    compat.require_option(loss, "action_space")
     return loss(actor, critic, action_space="one_hot", num_actions=ACTIONS), _discrete_transitions()
 
 
@@ -35,6 +36,8 @@ def _discrete_transitions() -> Any:
 
 
 def _deterministic(loss: Any, **options: object) -> Made:
+    for option in options:
+        compat.require_option(loss, option)
     return loss(networks.deterministic_actor(), networks.action_value(), **options), transitions()
 
 

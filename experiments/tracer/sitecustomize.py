@@ -11,7 +11,7 @@ import threading
 from types import CodeType, FrameType
 
 OURS = re.compile(r"/((?:torchrl|tensordict)/.*\.py)$")
-log = os.open(os.environ["TEST_REACH_LOG"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+log = os.open(os.environ["TEST_REACH_LOG"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
 seen: set[CodeType | type] = set()
 
 

@@ -60,6 +60,12 @@ def log_probability(frames: Any) -> Any:
     ]
 
 
+def name_of_ends(estimate: Any) -> str:
+    """Returns the argument by which a value function must be told where episodes end."""
+    parameters = inspect.signature(estimate).parameters
+    return next(name for name in parameters if name in ("done", "terminated"))
+
+
 def compiled(loss: Any) -> Any:
     """Returns a loss module under torch.compile."""
     import torch

@@ -15,7 +15,9 @@ Made by `torchrl-asv catalogue > docs/benchmarks.md`. A test fails when it is ou
 
 Lower is better in every series. A method `time_x` brings the series `track_x_calls`,
 `track_x_operators` and `track_x_overhead` where they are listed. "From" is the first release on
-which the class gives numbers. [What the workloads do](workloads.md) has the details."""
+which the class gives numbers, though some of its cases may begin later, and a few earlier.
+"By default" is what [the core selection](running.md#choosing-benchmarks) takes of it.
+[What the workloads do](workloads.md) has the details."""
 
 
 @parses_arguments
@@ -27,10 +29,16 @@ def catalogue(benchmarks: list[Benchmark]) -> str:
         rows = [_row(method, benchmarks) for method in own]
         blocks += [
             f"## {code(name)}",
-            f"{own[0].about} From {own[0].since}.",
+            f"{own[0].about} From {own[0].since}. By default: {_core(own[0])}.",
             table(("Method", "Unit", "Parameters", "Other series"), rows),
         ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _core(method: Benchmark) -> str:
+    if isinstance(method.core, bool):
+        return "all" if method.core else "none"
+    return "; ".join(f"{axis} {', '.join(map(code, kept))}" for axis, kept in method.core.items())
 
 
 def _row(method: Benchmark, benchmarks: Iterable[Benchmark]) -> list[str]:
