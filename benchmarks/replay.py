@@ -288,10 +288,12 @@ class ItemStorage(_Numbered):
 
 
 class Sampling(_Numbered):
-    """Other ways to draw a batch: by epochs, over envs and steps, by groups and by streams."""
+    """Other ways to draw a batch: by epochs, over envs, by groups, by streams, from given data."""
 
     version = "1"
-    params = [["without replacement", "two dimensions", "prompt groups", "streaming slices"]]
+    params = [
+        ["without replacement", "two dimensions", "prompt groups", "streaming slices", "in place"]
+    ]
     param_names = ["way"]
 
     GROUPS = 8
@@ -300,6 +302,11 @@ class Sampling(_Numbered):
         from torchrl.data import LazyTensorStorage
 
         self.way = way
+        if way == "in place":
+            from .support.buffers import numbered
+
+            self.fill(compat.find("data:TensorStorage")(numbered(self.CAPACITY).zero_()))
+            return
         if way == "two dimensions":
             compat.require_option(LazyTensorStorage, "ndim")
             self.fill(LazyTensorStorage(self.CAPACITY, ndim=2), (self.GROUPS, -1))

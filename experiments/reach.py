@@ -71,9 +71,12 @@ def run_theirs(stack: Stack, release: Build, log: Path) -> None:
     subprocess.run([*PIP, "install", f"--target={tools}", *needed], check=True)
     pytest = (str(stack.python), "-c", PYTEST, "-q", "--benchmark-disable", "--timeout=60")
     for file in sorted(folder.glob("benchmarks/test_*.py")):
-        with traced(stack, log, release.path, tools, ROOT / "src") as host, contextlib.chdir(folder):
+        with (
+            traced(stack, log, release.path, tools, ROOT / "src") as host,
+            contextlib.chdir(folder),
+        ):
             try:
-                output = host.execute([*pytest, "--tb=line", "-rs", file], TIMEOUT)
+                output = host.execute([*pytest, "--tb=line", "-rs", file], 6 * TIMEOUT)
             except JobError as error:
                 output = f"{error.output.strip()} ({error})"
         (WORK / f"{file.stem}.log").write_text(output)

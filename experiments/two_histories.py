@@ -19,19 +19,19 @@ from torchrl_asv.history.ownership import folder_name
 from torchrl_asv.store.identity import FROM_GIT
 
 TIMING = r"envs.Single.time_rollout\(.CartPole-v1., .cpu."
-SLOWER_CLONE = """
+SLOWER_SET = """
 
 def _planted_work():
     return sum(range(200))
 
 
-def _planted_clone(self, *args, _clone=TensorDict.clone, **kwargs):
-    for _ in range(200):
+def _planted_set(self, *args, _set=TensorDict.set, **kwargs):
+    for _ in range(50):
         _planted_work()
-    return _clone(self, *args, **kwargs)
+    return _set(self, *args, **kwargs)
 
 
-TensorDict.clone = _planted_clone
+TensorDict.set = _planted_set
 """
 PLANTED_AT, HOUR = 0.62, 3600
 
@@ -52,7 +52,7 @@ def two_histories(folder: Path, release: Build, commits: int, torchrls: int) -> 
         subprocess.run([*git, "init", "--quiet", "--initial-branch=main"], check=True)
         for number in range(count):
             with (path / source.package / "__init__.py").open("a") as module:
-                module.write(SLOWER_CLONE if tags.get(number) == "planted" else f"# {number}\n")
+                module.write(SLOWER_SET if tags.get(number) == "planted" else f"# {number}\n")
             date = release.spec.torchrl.date + HOUR * (commits - 1) * number // (count - 1)
             trailer = f"Pull-Request: https://github.com/pytorch/{source.package}/pull/{number}"
             env = os.environ | {"GIT_COMMITTER_DATE": f"@{date} +0000"}
@@ -78,7 +78,7 @@ def main() -> None:
         print(f"Exactly the planted commit: {named == [('tensordict', planted)]}", flush=True)
 
         with (tensordict / "tensordict" / "__init__.py").open("a") as module:
-            module.write(SLOWER_CLONE)
+            module.write(SLOWER_SET)
         sides = ("last", "last", "--base-tensordict=main", f"--head-tensordict={tensordict}")
         subprocess.run([program, "compare", *sides, "-b", TIMING], cwd=ROOT, env=env)
         shutil.rmtree(ROOT / "results" / folder_name(Origin.parse(str(torchrl), "").slug, FROM_GIT))

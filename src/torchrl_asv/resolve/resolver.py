@@ -156,11 +156,10 @@ class Resolver:
         return along.get(torchrl.commit or "", (None, None))
 
     def _match_release(self, torchrl: Wheel) -> Wheel:
-        releases = self.index.wheels("tensordict")
         if torchrl in read_wheels(EARLY_WHEELS):
-            return matching.match_early_release(torchrl.uploaded, releases)
+            return matching.match_early_release(torchrl.uploaded, self.index.wheels("tensordict"))
         bound = self.builds.wheels.tensordict_bound(torchrl)
-        return matching.match_release(torchrl.uploaded, bound, releases)
+        return matching.match_release(torchrl.uploaded, bound, self.index.wheels("tensordict"))
 
     def _candidates(
         self, torchrl: Source, counterpart: Source | None, given: Source | None

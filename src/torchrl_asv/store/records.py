@@ -129,7 +129,9 @@ def parse(kind: type[T], record: object, place: object, untrusted: bool = False)
 
 def describe_invalid(error: ValidationError, title: str) -> str:
     first = error.errors()[0]
-    return f"{'.'.join(map(str, (title, *first['loc'])))}: {first['msg']}"
+    # pydantic also lists the member of a union that it tried, which is no field.
+    fields = (part for part in map(str, first["loc"]) if not part.startswith("function-after["))
+    return f"{'.'.join((title, *fields))}: {first['msg']}"
 
 
 def read_json(path: Path) -> Record:

@@ -9,7 +9,7 @@ from helpers import SINGLE, SINGLE_CALLS, Workspace, append, git
 from playwright.sync_api import expect
 
 from experiments.browser import visit
-from experiments.two_histories import SLOWER_CLONE, two_histories
+from experiments.two_histories import SLOWER_SET, two_histories
 from torchrl_asv.report import alert
 from torchrl_asv.store import findings
 
@@ -62,7 +62,7 @@ def test_a_commit_of_tensordict_is_named_everywhere_and_none_of_torchrl(workspac
 def test_an_edited_folder_is_compared_with_a_commit(workspace, histories, tmp_path):
     folder = shutil.copytree(histories[1], tmp_path / "my tensordict")
     git(folder, "checkout", "first")
-    append(folder / "tensordict/__init__.py", SLOWER_CLONE)
+    append(folder / "tensordict/__init__.py", SLOWER_SET)
     sides = ("first", "first", "--base-tensordict=first", f"--head-tensordict={folder}")
     screen = workspace.compare(*sides, "-b", SINGLE, "--threshold=20%", status=1)
     assert f"0.15.3 in {folder}" in screen

@@ -11,7 +11,7 @@ def test_the_releases_span_the_history():
 
 def test_a_new_folder_is_laid_out_and_a_used_one_is_left_alone(tmp_path):
     lay_out(tmp_path / "new")
-    assert (tmp_path / "new/benchmarks/support/compat.py").exists()
+    assert (tmp_path / "new/benchmarks/support/compat/shims.py").exists()
     assert (tmp_path / "new/stacks/958bf373.txt").exists()
     (tmp_path / "new/asv.conf.json").write_text("edited")
     lay_out(tmp_path / "new")
