@@ -74,7 +74,10 @@ def transitions() -> Any:
 
 def total(losses: Any) -> Any:
     """Returns the sum of what a loss module has to minimize."""
-    return sum(value.mean() for key, value in losses.items() if key.startswith("loss"))
+    # An early CQL gives an integer for a part that is turned off.
+    return sum(
+        value.mean(dtype=torch.float32) for key, value in losses.items() if key.startswith("loss")
+    )
 
 
 def verify_gradients(loss: Any, trained: Any) -> None:

@@ -82,9 +82,10 @@ def _transitive_q(loss: Any) -> Made:
 
 def _dreamer_value(loss: Any) -> Made:
     bins = 41
+    decoder = compat.find("modules:SymExpTwoHot")(bins)
     critic = TensorDictSequential(
         module(2 * FEATURES, bins, ["state", "belief"], "state_value_logits"),
-        TensorDictModule(modules.SymExpTwoHot(bins), ["state_value_logits"], ["state_value"]),
+        TensorDictModule(decoder, ["state_value_logits"], ["state_value"]),
     )
     sizes = {"state": FEATURES, "belief": FEATURES, "lambda_target": 1}
     batch = TensorDict({key: torch.randn(BATCH_SIZE, n) for key, n in sizes.items()}, [BATCH_SIZE])

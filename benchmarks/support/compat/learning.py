@@ -2,6 +2,7 @@
 
 import importlib.util
 import inspect
+import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -70,6 +71,8 @@ def compiled(loss: Any) -> Any:
     """Returns a loss module under torch.compile."""
     import torch
 
+    # tensordict 0.5 insists on it. It is the default of today's torch.
+    os.environ["TORCHDYNAMO_INLINE_INBUILT_NN_MODULES"] = "1"
     tanh_normal = find("modules:TanhNormal")
     for part in getattr(loss, "actor_network", loss).modules():
         is_tanh = getattr(part, "distribution_class", None) is tanh_normal
