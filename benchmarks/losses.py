@@ -10,6 +10,7 @@ from .support import compat
 LOSSES = [
     *("DQN", "DDPG", "SAC", "discrete SAC", "TD3", "REDQ", "CQL", "IQL", "A2C", "PPO"),
     *("REINFORCE", "old REDQ", "TQC", "FQL", "transitive Q", "DreamerV3 value"),
+    *("KL PPO", "CrossQ", "TD3+BC", "discrete CQL", "discrete IQL", "distributional DQN", "QMIX"),
 ]
 
 

@@ -341,6 +341,35 @@ class Sampling(_Numbered):
         return sum(map(self.verify, batches))
 
 
+class Ensemble(_Numbered):
+    """One batch from four buffers, as when offline data is mixed with an agent's own."""
+
+    version = "1"
+    since = "0.3.0"
+
+    MEMBERS = 4
+
+    def setup(self) -> None:
+        from torchrl.data import LazyTensorStorage
+
+        ensemble, members = compat.find("data:ReplayBufferEnsemble"), []
+        for _ in range(self.MEMBERS):
+            self.fill(LazyTensorStorage(self.CAPACITY))
+            members.append(self.buffer)
+        self.buffer = ensemble(*members, sample_from_all=True, batch_size=BATCH_SIZE)
+        self.stored = [member[:]["observation"] for member in members]
+
+    @per("sample")
+    def time_sample(self) -> Any:
+        return self.buffer.sample().contiguous()
+
+    def verify_sample(self, batch: Any) -> int:
+        expect("frames", batch.shape, (self.MEMBERS, BATCH_SIZE // self.MEMBERS))
+        for row, stored in zip(batch, self.stored, strict=True):
+            expect("a row is from its buffer", row["observation"].equal(stored[row["step"]]), True)
+        return 1
+
+
 class Prefetch(_Numbered):
     """Sampling while threads draw the next batches."""
 

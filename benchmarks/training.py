@@ -1,5 +1,7 @@
 """Whole training loops on Pendulum. A frame's time includes its share of the learning."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from torchrl_asv_runtime.skips import require_device
@@ -68,10 +70,14 @@ class _Loop(Collecting):
     def verify(self, output: tuple[Any, list[Any]]) -> int:
         frames, losses = output
         expect("the losses are finite", all(loss.isfinite() for loss in losses), True)
+        self.verify_learning()
+        return int(frames.numel())
+
+    def verify_learning(self) -> None:
         before, self.weights = self.weights, self.copy_weights()
         unmoved = sum(old.equal(new) for old, new in zip(before, self.weights, strict=True))
         expect("weights that did not move", unmoved, 0)
-        return int(frames.numel())
+        expect("the weights are finite", all(w.isfinite().all() for w in self.weights), True)
 
 
 def _buffer(capacity: int, batch_size: int, device: str, **options: object) -> Any:
@@ -137,3 +143,64 @@ class SAC(_Loop):
     def time_loop(self, device: str) -> tuple[Any, list[Any]]:
         self.store(frames := self.collect())
         return frames, self.learn(self.UPDATES)
+
+
+class Trainer(_Loop):
+    """SAC under TorchRL's Trainer, whose hooks fill the buffer, sample and move the targets."""
+
+    version = "1"
+    core = False
+
+    FRAMES, UPDATES = 32, 4
+
+    def setup(self, device: str) -> None:
+        from torchrl import trainers
+        from torchrl.objectives import SACLoss, SoftUpdate
+
+        from .support import networks
+
+        require_device(device)
+        actor = networks.gaussian_actor(FEATURES, ACTIONS).to(device)
+        loss = SACLoss(actor, networks.action_value(FEATURES, ACTIONS).to(device))
+        buffer = _buffer(10_000, networks.BATCH_SIZE, device)
+        self.prepare(actor, loss, buffer, self.FRAMES, device)
+        self.trainer = trainers.Trainer(
+            collector=_OneBatch(self.collector, self.batches),
+            total_frames=2**62,
+            frame_skip=1,
+            optim_steps_per_batch=self.UPDATES,
+            loss_module=self.loss,
+            optimizer=self.optimizer,
+            progress_bar=False,
+        )
+        trainers.ReplayBufferTrainer(buffer, flatten_tensordicts=False).register(self.trainer)
+        self.trainer.register_op("post_optim", SoftUpdate(loss, eps=0.995).step)
+
+    def time_train(self, device: str) -> int:
+        before = self.trainer.collected_frames
+        self.trainer.train()
+        return int(self.trainer.collected_frames - before)
+
+    def verify_train(self, frames: int) -> int:
+        expect("frames", frames, self.FRAMES)
+        self.verify_learning()
+        return frames
+
+
+class _OneBatch:
+    """A collector that ends after each batch and is never shut down, so that `train` is a burst."""
+
+    # In 0.2 a collector has None here, on which the Trainer fails.
+    init_random_frames = 0
+
+    def __init__(self, collector: Any, batches: Iterator[Any]) -> None:
+        self._collector, self._batches = collector, batches
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(self._batches, 1)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._collector, name)
+
+    def shutdown(self) -> None:
+        pass

@@ -15,6 +15,7 @@ class _Recipe(NamedTuple):
     # Whether the last step of an episode of ten came out right. It observes 10, and pays 2.
     is_right: Callable[[Any], object]
     layout: str = "flat"
+    arguments: tuple[object, ...] = ()
 
 
 def _is(key: str, value: float) -> Callable[[Any], object]:
@@ -23,6 +24,10 @@ def _is(key: str, value: float) -> Callable[[Any], object]:
 
 def _has_shape(key: str, *shape: int) -> Callable[[Any], object]:
     return lambda last: last[key].shape == shape
+
+
+def _lacks(key: str) -> Callable[[Any], object]:
+    return lambda last: key not in set(last.keys())
 
 
 def _is_standardized(last: Any) -> object:
@@ -53,6 +58,21 @@ _RECIPES = {
     "InitTracker": _Recipe({}, lambda last: not last["is_init"]),
     "ToTensorImage": _Recipe({}, _is("pixels", 10 / 255), "pixels"),
     "GrayScale": _Recipe({}, _has_shape("pixels", 1, 16, 16), "image"),
+    "FlattenObservation": _Recipe(
+        {"first_dim": -3, "last_dim": -1}, _has_shape("pixels", 3 * 16 * 16), "image"
+    ),
+    "PermuteTransform": _Recipe(
+        {"dims": (-1, -3, -2), "in_keys": ["pixels"]}, _has_shape("pixels", 3, 16, 16), "pixels"
+    ),
+    "ExcludeTransform": _Recipe({}, _lacks("position"), "two keys", ("position",)),
+    "SelectTransform": _Recipe({}, _lacks("position"), "two keys", ("observation",)),
+    "UnsqueezeTransform": _Recipe(
+        {"in_keys": SEEN}, _has_shape("observation", 8, 1), "flat", (-1,)
+    ),
+    "TimeMaxPool": _Recipe({"in_keys": SEEN, "T": 3}, _is("observation", 10)),
+    "SignTransform": _Recipe({"in_keys": ["reward"]}, _is("reward", 1)),
+    "TargetReturn": _Recipe({"target_return": 50}, _is("target_return", 30)),
+    "TrajCounter": _Recipe({}, lambda last: last["traj_count"] >= 0),
 }
 
 
@@ -71,8 +91,9 @@ class Alone(Workload):
 
         from .support.native import CountingEnv
 
-        options, self.is_right, layout = _RECIPES[transform]
-        env = TransformedEnv(CountingEnv(layout), compat.find(f"envs:{transform}")(**options))
+        options, self.is_right, layout, arguments = _RECIPES[transform]
+        kind = compat.find(f"envs:{transform}")
+        env = TransformedEnv(CountingEnv(layout), kind(*arguments, **options))
         self.defer(env.close)
         self.step, self.reset = (self.sections.wrap("env", f) for f in (env.step, env.reset))
         self.action, self.step_mdp = env.action_spec.zero(), step_mdp

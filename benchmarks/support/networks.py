@@ -16,7 +16,7 @@ FEATURES, ACTIONS, BATCH_SIZE = 8, 2, 256
 WIDTH = 32
 
 
-def mlp(inputs: int, outputs: int) -> Any:
+def mlp(inputs: int, outputs: int | tuple[int, ...]) -> Any:
     return MLP(in_features=inputs, out_features=outputs, num_cells=[WIDTH, WIDTH])
 
 

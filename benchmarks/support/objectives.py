@@ -20,12 +20,48 @@ def _dqn(loss: Any) -> Made:
     return loss(actor, action_space="one_hot", delay_value=True), _discrete_transitions()
 
 
-def _discrete_sac(loss: Any) -> Made:
-    actor = modules.ProbabilisticActor(
+def _distributional_dqn(loss: Any) -> Made:
+    atoms, spec = 11, compat.find("OneHot")(ACTIONS)
+    network = mlp(FEATURES, (atoms, ACTIONS))
+    actor = modules.DistributionalQValueActor(network, torch.linspace(-5, 5, atoms), spec=spec)
+    return loss(actor, gamma=0.99, delay_value=True), _discrete_transitions()
+
+
+def _qmix(loss: Any) -> Made:
+    agents, keys = 3, {"in_keys": [("agents", "chosen_action_value"), "observation"]}
+    names = [("agents", key) for key in ("action", "action_value", "chosen_action_value")]
+    local = TensorDictSequential(
+        TensorDictModule(mlp(FEATURES, ACTIONS), [("agents", "observation")], [names[1]]),
+        modules.QValueModule(action_value_key=names[1], out_keys=names, action_space="categorical"),
+    )
+    mixer = modules.QMixer((FEATURES,), networks.WIDTH, agents, torch.get_default_device())
+    batch = transitions()
+    for side in (batch, batch["next"]):
+        seen = {"observation": torch.randn(BATCH_SIZE, agents, FEATURES)}
+        side["agents"] = TensorDict(seen, [BATCH_SIZE, agents])
+    batch[names[0]] = torch.randint(ACTIONS, (BATCH_SIZE, agents))
+    mixer = TensorDictModule(mixer, **keys, out_keys=["chosen_action_value"])
+    return loss(local, mixer, action_space="categorical", delay_value=True), batch
+
+
+def _discrete_actor() -> Any:
+    return modules.ProbabilisticActor(
         module(FEATURES, ACTIONS, ["observation"], "logits"),
         in_keys=["logits"],
         distribution_class=modules.OneHotCategorical,
     )
+
+
+def _discrete_iql(loss: Any) -> Made:
+    critic = module(FEATURES, ACTIONS, ["observation"], "state_action_value")
+    parts = _discrete_actor(), critic, networks.state_value()
+    # It takes the argmax of an action, which torch refuses for booleans.
+    batch = _discrete_transitions()
+    return loss(*parts, action_space="one_hot"), batch.set("action", batch["action"].long())
+
+
+def _discrete_sac(loss: Any) -> Made:
+    actor = _discrete_actor()
     critic = module(FEATURES, ACTIONS, ["observation"], "action_value")
     compat.require_option(loss, "action_space")
     return loss(actor, critic, action_space="one_hot", num_actions=ACTIONS), _discrete_transitions()
@@ -109,6 +145,13 @@ _LOSSES: dict[str, tuple[str, Callable[[Any], Made]]] = {
     "FQL": ("objectives:FQLLoss", _fql),
     "transitive Q": ("objectives:TransitiveQLoss", _transitive_q),
     "DreamerV3 value": ("objectives:DreamerV3ValueLoss", _dreamer_value),
+    "KL PPO": ("objectives:KLPENPPOLoss", _on_policy),
+    "CrossQ": ("objectives:CrossQLoss", _stochastic),
+    "TD3+BC": ("objectives:TD3BCLoss", partial(_deterministic, bounds=(-1, 1))),
+    "discrete CQL": ("objectives:DiscreteCQLLoss", _dqn),
+    "discrete IQL": ("objectives:DiscreteIQLLoss", _discrete_iql),
+    "distributional DQN": ("objectives:DistributionalDQNLoss", _distributional_dqn),
+    "QMIX": ("objectives.multiagent:QMixerLoss", _qmix),
 }
 
 

@@ -116,7 +116,8 @@ def _profile(case: Case) -> tuple[list[Any], int]:
 def _count(case: Case, meter: Meter) -> int:
     if "cuda" in case.params:
         raise Skip("counts are taken on the CPU only")
-    if threading.active_count() > 1:
+    # torch.compile leaves a progress bar's watchdog behind, which does none of the work.
+    if sum(thread.name != "tqdm_monitor" for thread in threading.enumerate()) > 1:
         raise Skip("it runs Python threads, whose calls don't repeat exactly")
     # Finalizers are calls too, and when the collector runs them depends on all that came before.
     gc.collect()
