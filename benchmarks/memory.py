@@ -5,7 +5,7 @@ from typing import Any
 
 from torchrl_asv_runtime.case import Case
 from torchrl_asv_runtime.counting import count_tensors_in_cycles
-from torchrl_asv_runtime.workload import Workload, grid, per
+from torchrl_asv_runtime.workload import Workload, expect, grid, per
 
 from . import collectors, envs, tensordicts, training
 from .support import pipelines
@@ -94,21 +94,34 @@ class Cycles(Workload):
         "SAC": (training.SAC, "time_loop", ("cpu",)),
     }
 
-    def setup(self, work: str) -> None:
-        if work in pipelines.PIPELINES:
-            self.case = pipelines.pipeline(work, CARTPOLE)
-        else:
-            operation = (tensordicts.Operation, "time_call", (work,))
-            workload, method, params = self.IN_PROCESS.get(work, operation)
-            self.case = Case(workload(), method, params)
-        self.case.open()
-        self.defer(self.case.close)
-
     @per("operation")
     def track_operation(self, work: str) -> float:
-        return count_tensors_in_cycles(self.case)
+        from .support.operations import make_operation
+
+        # Its input must go too: a tensordict that refers to itself shows only once it is dropped.
+        prepared = [make_operation(work) for _ in range(2)]
+
+        def use_and_drop() -> int:
+            call, is_right = prepared.pop()
+            expect("the result is right", bool(is_right(call())), True)
+            return 1
+
+        use_and_drop()
+        return count_tensors_in_cycles(use_and_drop)
 
     @per("1,000 frames")
     @grid([*pipelines.PIPELINES, *IN_PROCESS])
     def track_pipeline(self, work: str) -> float:
-        return 1000 * count_tensors_in_cycles(self.case)
+        return 1000 * count_tensors_in_cycles(lambda: self.case.verify(self.case.work()))
+
+    def setup(self, work: str) -> None:
+        if work in self.IN_PROCESS:
+            workload, method, params = self.IN_PROCESS[work]
+            self.case = Case(workload(), method, params)
+        elif work in pipelines.PIPELINES:
+            self.case = pipelines.pipeline(work, CARTPOLE)
+        else:
+            # So that it skips here if this version lacks the operation.
+            self.case = Case(tensordicts.Operation(), "time_call", (work,))
+        self.case.open()
+        self.defer(self.case.close)

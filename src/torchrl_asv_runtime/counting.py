@@ -87,15 +87,13 @@ def count_operators(case: Case) -> float:
     return counter.operators / units
 
 
-def count_tensors_in_cycles(case: Case) -> float:
-    """Returns how many tensors of this process a burst leaves for the garbage collector."""
+def count_tensors_in_cycles(work: Callable[[], int]) -> float:
+    """Returns the tensors that work leaves for the garbage collector, over the units it returns."""
     import torch
 
     gc.collect()
     with garbage_collector_off():
-        output = case.work()
-        units = case.verify(output)
-        del output
+        units = work()
         gc.set_debug(gc.DEBUG_SAVEALL)
         try:
             gc.collect()

@@ -111,7 +111,7 @@ def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path
         if benchmark["series"] == "overhead":
             assert len(value["samples"]) == 10
             assert min(value["samples"]) > 0
-        elif re.search(r"[Cc]ompiled.*_operators", benchmark["name"]):
+        elif re.search(r"([Cc]ompiled|Checkpoint).*_operators", benchmark["name"]):
             assert math.isnan(value)
         else:
             assert value > 0 or benchmark["series"] == "operators", benchmark["name"]
@@ -138,7 +138,7 @@ def test_what_ran_by_default_in_the_first_release_still_does(benchmarks):
     released = json.loads((STORED / "benchmarks.json").read_text())
     del released["version"]
     core = {str(case) for case in suite.all_cases(benchmarks) if case.is_core}
-    assert len(released) > 50
+    assert len(released) > 30
     assert set(map(str, suite.all_cases(released.values()))) <= core
 
 

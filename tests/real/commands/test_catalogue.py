@@ -17,9 +17,10 @@ def test_every_class_says_why_it_matters(benchmarks):
 
 
 def test_the_example_gets_its_time_counts_and_comparison_with_no_other_edit(on_git, repo):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/adding.md").read_text(), re.S)
-    (on_git.root / "benchmarks/example.py").write_text(example)
-    on_git.asv("run", f"{repo.mended}^!", "-b", "Normalized")
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/adding.md").read_text(), re.S)
+    (on_git.root / "benchmarks/example.py").write_text("\n".join(examples))
+    on_git.asv("run", f"{repo.mended}^!", "-b", "Normalized|Drawing")
+    assert on_git.row(repo.mended, "example.Drawing.time_rand")["result"][0] > 0
     for method in ("time_rollout", "track_rollout_calls", "track_rollout_operators"):
         assert min(on_git.row(repo.mended, f"example.Normalized.{method}")["result"]) > 0
 

@@ -22,7 +22,7 @@ def test_the_wheel_carries_the_suite_inside_the_package(tmp_path):
         "torchrl_asv",
         "torchrl_asv_runtime",
     }
-    assert "torchrl_asv/template/benchmarks/support/compat.py" in names
+    assert "torchrl_asv/template/benchmarks/support/compat/shims.py" in names
     assert "torchrl_asv/template/stacks/958bf373.txt" in names
     assert "torchrl_asv/released/forwarding.toml" in names
     assert "torchrl_asv_runtime/jobs.py" in names

@@ -52,8 +52,8 @@ def test_a_builder_builds(releases):
     from torchrl_asv.build.builder import Builder
     from torchrl_asv.history.names import find_revision
 
-    parts = {"pairings" if k == "matches" else k: v for k, v in vars(releases).items()}
-    builder = Builder(**parts)
+    names = ("history", "index", "cache", "stack", "tensordict_override", "say")
+    builder = Builder(pairings=releases.matches, **{n: getattr(releases, n) for n in names})
     revision = find_revision("0.15.0", builder.history)
     build = builder.build(revision)
     assert build.revision == builder.history.revision(revision.commit)

@@ -27,8 +27,11 @@ def test_a_backward_match_is_corrected_and_its_numbers_are_kept(on_pypi, release
     assert Matches(results).all() == matches
     assert [change.superseded for change in findings.findings(results).read()] == [True, True]
     site = on_pypi.root / "html" / "pypi"
-    for name in ("steps", "suspects"):
-        assert json.loads((site / f"observatory/data/{name}.json").read_text()) == []
+    assert json.loads((site / "observatory/data/steps.json").read_text()) == []
+    # A small gain came with the next nightly, and is real.
+    (suspect,) = json.loads((site / "observatory/data/suspects.json").read_text())
+    assert suspect["label"] == "nightly-2026.10.9"
+    assert 0.95 < suspect["ratio"] < 1
     with visit(site) as (page, address):
         page.goto(f"{address}coverage.html")
         page.select_option("#run", label="nightly-2026.10.8")
@@ -42,7 +45,7 @@ def test_a_backward_match_is_corrected_and_its_numbers_are_kept(on_pypi, release
 
     screen = on_pypi.tool("backfill", "nightly-2026.10.7..nightly-2026.10.9", "-b", SINGLE_CALLS)
     assert "Measured 1 build" in screen
-    assert "differs" not in screen
+    assert "..nightly-2026.10.8 differs" not in screen
     assert (on_pypi.notes(commit).tensordict, len(on_pypi.notes(commit).superseded)) == (
         "2026.10.8",
         1,

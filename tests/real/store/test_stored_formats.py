@@ -42,8 +42,7 @@ def test_a_sample_opens_whole(tmp_path, sample):
         values = sorted(figures[0] for figures in shown(f"runs/{run['file']}")["values"].values())
         assert values == pytest.approx(numbers_in(path))
         assert run["release"] or run["label"].startswith("nightly")
-        # Until November 2022, tensordict was inside TorchRL.
-        assert bool(run["tensordict"]) == (run["label"] != "v0.0.2a0")
+        assert run["tensordict"]
     assert len(shown("steps")) == sum(
         not f.get("superseded") for f in read_records(sample / "findings.jsonl")
     )

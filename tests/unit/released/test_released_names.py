@@ -59,6 +59,8 @@ def is_offered(module, entry):
 
 @pytest.mark.parametrize(("module", "names"), list(released_modules()))
 def test_a_released_module_offers_all_its_names(module, names):
+    # Parts of the runtime need a suite.
+    importlib.import_module("benchmarks")
     try:
         imported = importlib.import_module(module)
     except ModuleNotFoundError as error:
