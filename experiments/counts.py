@@ -14,7 +14,7 @@ from experiments.planted import ROOT, open_resolver
 from torchrl_asv.report.markdown import code, table
 from torchrl_asv.store.runs import Run, case_name, result_files
 
-BARS, LARGEST = "▁▂▃▄▅▆▇█", 40
+BARS, LARGEST = "▁▂▃▄▅▆▇█", 25
 
 
 def stored_calls() -> dict[str, dict[str, float]]:
@@ -37,7 +37,8 @@ def row(case: str, calls: dict[str, float], releases: list[str]) -> list[str]:
     most, (first, *_, last) = max(calls.values()), (*calls, *calls)
     bars = (BARS[math.ceil(8 * calls[r] / most) - 1] if r in calls else "·" for r in releases)
     figures = (
-        f"{value:,.{0 if value >= 100 else 2}f}" for value in (calls[first], most, calls[last])
+        f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        for value in (calls[first], most, calls[last])
     )
     return [code(case), f"`{''.join(bars)}`", first, *figures]
 

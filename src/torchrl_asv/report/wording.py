@@ -204,7 +204,7 @@ def _subject(outcome: Outcome, calls: CallChange) -> str:
 
 def _totals(outcome: Outcome, calls: CallChange) -> str:
     change = math.expm1(calls.log_ratio)
-    return f"{calls.base:,.1f} to {calls.head:,.1f} a {outcome.case.per}, {change:+z.1%}"
+    return f"{calls.base:,.1f} to {calls.head:,.1f} per {outcome.case.per}, {change:+z.1%}"
 
 
 def _counts(outcome: Outcome) -> str:

@@ -44,9 +44,7 @@ def test_a_backward_match_is_corrected_and_its_numbers_are_kept(on_pypi, release
     assert findings.findings(results).latest() == []
 
     screen = on_pypi.tool("backfill", "nightly-2026.10.7..nightly-2026.10.9", "-b", SINGLE_CALLS)
-    assert "Measured 1 build" in screen
+    assert "nightly-2026.10.8 (" in screen
     assert "..nightly-2026.10.8 differs" not in screen
-    assert (on_pypi.notes(commit).tensordict, len(on_pypi.notes(commit).superseded)) == (
-        "2026.10.8",
-        1,
-    )
+    assert Matches(results).get(commit).version == "2026.10.8"
+    assert len(Run.read(before.path).notes.superseded) == 1
