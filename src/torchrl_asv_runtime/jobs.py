@@ -98,9 +98,13 @@ def check(channel: Channel) -> None:
 
 
 @job
-def run(channel: Channel, case_id: str, settings: str, profile: str, cwd: str) -> None:
-    """Run one case for asv."""
+def run(
+    channel: Channel, case_id: str, settings: str, profile: str, cwd: str, copies: int = 0
+) -> None:
+    """Run one case for asv. `copies` says how many like it must fit in memory."""
     args = {"case_id": case_id, "settings": settings, "profile": profile, "cwd": cwd}
+    if copies:
+        os.environ[COPIES_VARIABLE] = str(copies)
     benchmark = get_benchmark_from_name(SUITE, case_id)
     _choose_process(benchmark, channel, "run", args)
     result = Path("result.json").resolve()

@@ -50,7 +50,8 @@ def _discover(
     chosen = Benchmarks(conf, listing, [spell_out(pattern, cases) for pattern in patterns])
     for env in environments:
         if isinstance(env, TorchRLEnvironment):
-            env.prepare_for(_selected(chosen))
+            env.prepare_for(selected := _selected(chosen))
+            env.operator_counts = {case.id for case in selected if case.series == "operators"}
     return chosen
 
 

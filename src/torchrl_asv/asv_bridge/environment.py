@@ -74,6 +74,8 @@ class TorchRLEnvironment(Virtualenv):
         self.machine: str | None = None
         # By commit: the `kept` of its installation. The rest would hold its build in the cache.
         self.kept: dict[str, dict[str, float | None]] = {}
+        # The ids of those that `asv run` is going to ask for.
+        self.operator_counts: set[str] = set()
         self._references: dict[str, Build] = {}
         super().__init__(conf, python, requirements, tagged_env_vars)
 

@@ -1,7 +1,11 @@
 """Runs asv's cases under hosts: a time in turns with the reference, and anything else alone."""
 
+import contextlib
 import json
+import os
+import re
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +34,8 @@ class HostSpawner(runner.Spawner):
         self._levels = Levels(env.project.results).all()
         # Those of the benchmark that is running, by id. asv tells a spawner only that.
         self.cases: dict[str, Case] = {}
+        # By id: the reply and the output of the cases that ran ahead of their turn.
+        self._ahead: dict[str, tuple[Any, str]] = {}
 
     def preimport(self) -> tuple[bool, str]:
         """Settles the build's tensordict, here because its check and the cases share an import."""
@@ -78,8 +84,9 @@ class HostSpawner(runner.Spawner):
 
     def _run_alone(self, build: Build, args: dict[str, str], timeout: float) -> _Reply:
         try:
-            with self.env.hosts.get(build).start(self.env.stack.job("run"), **args) as job:
-                reply = job.receive(timeout)
+            reply, output = self._ahead.pop(args["case_id"], None) or self._ask(
+                build, args, timeout
+            )
         except JobError as error:
             self._installation.failed[args["case_id"]] = str(error)
             return (
@@ -89,7 +96,23 @@ class HostSpawner(runner.Spawner):
             )
         if reply["skipped"]:
             self._installation.skipped[args["case_id"]] = reply["skipped"]
-        return reply["result"], job.output, 0
+        return reply["result"], output, 0
+
+    def _ask(self, build: Build, args: dict[str, str], timeout: float) -> tuple[Any, str]:
+        """Runs a case. Beside a count of calls it counts the operators, as both are exact."""
+        start = partial(self.env.hosts.get(build).start, self.env.stack.job("run"))
+        other = re.sub(r"_calls\b", "_operators", args["case_id"])
+        is_shared = other in self.env.operator_counts and other != args["case_id"]
+        with contextlib.ExitStack() as jobs:
+            job = jobs.enter_context(start(**args))
+            if is_shared and args["profile"] == "None" and len(os.sched_getaffinity(0)) > 1:
+                beside = jobs.enter_context(start(**args | {"case_id": other}, copies=2))
+                # Whatever may be due to the company is tried again alone, in its turn.
+                with contextlib.suppress(JobError):
+                    reply = beside.receive(timeout)
+                    if "of memory" not in (reply["skipped"] or ""):
+                        self._ahead[other] = reply, beside.output
+            return job.receive(timeout), job.output
 
     def _run_paired(
         self, build: Build, case: Case, settings: dict[str, Any], timeout: float

@@ -35,6 +35,9 @@ class _StoredTrial(Trial):
             return not self.absences
         if len(self.samples) < self._least and self.turn_seconds < LEVEL_SECONDS:
             return True
+        # A baseline is the same code on both sides, so more pairs could show nothing.
+        if not self.case.uses_torchrl:
+            return False
         error = _centre(self.samples).error
         if error > max(POOR_ERROR, self.threshold):
             return self.turn_seconds < MOST_TURN_SECONDS

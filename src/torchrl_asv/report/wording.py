@@ -30,7 +30,7 @@ _SCALES: dict[str, list[tuple[float, str]]] = {
 
 
 # What a build, a count and any other stored number take on a small machine, skips included.
-BUILD_SECONDS, COUNT_SECONDS, STORED_SECONDS = 6, 1, 2.5
+BUILD_SECONDS, COUNT_SECONDS, STORED_SECONDS = 6, 1, 5
 
 
 def plan(cases: int, settings: Settings) -> list[str]:

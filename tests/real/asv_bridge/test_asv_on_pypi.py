@@ -158,3 +158,16 @@ def test_a_core_that_names_no_parameter_is_refused(on_pypi):
     module = on_pypi.root / "benchmarks/specs.py"
     module.write_text(module.read_text().replace('{"method": ["rand"]}', '{"method": ["rnd"]}'))
     assert "specs.Composite.core must be" in on_pypi.asv("check", status=1)
+
+
+def test_operators_are_the_same_beside_the_calls_as_alone(on_pypi, resolve):
+    counts = []
+    for series in ("operators", "(calls|operators)"):
+        on_pypi.asv("run", "HEAD^!", "-b", f"replay.Buffer.track_add_{series}")
+        counts.append(
+            repr(on_pypi.row(resolve("HEAD"), "replay.Buffer.track_add_operators")["result"])
+        )
+        (skip,) = on_pypi.notes(resolve("HEAD")).skipped
+        assert skip == "replay.Buffer.track_add_operators('memmap')"
+        on_pypi.result_file(resolve("HEAD")).unlink()
+    assert counts[0] == counts[1]

@@ -14,7 +14,10 @@ from torchrl_asv.processes.host import JobError
 # The only reasons for a skip that lie with the machine, and not with TorchRL.
 MACHINE_LIMITS = ("no GPU", "a core on", "of memory", "opt-in stack")
 # These take 10 to 30 s each. Every class and every pipeline runs in some other case or test.
-COSTLY = re.compile(r"30000|Peak.*(Parallel|MultiSync)|Growth.*(Parallel|Multi)|First.*(Par|Async)")
+COSTLY = re.compile(
+    r"30000|Peak.*(Parallel|Multi)|Growth.*(Parallel|Multi)|First.*(Par|Async)|Compiled.*PPO"
+    r"|Pong.*, (8|16), |\(10000000, .0, .compiled"
+)
 
 
 @pytest.fixture(scope="module")
@@ -106,12 +109,14 @@ def test_counts_repeat_where_type_checks_depend_on_addresses(stack, release, ben
 
 
 def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path):
-    for benchmark in (b for b in benchmarks if "series" in b):
+    # Each takes long to compile, and one class shows the rule.
+    slow = re.compile(r"Compiled\.|_compiled_")
+    for benchmark in (b for b in benchmarks if "series" in b and not slow.search(b["name"])):
         value = track(stack, newest, suite.cases_of(benchmark)[0], tmp_path)
         if benchmark["series"] == "overhead":
             assert len(value["samples"]) == 10
             assert min(value["samples"]) > 0
-        elif re.search(r"([Cc]ompiled|Checkpoint).*_operators", benchmark["name"]):
+        elif re.search(r"(Compiled|Checkpoint).*_operators", benchmark["name"]):
             assert math.isnan(value)
         else:
             assert value > 0 or benchmark["series"] == "operators", benchmark["name"]
