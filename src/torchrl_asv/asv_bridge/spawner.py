@@ -83,10 +83,9 @@ class HostSpawner(runner.Spawner):
         """Does nothing, because the hosts serve the next commit too."""
 
     def _run_alone(self, build: Build, args: dict[str, str], timeout: float) -> _Reply:
+        ahead = self._ahead.pop(args["case_id"], None)
         try:
-            reply, output = self._ahead.pop(args["case_id"], None) or self._ask(
-                build, args, timeout
-            )
+            reply, output = ahead or self._ask(build, args, timeout)
         except JobError as error:
             self._installation.failed[args["case_id"]] = str(error)
             return (
