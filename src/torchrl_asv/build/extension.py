@@ -64,10 +64,16 @@ def add_extension(
     sources = package / "csrc"
     if not any(sources.glob("*.cpp")):
         (package / REASON).write_text("this version ships no C++ sources")
-    elif not is_needed:
+    elif not (is_needed or _has_distributions_in_it(package)):
         (package / REASON).write_text("its class says `needs_extension = False`")
     elif reason := _add_library(package, "_torchrl", stack, cache, say):
         (package / REASON).write_text(reason)
+
+
+def _has_distributions_in_it(package: Path) -> bool:
+    """Says whether TanhNormal needs the extension, as it did in 2023. No workload can know that."""
+    file = package / "modules" / "distributions" / "continuous.py"
+    return file.exists() and b"\nfrom torchrl._torchrl import" in file.read_bytes()
 
 
 def add_tensordict_extension(

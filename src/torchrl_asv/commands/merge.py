@@ -38,6 +38,6 @@ def _merge(source: Path, project: Project) -> int:
     """Merges one folder. If its matches need correcting, that is done on a copy."""
     with tempfile.TemporaryDirectory() as folder:
         if Correction(project.history, project.index, say).is_due(source):
-            source = shutil.copytree(source, Path(folder, source.name))
+            source = shutil.copytree(source, Path(folder, source.resolve().name))
             project.correct_matches(source)
         return Merge(source, project.results, say).apply()

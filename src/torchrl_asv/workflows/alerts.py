@@ -55,7 +55,7 @@ def _regressions(project: Project, watched: set[str], reported: set[str]) -> Ite
     for culprit, by_case in regressions.items():
         changes = sorted(by_case.values(), key=lambda change: -change.ratio)
         # Formats 1 and 2, whose `tensordict_step` has no commit, filed these under torchrl's.
-        is_old = all("commit" not in (change.tensordict_step or {}) for change in changes)
+        is_old = all(c.tensordict_step and "commit" not in c.tensordict_step for c in changes)
         if is_old and _marker("regression", changes[0].commit) in reported:
             continue
         yield _Alert("regression", culprit, wording.title(changes), wording.body(changes))

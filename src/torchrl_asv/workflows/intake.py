@@ -58,17 +58,19 @@ class Intake:
     def _copy(self, artifact: Path, checked: Path) -> None:
         results, stored = self.project.results, self.project.matches.all()
         offered = Matches(artifact).read(untrusted=True)
-        new_matches = (m for m in offered if stored.get(m.commit) != m.tensordict)
+        new_matches = [m for m in offered if stored.get(m.commit) != m.tensordict]
         # The job took all that was stored when it began, which may have been corrected since.
-        matches = [self._match(match) for match in new_matches if not is_superseded(results, match)]
+        stale = {match.commit for match in new_matches if is_superseded(results, match)}
+        matches = [self._match(match) for match in new_matches if match.commit not in stale]
         # A tensordict came out between two runs, and the first to store has matched the commit.
         conflicts = Merge(artifact, results, self.project.say).matched_otherwise()
         for conflict in conflicts.values():
             self.project.say(f"Left out of {artifact.name}: of two runs, {conflict}.")
-        Matches(checked).add(match for match in matches if match.commit not in conflicts)
+        left_out = stale | conflicts.keys()
+        Matches(checked).add(match for match in matches if match.commit not in left_out)
         used: set[LevelKey] = set()
         for path in result_files(artifact):
-            if (run := self._run(path)).commit not in conflicts:
+            if (run := self._run(path)).commit not in left_out:
                 used.update(key for key, *_ in run.paired_times())
                 (checked / path.parent.name).mkdir(exist_ok=True)
                 for file in companions(path):
@@ -76,8 +78,8 @@ class Intake:
         # A level stands for good, so none is taken that no accepted time was made with.
         Levels(checked).add(Levels(artifact).read_untrusted(used))
         for log in (findings.checks, findings.findings):
-            new = map(self._check, log(artifact).read_untrusted(besides=log(results).read()))
-            log(checked).add(c for c in new if not conflicts.keys() & {c.before, c.commit})
+            new = log(artifact).read_untrusted(besides=log(results).read())
+            log(checked).add([self._check(c) for c in new if not left_out & {c.before, c.commit}])
 
     def _run(self, path: Path) -> Run:
         run, description = Run.read(path, untrusted=True), path.with_name(MACHINE_FILE)

@@ -12,7 +12,9 @@ from torchrl_asv.history.origin import Origin
 from torchrl_asv.project import Project
 from torchrl_asv.store.levels import Level, Levels
 from torchrl_asv.store.records import read_records, write_records
-from torchrl_asv.store.runs import result_files
+from torchrl_asv.store.runs import Run, result_files
+from torchrl_asv.store.superseding import supersede
+from torchrl_asv.store.findings import findings
 from torchrl_asv.workflows.branch import ResultsBranch
 from torchrl_asv.workflows.intake import Intake
 
@@ -111,3 +113,13 @@ def test_a_commit_that_another_run_matched_first_costs_only_its_own_results(inta
     intake.take(artifact)
     taken = {path.name for path in result_files(intake.project.results)}
     assert taken == {p.name for p in result_files(STORED) if not p.name.startswith(commit[:8])}
+
+
+def test_numbers_of_a_match_that_has_since_been_superseded_stay_out(intake, artifact):
+    results = shutil.copytree(STORED, intake.project.results)
+    match = next(m for m in intake.project.matches.read() if result_files(results, m.commit))
+    supersede(results, {match.commit: match.tensordict.version}, print)
+    intake.project.matches.settle({match.commit}, ())
+    intake.take(artifact)
+    assert [Run.read(path).names for path in result_files(results, match.commit)] == [[]]
+    assert all(match.commit not in (c.before, c.commit) for c in findings(results).latest())

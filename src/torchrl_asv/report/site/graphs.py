@@ -49,18 +49,29 @@ def jumps(
 
 
 def tensordict_notes(archive: Archive, findings: list[Finding]) -> dict[str, str]:
-    """Returns, by commit, what to say beside a jump there that tensordict has made, or may have."""
-    placed, notes = confirmed(archive, findings), {}
+    """Returns, by commit, what to say beside a jump there that tensordict has made, or may have.
+
+    asv's rows of all cases share a note, so it clears a project only if every jump does.
+    """
+    placed = confirmed(archive, findings)
+    suspects: dict[str, set[str]] = defaultdict(set)
+    moves = {}
     for setup in archive.setups.values():
-        for jump in (jump for own in jumps(archive, setup, placed).values() for jump in own):
-            before, after = map(archive.places.place, jump[:2])
-            if move := move_between(setup, before, after):
-                projects = {c.project for c in placed if (c.before, c.commit) == jump[:2]}
-                if is_same_torchrl(before, after) or projects == {"tensordict"}:
-                    notes[jump.commit] = f"not torchrl, but {move}"
-                elif projects != {"torchrl"}:
-                    notes[jump.commit] = f"or {move}"
-    return notes
+        for (_, case), own in jumps(archive, setup, placed).items():
+            for jump in own:
+                before, after = map(archive.places.place, jump[:2])
+                same = (c for c in placed if (c.before, c.commit, c.case) == (*jump[:2], case))
+                projects: set[str] = {change.project for change in same} or {"both"}
+                if move := move_between(setup, before, after):
+                    moves[jump.commit] = move
+                if not move or is_same_torchrl(before, after):
+                    projects = {"tensordict" if move else "torchrl"}
+                suspects[jump.commit] |= projects
+    return {
+        commit: f"not torchrl, but {move}" if suspects[commit] == {"tensordict"} else f"or {move}"
+        for commit, move in moves.items()
+        if suspects[commit] != {"torchrl"}
+    }
 
 
 def _jump(values: dict[str, float], before: Place, after: Place, log_ratio: float) -> Jump:
