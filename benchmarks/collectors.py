@@ -55,6 +55,7 @@ class Single(_OnSimulator):
     """The collector that runs in the training process."""
 
     version = "1"
+    since = "0.0.1a0"
     params = [ENVS, POLICIES, DEVICES]
     param_names = ["env", "policy", "device"]
 
@@ -70,6 +71,7 @@ class MultiSync(_OnSimulator):
     """Workers that each fill a part of every batch, as on-policy training needs."""
 
     version = "1"
+    since = "0.0.1a0"
     params = [ENVS, WORKER_COUNTS, POLICIES, DEVICES]
     param_names = ["env", "workers", "policy", "device"]
     in_process = False
@@ -87,6 +89,7 @@ class MultiAsync(_OnSimulator):
     """Workers that each deliver whole batches as soon as they have one."""
 
     version = "1"
+    since = "0.0.1a0"
     params = [ENVS, WORKER_COUNTS, POLICIES, DEVICES]
     param_names = ["env", "workers", "policy", "device"]
     in_process = False

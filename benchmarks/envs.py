@@ -57,6 +57,7 @@ class Single(_Rollout):
     """One GymEnv. Its cost per step is under everything else that TorchRL does."""
 
     version = "1"
+    since = "0.0.1a0"
     params = [[CARTPOLE, PENDULUM, PONG], DEVICES]
     param_names = ["env", "device"]
 
@@ -98,6 +99,7 @@ class Transformed(_Rollout):
     """A GymEnv under the transforms that nearly every training script adds."""
 
     version = "1"
+    since = "0.0.4a0"
     params = [[CARTPOLE, PONG]]
     param_names = ["env"]
 
@@ -129,6 +131,7 @@ class Serial(_Rollout):
     """SerialEnv: the cost of batching, with no other process involved."""
 
     version = "1"
+    since = "0.0.1a0"
     params = [[CARTPOLE, PONG], WORKER_COUNTS, DEVICES]
     param_names = ["env", "workers", "device"]
 
@@ -145,6 +148,7 @@ class Parallel(_Rollout):
     """ParallelEnv: one process an env, in step through shared memory."""
 
     version = "1"
+    since = "0.0.1a0"
     params = [[CARTPOLE, PONG], WORKER_COUNTS, DEVICES]
     param_names = ["env", "workers", "device"]
     in_process = False
@@ -167,6 +171,7 @@ class MultiThreaded(_Rollout):
     """MultiThreadedEnv: EnvPool's C++ threads behind TorchRL's interface."""
 
     version = "1"
+    since = "0.0.4b0"
     params = [[CARTPOLE, PONG, POOLED_CHEETAH], WORKER_COUNTS, DEVICES]
     param_names = ["env", "workers", "device"]
     needs = ("envpool",)

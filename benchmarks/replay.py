@@ -262,7 +262,7 @@ class ItemStorage(_Numbered):
     """The storages that keep each frame by itself: stacked lazily, or compressed with zlib."""
 
     version = "1"
-    since = "0.7.1"
+    since = "0.7.0"
     params = [["LazyStackStorage", "CompressedListStorage"]]
     param_names = ["storage"]
 

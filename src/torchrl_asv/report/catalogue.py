@@ -15,7 +15,7 @@ Made by `torchrl-asv catalogue > docs/benchmarks.md`. A test fails when it is ou
 
 Lower is better in every series. A method `time_x` brings the series `track_x_calls`,
 `track_x_operators` and `track_x_overhead` where they are listed. "From" is the first release on
-which the class gives numbers, though some of its cases may begin later, and a few earlier.
+which the class is meant to give numbers. Some of its cases may begin later.
 "By default" is what [the core selection](running.md#choosing-benchmarks) takes of it.
 [What the workloads do](workloads.md) has the details."""
 
