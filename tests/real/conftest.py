@@ -27,12 +27,7 @@ def open_resolver(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def releases(request, open_resolver, worker_id):
-    # On a fresh clone the second worker would only wait for the first to install and compile.
-    if worker_id == "gw1" and any("test_peers" in item.nodeid for item in request.session.items):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("TORCHRL_ASV_STACK", "peers")
-            open_resolver("pypi")
+def releases(open_resolver):
     return open_resolver("pypi")
 
 

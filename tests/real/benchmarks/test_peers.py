@@ -1,5 +1,6 @@
 """RLlib, in its own stack."""
 
+import pytest
 from helpers import ENV_DIR
 
 CASES = r"peers.(CartPole|Vmas.*, 10\)|Policy.time_(policy|data).*lstm)"
@@ -10,6 +11,7 @@ def test_the_main_stack_has_no_ray_and_says_how_to_get_it(on_git, repo, stack):
     assert "TORCHRL_ASV_STACK=peers" in on_git.asv("run", f"{repo.mended}^!", "-b", "peers.Cart")
 
 
+@pytest.mark.slow
 def test_both_libraries_give_numbers_and_nothing_is_left_running(on_git, repo, stack):
     on_git.asv("run", f"{repo.mended}^!", "-b", CASES, TORCHRL_ASV_STACK="peers")
     timings = (
