@@ -116,12 +116,7 @@ class PPO(_Loop):
         return frames, self.learn(self.UPDATES)
 
 
-class SAC(_Loop):
-    """Collect 32 frames into a buffer, and learn from four batches of 256."""
-
-    version = "1"
-    core = False
-
+class _SAC(_Loop):
     FRAMES, UPDATES = 32, 4
 
     def setup(self, device: str) -> None:
@@ -132,8 +127,16 @@ class SAC(_Loop):
         require_device(device)
         actor = networks.gaussian_actor(FEATURES, ACTIONS).to(device)
         loss = SACLoss(actor, networks.action_value(FEATURES, ACTIONS).to(device))
-        self.prepare(actor, loss, _buffer(10_000, networks.BATCH_SIZE, device), self.FRAMES, device)
+        self.buffer = _buffer(10_000, networks.BATCH_SIZE, device)
+        self.prepare(actor, loss, self.buffer, self.FRAMES, device)
         self.targets = SoftUpdate(loss, eps=0.995)
+
+
+class SAC(_SAC):
+    """Collect 32 frames into a buffer, and learn from four batches of 256."""
+
+    version = "1"
+    core = False
 
     def step(self) -> None:
         super().step()
@@ -145,25 +148,16 @@ class SAC(_Loop):
         return frames, self.learn(self.UPDATES)
 
 
-class Trainer(_Loop):
+class Trainer(_SAC):
     """SAC under TorchRL's Trainer, whose hooks fill the buffer, sample and move the targets."""
 
     version = "1"
     core = False
 
-    FRAMES, UPDATES = 32, 4
-
     def setup(self, device: str) -> None:
         from torchrl import trainers
-        from torchrl.objectives import SACLoss, SoftUpdate
 
-        from .support import networks
-
-        require_device(device)
-        actor = networks.gaussian_actor(FEATURES, ACTIONS).to(device)
-        loss = SACLoss(actor, networks.action_value(FEATURES, ACTIONS).to(device))
-        buffer = _buffer(10_000, networks.BATCH_SIZE, device)
-        self.prepare(actor, loss, buffer, self.FRAMES, device)
+        super().setup(device)
         self.trainer = trainers.Trainer(
             collector=_OneBatch(self.collector, self.batches),
             total_frames=2**62,
@@ -173,8 +167,8 @@ class Trainer(_Loop):
             optimizer=self.optimizer,
             progress_bar=False,
         )
-        trainers.ReplayBufferTrainer(buffer, flatten_tensordicts=False).register(self.trainer)
-        self.trainer.register_op("post_optim", SoftUpdate(loss, eps=0.995).step)
+        trainers.ReplayBufferTrainer(self.buffer, flatten_tensordicts=False).register(self.trainer)
+        self.trainer.register_op("post_optim", self.targets.step)
 
     def time_train(self, device: str) -> int:
         before = self.trainer.collected_frames

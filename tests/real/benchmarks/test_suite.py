@@ -16,7 +16,7 @@ MACHINE_LIMITS = ("no GPU", "a core on", "of memory", "opt-in stack")
 # These take 10 to 30 s each. Every class and every pipeline runs in some other case or test.
 COSTLY = re.compile(
     r"30000|Peak.*(Parallel|Multi)|Growth.*(Parallel|Multi)|First.*(Par|Async)|Compiled.*PPO"
-    r"|Pong.*, (8|16), |\(10000000, .0, .compiled"
+    r"|Pong.*, (8|16), |\(10000000|_compiled"
 )
 
 

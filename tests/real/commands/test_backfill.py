@@ -16,6 +16,7 @@ def measured(screen):
     return int(re.search(r"Measured (\d+) build", screen)[1])
 
 
+@pytest.mark.slow
 def test_two_shards_merge_into_the_whole_and_no_build_is_measured_twice(tmp_path, planted):
     one, other = (Workspace(tmp_path / name, planted) for name in ("one", "other"))
     args = ("backfill", "adds-waiting..last", "-b", SINGLE_CALLS)

@@ -46,4 +46,6 @@ def test_a_sample_opens_whole(tmp_path, sample):
     assert len(shown("steps")) == sum(
         not f.get("superseded") for f in read_records(sample / "findings.jsonl")
     )
-    assert "envs.Transformed.time_rollout" in workspace.asv("compare", "v0.6.0", "v0.7.0")
+    (commit,) = (commit for commit, run in runs.items() if run["label"] == "v0.6.0")
+    machine = f"--machine={result_files(sample, commit)[0].parent.name}"
+    assert "envs.Transformed.time_rollout" in workspace.asv("compare", "v0.6.0", "v0.7.0", machine)

@@ -86,6 +86,7 @@ def test_nights_catch_up_and_report_a_regression_once(actions, github, clone, re
     assert len(github.issues) == 4
 
 
+@pytest.mark.slow
 def test_a_backfill_stores_its_shards_and_refuses_a_forged_one(actions, repo):
     assert actions.run("backfill.yml", shards="257")["plan"] == "failure"
     assert "from 1 to 256" in actions.log
@@ -115,6 +116,7 @@ def open_pull_request(actions, clone):
     return own, head
 
 
+@pytest.mark.slow
 def test_a_fork_is_measured_at_the_labelled_commit_and_answered_afterwards(actions, github, clone):
     own, head = open_pull_request(actions, clone)
     github.pulls["fork:it's/$(faster)"] = 12

@@ -60,7 +60,12 @@ def tensordict_notes(archive: Archive, findings: list[Finding]) -> dict[str, str
         for (_, case), own in jumps(archive, setup, placed).items():
             for jump in own:
                 before, after = map(archive.places.place, jump[:2])
-                same = (c for c in placed if (c.before, c.commit, c.case) == (*jump[:2], case))
+                # A timing's verdict holds for its counts too.
+                work = archive.cases[case].work
+                here = (c for c in placed if (c.before, c.commit) == jump[:2])
+                same = (
+                    c for c in here if c.case is not None and archive.cases[c.case].work == work
+                )
                 projects: set[str] = {change.project for change in same} or {"both"}
                 if move := move_between(setup, before, after):
                     moves[jump.commit] = move
