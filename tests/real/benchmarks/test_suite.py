@@ -108,15 +108,16 @@ def test_counts_repeat_where_type_checks_depend_on_addresses(stack, release, ben
     assert len(counts) == 1
 
 
-def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path):
-    # Each takes long to compile, and one class shows the rule.
-    slow = re.compile(r"Compiled\.|_compiled_")
-    for benchmark in (b for b in benchmarks if "series" in b and not slow.search(b["name"])):
+@pytest.mark.parametrize("costly", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_every_derived_series_gives_a_number(stack, newest, benchmarks, tmp_path, costly):
+    compiling = re.compile(r"Compiled\.|_compiled_")
+    derived = (b for b in benchmarks if "series" in b)
+    for benchmark in (b for b in derived if bool(compiling.search(b["name"])) == costly):
         value = track(stack, newest, suite.cases_of(benchmark)[0], tmp_path)
         if benchmark["series"] == "overhead":
             assert len(value["samples"]) == 10
             assert min(value["samples"]) > 0
-        elif re.search(r"(Compiled|Checkpoint).*_operators", benchmark["name"]):
+        elif re.search(r"([Cc]ompiled|Checkpoint).*_operators", benchmark["name"]):
             assert math.isnan(value)
         else:
             assert value > 0 or benchmark["series"] == "operators", benchmark["name"]
