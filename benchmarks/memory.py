@@ -1,13 +1,12 @@
 """The memory of a whole process tree. asv's own `peakmem_` would miss the workers."""
 
 import gc
-from typing import Any
 
 from torchrl_asv_runtime.case import Case
 from torchrl_asv_runtime.counting import count_tensors_in_cycles
 from torchrl_asv_runtime.workload import Workload, expect, grid, per
 
-from . import collectors, envs, tensordicts, training
+from . import tensordicts
 from .support import pipelines
 from .support.simulators import CARTPOLE, PONG
 
@@ -86,14 +85,6 @@ class Cycles(Workload):
     noise_floor = 0.1
     core = False
 
-    IN_PROCESS: dict[str, tuple[Any, str, tuple[object, ...]]] = {
-        "TransformedEnv": (envs.Transformed, "time_rollout", (CARTPOLE,)),
-        "SerialEnv": (envs.Serial, "time_rollout", (CARTPOLE, 2, "cpu")),
-        "Collector": (collectors.Single, "time_collect", (CARTPOLE, "mlp", "cpu")),
-        "PPO": (training.PPO, "time_loop", ("cpu",)),
-        "SAC": (training.SAC, "time_loop", ("cpu",)),
-    }
-
     @per("operation")
     def track_operation(self, work: str) -> float:
         from .support.operations import make_operation
@@ -110,18 +101,15 @@ class Cycles(Workload):
         return count_tensors_in_cycles(use_and_drop)
 
     @per("1,000 frames")
-    @grid([*pipelines.PIPELINES, *IN_PROCESS])
+    @grid([*pipelines.PIPELINES, *pipelines.OTHERS])
     def track_pipeline(self, work: str) -> float:
         return 1000 * count_tensors_in_cycles(lambda: self.case.verify(self.case.work()))
 
     def setup(self, work: str) -> None:
-        if work in self.IN_PROCESS:
-            workload, method, params = self.IN_PROCESS[work]
-            self.case = Case(workload(), method, params)
-        elif work in pipelines.PIPELINES:
-            self.case = pipelines.pipeline(work, CARTPOLE)
-        else:
+        if work in tensordicts.OPERATIONS:
             # So that it skips here if this version lacks the operation.
             self.case = Case(tensordicts.Operation(), "time_call", (work,))
+        else:
+            self.case = pipelines.pipeline(work, CARTPOLE)
         self.case.open()
         self.defer(self.case.close)

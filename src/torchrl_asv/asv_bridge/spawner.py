@@ -109,7 +109,7 @@ class HostSpawner(runner.Spawner):
                 # Whatever may be due to the company is tried again alone, in its turn.
                 with contextlib.suppress(JobError):
                     reply = beside.receive(timeout)
-                    if "of memory" not in (reply["skipped"] or ""):
+                    if not _is_lack_of_memory(reply["skipped"] or ""):
                         self._ahead[other] = reply, beside.output
             return job.receive(timeout), job.output
 
@@ -137,7 +137,7 @@ class HostSpawner(runner.Spawner):
             absence, output = error.absences[-1], made[-1].output.get("head", "")
             # One copy may fit in memory where two don't.
             if absence.side == "base" or (
-                absence.kind == "skipped" and "of memory" in absence.reason
+                absence.kind == "skipped" and _is_lack_of_memory(absence.reason)
             ):
                 installation.unpaired[case.id] = (
                     f"{absence.kind} beside the reference: {absence.reason}"
@@ -155,6 +155,11 @@ class HostSpawner(runner.Spawner):
             made[-1].output["head"],
             0,
         )
+
+
+def _is_lack_of_memory(skip_reason: str) -> bool:
+    """Says whether `require_memory` gave this reason, so that the case may yet run alone."""
+    return "of memory" in skip_reason
 
 
 def install() -> None:
