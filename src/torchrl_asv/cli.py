@@ -9,6 +9,7 @@ from torchrl_asv.commands.common import run
 from torchrl_asv.commands.compare import compare
 from torchrl_asv.commands.merge import merge
 from torchrl_asv.commands.quickstart import quickstart
+from torchrl_asv.commands.remap import remap
 
 app = typer.Typer(
     help="Performance history of TorchRL. TORCHRL_SOURCE selects the history: see the README.",
@@ -19,6 +20,7 @@ app = typer.Typer(
 for command in (quickstart, compare, blame, backfill, merge):
     app.command()(command)
 app.command("catalogue")(print_catalogue)
+app.command("map")(remap)
 
 
 def main() -> None:

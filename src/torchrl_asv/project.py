@@ -168,6 +168,11 @@ class Project:
         """Where an unfinished search keeps what it has measured."""
         return self._cache_root / "journals"
 
+    @property
+    def reach_map(self) -> Path:
+        """Where this machine keeps the traces that it adds to the shipped ones."""
+        return self._cache_root / "reach.json.gz"
+
     def resolver(self, stack: Stack) -> Resolver:
         return Resolver(
             self.history,

@@ -10,3 +10,5 @@ if __name__ == "__main__":
 elif __name__ == "__mp_main__":
     # A spawned worker imports its parent's main module first, and TorchRL straight after.
     importlib.import_module(f"{sys.argv[1]}.support.compat").apply_shims()
+    importlib.import_module("torchrl_asv_runtime.profiling").allow_if_asked()
+    importlib.import_module("torchrl_asv_runtime.tracing").start_if_asked()

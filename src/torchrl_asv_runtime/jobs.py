@@ -16,7 +16,7 @@ from typing import Any
 from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
 from asv_runner.run import _run
 
-from . import counting, needs, process, suite, workers
+from . import counting, needs, process, profiling, suite, tracing, workers
 from .asv_types import WorkloadBenchmark
 from .case import Case
 from .skips import COPIES_VARIABLE, Skip
@@ -107,6 +107,7 @@ def run(
         os.environ[COPIES_VARIABLE] = str(copies)
     benchmark = get_benchmark_from_name(SUITE, case_id)
     _choose_process(benchmark, channel, "run", args)
+    _fork_workers_if_warm(benchmark)
     result = Path("result.json").resolve()
     os.chdir(cwd)
     _run([SUITE, case_id, settings, profile, str(result)])
@@ -114,15 +115,24 @@ def run(
 
 
 @job
-def serve(channel: Channel, case_id: str) -> None:
-    """Set one case up, then measure it whenever asked, in turns with another copy."""
+def serve(channel: Channel, case_id: str, traced: bool = False, profiler: int = 0) -> None:
+    """Set one case up, then measure it whenever asked, in turns with another copy.
+
+    `traced` logs the functions that run. `profiler` is the process whose child will profile it.
+    """
     os.environ[COPIES_VARIABLE] = "2"
     benchmark = get_benchmark_from_name(SUITE, case_id)
     if not isinstance(benchmark, WorkloadBenchmark):
         channel.tell(skipped="it is not a Workload, so it can't run in bursts")
         return
-    _choose_process(benchmark, channel, "serve", {"case_id": case_id})
+    args = {"case_id": case_id, "traced": traced, "profiler": profiler}
+    _choose_process(benchmark, channel, "serve", args)
     case = benchmark.case()
+    if traced:
+        tracing.start(case)
+    if profiler:
+        profiling.prepare(case, profiler)
+    _fork_workers_if_warm(benchmark)
     try:
         case.open()
     except Skip as skip:
@@ -131,28 +141,39 @@ def serve(channel: Channel, case_id: str) -> None:
     try:
         channel.tell(skipped=None)
         while (request := channel.listen())["do"] != "close":
-            if request["do"] == "count":
-                try:
-                    channel.tell(functions=counting.count_calls_by_function(case))
-                except Skip:
-                    channel.tell(functions=None)
-            else:
-                case.drain()
-                channel.tell(value=case.sample(request["bursts"]))
+            channel.tell(**_answer(case, request))
     finally:
         case.close()
     channel.tell()
 
 
-def _choose_process(benchmark: Any, channel: Channel, name: str, args: dict[str, str]) -> None:
+def _answer(case: Case, request: dict[str, Any]) -> dict[str, Any]:
+    if request["do"] == "count":
+        try:
+            return {"functions": counting.count_calls_by_function(case)}
+        except Skip:
+            return {"functions": None}
+    case.drain()
+    if request["do"] == "trace":
+        return tracing.trace_burst(case)
+    if request["do"] == "repeat":
+        return {"bursts": case.bursts_lasting(request["seconds"])}
+    return {"value": case.sample(request["bursts"])}
+
+
+def _fork_workers_if_warm(benchmark: Any) -> None:
+    has_workers = isinstance(benchmark, WorkloadBenchmark) and not benchmark.in_process
+    if has_workers and sys.argv[0] != COLD_START:
+        workers.start_fork_server()
+
+
+def _choose_process(benchmark: Any, channel: Channel, name: str, args: dict[str, Any]) -> None:
     """Stay in this fork of a warm host, or start over as an interpreter of its own."""
     if sys.argv[0] == COLD_START:
         return
     case = benchmark.case() if isinstance(benchmark, WorkloadBenchmark) else None
     added = needs.added_folders(needs.packages(case.workload, case.params)) if case else []
     if case and not added and not _needs_cold_start(case):
-        if not benchmark.in_process:
-            workers.start_fork_server()
         return
     # TorchRL looks for simulators as it is imported, so a warm host would not see an added one.
     for folder in added:

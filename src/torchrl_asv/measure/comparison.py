@@ -13,6 +13,8 @@ from torchrl_asv.measure.calls import compare_calls
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.outcome import Absence, CallChange, Comparison, Outcome, Version
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
+from torchrl_asv.measure.profile import Recording, compare_recordings
+from torchrl_asv.measure.profiler import NotProfiledError
 from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample, Trial, follow_up, run_pairs
 from torchrl_asv.measure.statistics import MIN_PAIRS
 from torchrl_asv.processes.deadline import Deadline
@@ -25,9 +27,16 @@ START_SECONDS, FIRST_SECONDS_A_CASE = 9, 6
 SMALLEST_BUDGET_SECONDS = 20
 # The part of a budget that is left for Python's own start, ending the processes and the reports.
 CLOSING_SECONDS = 2
+# Where one regression answers the question, the other cases get no more pairs than this.
+PAIRS_AFTER_A_REGRESSION = 6
+# In place of the number of a pair.
+PROFILING = -1
 
-# Called with the number of the pair (0 for the counts), the next case, and how many are open.
+# Called with the number of the pair (0 for the counts, or PROFILING), a case, and how many are open.
 Progress = Callable[[int, Case, int], None]
+# Of the base and the head, or else why there are none.
+Recordings = tuple[Recording, Recording] | str
+_OUT_OF_TIME = "The budget ran out before it was profiled."
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,10 @@ class Settings:
     counts_only: bool = False
     # How much of the budget the caller has used already.
     spent: float = 0
+    # Whether each change in time is profiled.
+    profile: bool = False
+    # Whether to give up the close calls once a case has regressed.
+    stop_at_regression: bool = False
 
     def budget_for(self, cases: int) -> float:
         return self.budget or max(MIN_BUDGET_SECONDS, BUDGET_SECONDS_A_CASE * cases)
@@ -68,6 +81,7 @@ class _Run:
         self.uncounted: dict[Case | None, tuple[Absence, ...]] = {}
         self.trials: dict[Case, Trial] = {}
         self.seconds: dict[Case, float] = defaultdict(float)
+        self.recordings: dict[Case, Recordings] = {}
 
     def count(self, cases: Sequence[Case]) -> None:
         # Pair 0 always hashes strings alike, so these counts repeat from run to run.
@@ -98,6 +112,19 @@ class _Run:
             # Outside the main thread, no alarm can end the work.
             if pairs >= MIN_PAIRS and not self._limit.left:
                 break
+            if not most:
+                self.record()
+                is_answered = self._settings.stop_at_regression and self._has_regression()
+                if is_answered and pairs >= PAIRS_AFTER_A_REGRESSION:
+                    break
+
+    def record(self, also_open: bool = False) -> None:
+        """Profiles the changes that have no profile yet. `also_open`: sampling is over."""
+        for case, trial in self.trials.items():
+            is_due = case not in self.recordings and (also_open or not trial.is_open)
+            if self._settings.profile and is_due and has_changed_in_time(trial.outcome()):
+                self._progress(PROFILING, case, 0)
+                self.recordings[case] = record(self._pair(0), case)
 
     def threshold(self, case: Case) -> float:
         return self._settings.threshold or case.threshold
@@ -109,6 +136,8 @@ class _Run:
             return Outcome(case, self.threshold(case), calls=calls, absences=absences, timed=False)
         trial = self.trials.get(case) or Trial(case, self.threshold(case), 1)
         outcome = replace(trial.outcome(), calls=calls)
+        if self._settings.profile and has_changed_in_time(outcome):
+            return with_profile(outcome, self.recordings.get(case, _OUT_OF_TIME))
         if outcome.verdict != "unknown":
             return outcome
         unsampled = [t for t in self.trials.values() if t.is_open and len(t.samples) < MIN_PAIRS]
@@ -121,6 +150,9 @@ class _Run:
             a_round = sum(self.seconds[t.case] / len(t.samples) for t in rivals)
             more = FIRST_SECONDS_A_CASE * len(unsampled) + (pairs - len(trial.samples)) * a_round
         return replace(outcome, budget_to_settle=math.ceil((elapsed + more) / 10) * 10)
+
+    def _has_regression(self) -> bool:
+        return any(not t.is_open and t.outcome().is_regression for t in self.trials.values())
 
     def _have_calls_moved(self, case: Case) -> bool:
         calls = self.calls.get(case.counted)
@@ -154,9 +186,13 @@ def compare(
             run.count(cases)
             if not settings.counts_only:
                 run.start_trials(cases)
+                run.record()
         if limit.left:
             with limit.enforced():
                 run.sample(list(run.trials.values()))
+        if limit.left or not settings.is_limit:
+            with (limit if settings.is_limit else Deadline(None)).enforced():
+                run.record(also_open=True)
     outcomes = tuple(run.outcome(case, settings.spent + limit.elapsed) for case in cases)
     return Comparison(describe(base), describe(head), outcomes, limit.elapsed)
 
@@ -173,6 +209,28 @@ def count_calls(pair: Pair, case: Case) -> CallChange | None:
     with contextlib.suppress(NotMeasuredError):
         return _count(pair, case.counted) if case.counted else None
     return None
+
+
+def has_changed_in_time(outcome: Outcome) -> bool:
+    return outcome.has_changed and outcome.case.unit == "seconds"
+
+
+def record(pair: Pair, case: Case) -> Recordings:
+    try:
+        sides = pair.record(case)
+    except NotProfiledError as error:
+        return str(error)
+    except NotMeasuredError as error:
+        return f"It failed under the profiler: {error.absences[0].reason}"
+    return sides["base"], sides["head"]
+
+
+def with_profile(outcome: Outcome, recordings: Recordings) -> Outcome:
+    if isinstance(recordings, str):
+        return replace(outcome, not_profiled=recordings)
+    assert outcome.base_value and outcome.estimate
+    seconds = outcome.base_value, outcome.base_value * outcome.estimate.ratio
+    return replace(outcome, profile=compare_recordings(*recordings, seconds))
 
 
 def describe(build: Build) -> Version:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from torchrl_asv.measure.review import Review
 from torchrl_asv.measure.statistics import Estimate
 from torchrl_asv.suite import Case
 
@@ -49,6 +50,38 @@ class CallChange:
 
 
 @dataclass(frozen=True)
+class FunctionTime(Function):
+    """A function with the seconds per unit of work that are laid on it. Workers' are summed."""
+
+    base: float
+    head: float
+    process: Literal["main", "worker"]
+    # The side whose file and line these are: the head, unless it was seen only on the base.
+    side: SideName = "head"
+
+
+@dataclass(frozen=True)
+class StackTime:
+    """The seconds per unit of work in the last function of a stack, for a flame graph."""
+
+    lane: str
+    stack: tuple[Function, ...]
+    base: float
+    head: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    # Largest difference first.
+    functions: tuple[FunctionTime, ...]
+    # Those that moved only because they wait for another process or thread.
+    waiting: tuple[FunctionTime, ...]
+    # In the timed work of the main thread, on the base and the head.
+    samples: tuple[int, int]
+    stacks: tuple[StackTime, ...] = ()
+
+
+@dataclass(frozen=True)
 class Absence:
     """Why one side gave no measurement."""
 
@@ -73,6 +106,9 @@ class Outcome:
     timed: bool = True
     # For `unknown`: the budget in seconds that should give a verdict, if one can.
     budget_to_settle: float | None = None
+    # For a change in time: where the time went, or else why that is not known.
+    profile: Profile | None = None
+    not_profiled: str | None = None
 
     @property
     def verdict(self) -> str:
@@ -98,7 +134,7 @@ class Version:
     label: str
     commit: str | None
     torchrl: str
-    # None if it is inside torchrl.
+    # None if it is inside torchrl, and empty if nothing had to be built.
     tensordict: str | None
 
 
@@ -108,6 +144,8 @@ class Comparison:
     head: Version
     outcomes: tuple[Outcome, ...]
     seconds: float
+    # None unless the cases were chosen from the diff.
+    review: Review | None = None
 
     @property
     def regressions(self) -> list[Outcome]:
@@ -122,4 +160,4 @@ class Comparison:
         if self.regressions:
             return 1
         has_answer = (o.estimate if o.timed else o.calls for o in self.outcomes)
-        return 0 if any(has_answer) else 2
+        return 0 if any(has_answer) or (self.review and not self.outcomes) else 2

@@ -7,12 +7,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
+from torchrl_asv.measure import profiler
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.outcome import Absence, SideName
+from torchrl_asv.measure.profile import Recording, read_threads
 from torchrl_asv.processes.host import Job, JobError
 from torchrl_asv.suite import Case
 from torchrl_asv_runtime.turns import take_turns
@@ -23,6 +26,8 @@ MIN_TURN_SECONDS = 0.02
 LEAST_TURNS = 4
 # Each pair is forked anew. After this many, the builds are imported anew too, with another seed.
 PAIRS_AN_IMPORT = 12
+# For each side.
+PROFILE_SECONDS = 4
 
 Turns = dict[SideName, list[float]]
 
@@ -42,13 +47,23 @@ class _Side:
     def ask(self, **request: object) -> Any:
         """Returns the side's reply. Its whole process group is paused until it is asked."""
         self.job.resume()
-        try:
-            reply = self.job.ask(request, self.timeout)
-        except JobError as error:
-            raise NotMeasuredError(Absence(self.name, "failed", str(error))) from None
+        reply = self._reply(request)
         if request["do"] != "close":
             self.job.pause()
         return reply
+
+    def record(self, scratch: Path, build: Build) -> Recording:
+        self.job.resume()
+        work = partial(self._reply, {"do": "repeat", "seconds": PROFILE_SECONDS})
+        threads = profiler.record(self.job.pid, scratch, work)
+        self.job.pause()
+        return read_threads(threads, self.job.pid, build.path)
+
+    def _reply(self, request: dict[str, object]) -> Any:
+        try:
+            return self.job.ask(request, self.timeout + PROFILE_SECONDS * ("seconds" in request))
+        except JobError as error:
+            raise NotMeasuredError(Absence(self.name, "failed", str(error))) from None
 
     def sample(self, bursts: int) -> float:
         return float(self.ask(do="sample", bursts=bursts)["value"])
@@ -128,6 +143,18 @@ class Pair:
         with self._open(case) as sides:
             return {side.name: side.ask(do="count")["functions"] for side in sides}
 
+    def trace(self, case: Case) -> dict[SideName, dict[str, Any]]:
+        """Returns the functions that each side runs, with their weights."""
+        with self._open(case, traced=True) as sides:
+            return {side.name: side.ask(do="trace") for side in sides}
+
+    def record(self, case: Case) -> dict[SideName, Recording]:
+        """Profiles one side after the other, or raises NotProfiledError."""
+        with self._open(case, profiler=os.getpid()) as sides:
+            builds = self._builds
+            scratch = self._hosts.get(builds["base"]).scratch
+            return {side.name: side.record(scratch, builds[side.name]) for side in sides}
+
     def _share_a_core(self, sides: list[_Side]) -> None:
         """Pins single threads to one core. Else one side may get a busier or a slower one."""
         if all(side.job.is_one_thread for side in sides):
@@ -139,7 +166,7 @@ class Pair:
                     os.sched_setaffinity(side.job.pid, [core])
 
     @contextlib.contextmanager
-    def _open(self, case: Case, head_case: Case | None = None) -> Iterator[list[_Side]]:
+    def _open(self, case: Case, head_case: Case | None = None, **options: object) -> Iterator[list[_Side]]:
         seed, timeout = self._number // PAIRS_AN_IMPORT, case.timeout or self._timeout
         hosts = {name: self._hosts.get(build, seed) for name, build in self._builds.items()}
         sides: list[_Side] = []
@@ -149,7 +176,7 @@ class Pair:
             for name, host in hosts.items():
                 own = (head_case or case) if name == "head" else case
                 try:
-                    job = host.start(self._hosts.stack.job("serve"), case_id=own.id)
+                    job = host.start(self._hosts.stack.job("serve"), case_id=own.id, **options)
                     sides.append(_Side(name, jobs.enter_context(job), timeout))
                 except JobError as error:
                     absences.append(Absence(name, "failed", str(error)))

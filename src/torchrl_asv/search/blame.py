@@ -97,7 +97,7 @@ class Blame:
             self.links.changes(span.before, span.commit, len(candidates) == 1),
             self.links.pull_request_of(span.commit) if is_named else None,
             candidates,
-            replace(found.outcome, calls=probe.call_change(*sides)),
+            probe.profiled(replace(found.outcome, calls=probe.call_change(*sides)), *sides),
             cause,
         )
 

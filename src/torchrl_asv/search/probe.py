@@ -7,8 +7,9 @@ from functools import cached_property
 from torchrl_asv.build.builds import Build
 from torchrl_asv.errors import BuildError, is_machines_fault
 from torchrl_asv.measure.calls import compare_calls
+from torchrl_asv.measure.comparison import record, with_profile
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.outcome import CallChange
+from torchrl_asv.measure.outcome import CallChange, Outcome
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
 from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample
 from torchrl_asv.resolve.resolver import Resolver
@@ -79,6 +80,13 @@ class CaseProbe:
     def call_change(self, base: Side, head: Side) -> CallChange | None:
         counted, before, after = self.case.counted, self._functions(base), self._functions(head)
         return compare_calls(counted, before, after) if counted and before and after else None
+
+    def profiled(self, change: Outcome, base: Side, head: Side) -> Outcome:
+        if self.case.unit != "seconds":
+            return change
+        self.context.show(f"{self.case}: profiling {self.context.name(head)}")
+        with self.context.pair(base, head, 0) as pair:
+            return with_profile(change, record(pair, self.case))
 
     def sample(self, base: Side, head: Side, number: int) -> Sample:
         context, case = self.context, self.case

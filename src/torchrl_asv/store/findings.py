@@ -77,6 +77,16 @@ class Calls(Model):
     functions: Annotated[list[CalledFunction], if_untrusted(list[Any], max_length=100)]
 
 
+class ProfiledFunction(Caller):
+    base: Amount
+    head: Amount
+    process: Literal["main", "worker"]
+
+
+class Profile(Model):
+    functions: Annotated[list[ProfiledFunction], if_untrusted(list[Any], max_length=100)]
+
+
 class Versions(Model):
     """Two versions of tensordict. None stands for the one inside an early torchrl."""
 
@@ -114,6 +124,8 @@ class Finding(Check):
     tensordict_step: NarrowedVersions | None
     tensordict: Versions | None = None
     bridge: Attribution | None = None
+    profile: Profile | None = None
+    not_profiled: str | None = None
     subject: str = ""
     date: int = 0
     url: str = ""

@@ -1,0 +1,165 @@
+"""Where the time went: lays each side's samples on functions, and finds those that moved.
+
+Samples give only shares. The paired run gives the seconds, so the machine's speed while it was
+profiled doesn't matter.
+"""
+
+import functools
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from torchrl_asv.history.modules import Module
+from torchrl_asv.measure.outcome import Function, FunctionTime, Profile, StackTime
+from torchrl_asv.measure.profiler import Frame, NotProfiledError, Thread
+
+FUNCTIONS_SHOWN = 8
+FEWEST_SAMPLES = 50
+# A difference is listed if it is this many times the error of its sampling.
+LEAST_DEVIATIONS = 3
+# A wait is for the other side if that side's work moved by this share of it.
+EXPLAINING_SHARE = 0.4
+# Below this, most of what other processes did belongs to no timed work.
+LEAST_TIMED_SHARE = 0.5
+_MARKS = "torchrl_asv_runtime/profiling.py"
+_RUNTIME = re.compile(r"/torchrl_asv_runtime/|/runpy\.py$|^<frozen ")
+_BLOCKING = re.compile(
+    r"/lib/python[\d.]+/(selectors|threading|queue|concurrent/futures/_base"
+    r"|multiprocessing/(synchronize|popen_fork))\.py:(select|wait|wait_for|acquire|poll|__enter__)$"
+    r"|/multiprocessing/(connection\.py:_recv|queues\.py:get)$"
+)
+_WAITS = re.compile(r"(^|_)wait(_|$)")
+
+Lane = Literal["main thread", "other threads", "workers"]
+# How a sample spends its time: at work, in a sleep, or until another thread or process is ready.
+State = Literal["work", "sleep", "wait"]
+
+
+class _Sample(NamedTuple):
+    lane: Lane
+    # Outermost first. The last is the one that the time is laid on.
+    stack: tuple[Function, ...]
+    state: State
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One side's samples. Those of its main thread's timed work are the measure of the rest."""
+
+    samples: Counter[_Sample]
+    timed: int
+
+
+def read_threads(threads: Sequence[Thread], main: int, build: Path) -> Recording:
+    """Lays each sample on its innermost function of TorchRL or tensordict."""
+    describe = _Describer(build)
+    samples: Counter[_Sample] = Counter()
+    timed = untimed = 0
+    for thread in threads:
+        is_marked = any(f.file.endswith(_MARKS) for stack in thread.stacks for f in stack)
+        lane: Lane = "main thread" if is_marked else "other threads"
+        lane = lane if thread.pid == main else "workers"
+        for stack, count in thread.stacks.items():
+            marks = [i for i, frame in enumerate(stack) if frame.file.endswith(_MARKS)]
+            marks = [i for i in marks if stack[i].name in ("timed", "untimed")]
+            if lane == "main thread":
+                if not (marks and stack[marks[-1]].name == "timed"):
+                    untimed += count
+                    continue
+                timed += count
+            if sample := describe.sample(lane, stack[marks[-1] + 1 :] if marks else stack):
+                samples[sample] += count
+    if timed < FEWEST_SAMPLES:
+        raise NotProfiledError(f"Only {timed} samples fell into its timed work.")
+    if timed < LEAST_TIMED_SHARE * (timed + untimed):
+        samples = Counter({s: n for s, n in samples.items() if s.lane == "main thread"})
+    return Recording(samples, timed)
+
+
+class _Describer:
+    def __init__(self, build: Path) -> None:
+        self._root = f"{build}/"
+        self._module = functools.cache(lambda file: Module(Path(file).read_bytes()))
+        self._function = functools.cache(self._describe)
+
+    def sample(self, lane: Lane, stack: Sequence[Frame]) -> _Sample | None:
+        ours = [f for f in stack if f.file.startswith(self._root) and f.file.endswith(".py")]
+        # Such as a backward pass that the benchmark starts itself.
+        outside = [f for f in stack if not _RUNTIME.search(f.file) and lane == "main thread"]
+        if not (frames := ours or outside[:1]):
+            return None
+        last, innermost = frames[-1], stack[-1]
+        state: State = "work"
+        if _BLOCKING.search(f"{innermost.file}:{innermost.name}") or _WAITS.search(last.name):
+            state = "wait"
+        elif ours and b"sleep(" in b"".join(self._module(last.file).lines[last.line - 1 : last.line]):
+            state = "sleep"
+        functions = [self._function(frame) for frame in frames]
+        # A comprehension is a frame of its own, but no function.
+        distinct = (f for i, f in enumerate(functions) if functions[i - 1 : i] != [f] or i == 0)
+        return _Sample(lane, tuple(distinct), state)
+
+    def _describe(self, frame: Frame) -> Function:
+        if not frame.file.startswith(self._root):
+            return Function(f"{frame.name} (outside TorchRL)", None, None)
+        name, line = self._module(frame.file).function_at(frame.line)
+        return Function(name, frame.file.removeprefix(self._root), line)
+
+
+def _identity(function: Function) -> tuple[str, str]:
+    """Returns the package and the qualified name, which a move to another file leaves alone."""
+    return (function.file or "").partition("/")[0], function.function
+
+
+def compare_recordings(base: Recording, head: Recording, seconds: tuple[float, float]) -> Profile:
+    """Returns the functions that moved. `seconds` is each side's time for a unit of work."""
+    weights = seconds[0] / base.timed, seconds[1] / head.timed
+    both = [(side, s, n) for side, r in enumerate((base, head)) for s, n in r.samples.items()]
+    # By the heaviest sample of the head, else of the base.
+    places = {_identity(f): f for _, s, _ in sorted(both, key=lambda e: e[::2]) for f in s.stack}
+
+    def moved(lanes: Iterable[Lane], states: Iterable[State]) -> float:
+        chosen = ((side, n) for side, s, n in both if s.lane in lanes and s.state in states)
+        return sum(n * weights[side] * (1 if side else -1) for side, n in chosen)
+
+    others: tuple[Lane, ...] = ("other threads", "workers")
+    own_wait, their_work = moved(["main thread"], ["wait", "sleep"]), moved(others, ["work", "sleep"])
+    waits_for_them = own_wait != 0 and their_work / own_wait >= EXPLAINING_SHARE
+
+    counts: dict[tuple[bool, bool, tuple[str, str]], list[int]] = defaultdict(lambda: [0, 0])
+    stacks: dict[tuple[Lane, tuple[Function, ...]], list[float]] = defaultdict(lambda: [0, 0])
+    for side, sample, count in both:
+        stack = tuple(places[_identity(function)] for function in sample.stack)
+        stacks[sample.lane, stack][side] += count * weights[side]
+        # An idle worker is never the cause. The main thread's waiting is, unless they explain it.
+        is_main = sample.lane == "main thread"
+        is_effect = (waits_for_them and sample.state != "work") if is_main else sample.state == "wait"
+        counts[is_effect, sample.lane == "workers", _identity(stack[-1])][side] += count
+
+    found: dict[bool, list[FunctionTime]] = {False: [], True: []}
+    for (is_effect, is_worker, identity), (before, after) in counts.items():
+        old, new = before * weights[0], after * weights[1]
+        error = math.sqrt((before + 1) * weights[0] ** 2 + (after + 1) * weights[1] ** 2)
+        if abs(new - old) > LEAST_DEVIATIONS * error:
+            place = places[identity]
+            found[is_effect].append(
+                FunctionTime(
+                    *(place.function, place.file, place.line, old, new),
+                    process="worker" if is_worker else "main",
+                    side="head" if any(identity == _identity(f) for f in _seen(head)) else "base",
+                )
+            )
+    causes, effects = (
+        tuple(sorted(found[key], key=lambda f: -abs(f.head - f.base))[:FUNCTIONS_SHOWN])
+        for key in (False, True)
+    )
+    flames = tuple(StackTime(*key, *times) for key, times in stacks.items())
+    return Profile(causes, effects, (base.timed, head.timed), flames)
+
+
+def _seen(recording: Recording) -> Iterable[Function]:
+    return (function for sample in recording.samples for function in sample.stack)

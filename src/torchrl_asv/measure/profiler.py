@@ -1,0 +1,89 @@
+"""Records a job's stacks with py-spy, in all its processes and threads, waiting included."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sysconfig
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+SAMPLES_A_SECOND = 250
+EXIT_TIMEOUT_SECONDS = 60
+_THREAD = re.compile(r"Process (\d+) Thread (\S+)")
+
+
+class Frame(NamedTuple):
+    name: str
+    file: str
+    line: int
+
+
+class Thread(NamedTuple):
+    pid: int
+    # How often each stack was seen, with its outermost frame first.
+    stacks: Counter[tuple[Frame, ...]]
+
+
+class NotProfiledError(Exception):
+    """The message says why, as a sentence."""
+
+
+def record(pid: int, scratch: Path, work: Callable[[], object]) -> list[Thread]:
+    """Returns the samples of a process and its descendants for as long as `work` lasts."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    if (program := shutil.which("py-spy", path=path)) is None:
+        raise NotProfiledError("py-spy is not installed. Install torchrl-asv again.")
+    output = scratch / f"profile-{pid}.json"
+    options = ("--subprocesses", "--idle", "--full-filenames", "--format=speedscope")
+    command = [program, "record", f"--pid={pid}", f"--rate={SAMPLES_A_SECOND}", *options]
+    with subprocess.Popen(
+        [*command, f"--output={output}"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as spy:
+        assert spy.stdout
+        try:
+            said = ""
+            while "Sampling process" not in said and (line := spy.stdout.readline()):
+                said += line
+            if "Sampling process" in said:
+                work()
+                spy.send_signal(signal.SIGINT)
+            said += spy.communicate(timeout=EXIT_TIMEOUT_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            raise NotProfiledError("py-spy did not finish.") from None
+        finally:
+            spy.kill()
+    if spy.returncode or not output.exists():
+        raise NotProfiledError(_explain(said))
+    try:
+        return _read(output)
+    finally:
+        output.unlink()
+
+
+def _explain(said: str) -> str:
+    if re.search("permission|not permitted", said, re.IGNORECASE):
+        return (
+            "This system doesn't allow tracing. In a container, add the capability SYS_PTRACE. "
+            "Elsewhere, kernel.yama.ptrace_scope must be 0 or 1."
+        )
+    return f"py-spy failed: {' '.join(said.split())[-200:]}"
+
+
+def _read(path: Path) -> list[Thread]:
+    data = json.loads(path.read_bytes())
+    frames = [Frame(f["name"], f["file"] or "", f["line"] or 0) for f in data["shared"]["frames"]]
+    return [
+        Thread(int(named[1]), Counter(tuple(frames[i] for i in s) for s in profile["samples"]))
+        for profile in data["profiles"]
+        if (named := _THREAD.match(profile["name"]))
+    ]

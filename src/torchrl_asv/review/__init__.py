@@ -1,0 +1,1 @@
+"""Chooses the cases for a change from the code that it touches."""
