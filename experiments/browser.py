@@ -30,22 +30,29 @@ def serve(handler: Callable[..., BaseHTTPRequestHandler]) -> Iterator[str]:
 @contextlib.contextmanager
 def visit(site: Path, **options: Any) -> Iterator[tuple[Page, str]]:
     """Yields a page and the site's address. An error or an outside request raises."""
+    with serve(partial(Quiet, directory=site.parent)) as origin, browse(origin, **options) as page:
+        yield page, f"{origin}/{site.name}/"
+
+
+@contextlib.contextmanager
+def browse(origin: str, **options: Any) -> Iterator[Page]:
+    """Yields a page. An error, or a request for anything outside `origin`, raises."""
     problems: list[object] = []
     installed = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    with serve(partial(Quiet, directory=site.parent)) as origin, sync_playwright() as playwright:
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=next(installed, None))
         page = browser.new_page(**options)
 
-        def only_loopback(route: Route) -> None:
+        def only_origin(route: Route) -> None:
             if route.request.url.startswith(origin):
                 route.continue_()
             else:
                 problems.append(route.request.url)
                 route.abort()
 
-        page.route("**/*", only_loopback)
+        page.route("**/*", only_origin)
         page.on("pageerror", problems.append)
         page.on("console", lambda line: problems.extend([line.text] * (line.type == "error")))
-        yield page, f"{origin}/{site.name}/"
+        yield page
         browser.close()
     assert problems == [], problems

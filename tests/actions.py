@@ -92,6 +92,7 @@ class Actions:
                 "needs": {other: done[other] for other in needed},
                 "github": {
                     "repository": REPOSITORY,
+                    "run_id": "77",
                     "token": json.dumps(token),
                     "event": self.event,
                 },

@@ -55,4 +55,5 @@ jobs:
           NUMBER: ${{ steps.resolve.outputs.number }}
           BASE: ${{ steps.resolve.outputs.base }}
           HEAD: ${{ steps.resolve.outputs.head }}
+          MEASURING_RUN: ${{ github.event.workflow_run.id }}
           GITHUB_TOKEN: ${{ github.token }}

@@ -9,7 +9,7 @@ on:
         description: The repository that it is in
         default: pytorch/rl
       bench:
-        description: A pattern of benchmarks. Empty for one of each kind.
+        description: A pattern of benchmarks. Empty for those that the diff reaches.
   workflow_call:
     inputs:
       pull-request:
@@ -25,7 +25,7 @@ on:
         type: string
         required: true
       bench:
-        description: A pattern of benchmarks. Empty for one of each kind.
+        description: A pattern of benchmarks. Empty for those that the diff reaches.
         type: string
     secrets:
       COMMENT_TOKEN:
@@ -115,5 +115,6 @@ jobs:
           NUMBER: ${{ needs.resolve.outputs.number }}
           BASE: ${{ needs.resolve.outputs.base }}
           HEAD: ${{ needs.resolve.outputs.head }}
+          MEASURING_RUN: ${{ github.run_id }}
           GITHUB_TOKEN: ${{ secrets.COMMENT_TOKEN || github.token }}
           HAS_COMMENT_TOKEN: ${{ secrets.COMMENT_TOKEN != '' }}

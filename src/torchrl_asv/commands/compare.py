@@ -1,30 +1,49 @@
 """`torchrl-asv compare`."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
+from torchrl_asv.build.wheels import Wheels
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import say
-from torchrl_asv.errors import UserError
+from torchrl_asv.commands.sides import Sides, check_names, find_sides
+from torchrl_asv.history.links import CodeLinks
+from torchrl_asv.history.sources import Source
 from torchrl_asv.measure import comparison
-from torchrl_asv.report import wording
+from torchrl_asv.measure.outcome import Comparison, Version
+from torchrl_asv.measure.review import Review
+from torchrl_asv.project import Project
+from torchrl_asv.report import review_wording, wording
 from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
+from torchrl_asv.report.page import comparison_page
 from torchrl_asv.report.terminal import print_comparison
-from torchrl_asv.resolve.names import find_source, find_tensordict
+from torchrl_asv.review.diff import Diff, diff_of
+from torchrl_asv.review.plan import Planner
+from torchrl_asv.review.reach import ReachMap, Tracer
 
 STILL_UNKNOWN = 3
 
 
 def compare(
-    base: Annotated[str, typer.Argument(help="A commit, branch, tag, pull request or folder.")],
-    head: Annotated[str, typer.Argument(help="The same, for the version under test.")],
+    base: Annotated[
+        str | None,
+        typer.Argument(
+            help="A commit, branch, tag, pull request or folder. Alone, it is compared with its "
+            "merge base, on the cases that its diff reaches.",
+            show_default=False,
+        ),
+    ] = None,
+    head: Annotated[
+        str | None, typer.Argument(help="The same, for the version under test.", show_default=False)
+    ] = None,
     bench: common.Bench = None,
     one_of_each: common.OneOfEach = False,
     json_file: common.JsonFile = None,
@@ -47,58 +66,113 @@ def compare(
     head_tensordict: Annotated[
         str | None, typer.Option(metavar="NAME", help="The same for the head.")
     ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page with flame graphs.")
+    ] = None,
+    onto: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="Where it is to be merged, if not main.")
+    ] = None,
+    no_profile: Annotated[
+        bool, typer.Option("--no-profile", help="Don't profile the changes.")
+    ] = False,
 ) -> None:
     """Time two versions in turns. Exits 1 on a regression, 2 if it can't measure."""
     start = time.monotonic()
+    names = [name for name in (base, head) if name is not None]
+    check_names(names, head_tensordict, onto)
     patterns = common.patterns_of(bench, suite.ONE_OF_EACH_KIND if one_of_each else None)
-    json_file, markdown = (path and options.output_file(path) for path in (json_file, markdown))
-    if json_file and json_file == markdown and not json_file.is_relative_to("/dev"):
-        raise UserError(f"--json and --markdown both name {markdown}. Give each its own file.")
+    json_file, markdown, html = options.output_files(json=json_file, markdown=markdown, html=html)
     limits = (
         None if budget is None else options.parse_budget(budget),
         None if threshold is None else options.parse_threshold(threshold),
     )
     conf, project = common.open_project()
-    settings = comparison.Settings(conf.default_benchmark_timeout, *limits, counts_only)
-    old, new = (find_source(name, project.history) for name in (base, head))
-    tensordicts = [
-        None if name is None else find_tensordict(name, project.tensordicts)
-        for name in (base_tensordict, head_tensordict)
-    ]
-    comparable = suite.comparable_cases(common.suite_of(conf))
-    cases = suite.select(comparable, patterns or conf.default_patterns)
-    for line in wording.plan(len(cases), settings):
-        say(line)
-    if not patterns:
-        say("-b or --one-of-each chooses fewer cases.")
-    environment = configuration.create_environment(conf)
-    environment.prepare_for(cases)
-    project.keep_history()
-    resolver, hosts = environment.resolver, environment.hosts
-    specs = resolver.resolve_both(old, new, hosts.get, *tensordicts)
-    old_build, new_build = map(resolver.builds.make, specs)
-    # On a slow machine they alone could use up a small budget.
-    hosts.wait_for_imports(old_build, new_build)
-    spent = time.monotonic() - start
-    if settings.budget_for(len(cases)) - spent > comparison.SMALLEST_BUDGET_SECONDS / 2:
-        settings = replace(settings, spent=spent)
-    elif settings.is_limit:
-        say(f"Building and importing took {wording.duration(spent)}. The budget starts here.")
+    sides = find_sides(project, names, base_tensordict, head_tensordict, onto)
+    settings = comparison.Settings(
+        *(conf.default_benchmark_timeout, *limits, counts_only),
+        profile=not no_profile,
+        stop_at_regression=sides.is_review and not (patterns or budget),
+    )
+    diff = None
+    if sides.is_review:
+        sides = sides.with_both_tensordicts(lambda: configuration.create_environment(conf).resolver)
+        both = (sides.base, sides.head), (sides.base_tensordict, sides.head_tensordict)
+        diff = diff_of(both, Wheels(project.index, project.cache))
+        say(review_wording.opening(sides.base.label, sides.head.label, len(diff.edits)))
+    if diff and not (diff.edits or patterns):
+        result = Comparison(_unbuilt(sides.base), _unbuilt(sides.head), (), 0, Review())
+    else:
+        result = _measure(conf, project, sides, diff, patterns, settings, start)
 
-    with common.progress() as show:
-
-        def show_pair(pair: int, case: suite.Case, still_open: int) -> None:
-            stage = f"Pair {pair}, {still_open} of {len(cases)} open" if pair else "Counting"
-            show(f"{stage}: {case}")
-
-        result = comparison.compare(
-            resolver.stack, old_build, new_build, cases, settings, show_pair, hosts
-        )
-
+    links = CodeLinks.of(project.history, project.tensordict_git, conf.project_url)
     if json_file:
         common.write_json(json_file, comparison_json(result))
     if markdown:
-        markdown.write_text(comparison_markdown(result), encoding="utf-8")
+        markdown.write_text(comparison_markdown(result, links), encoding="utf-8")
+    if html:
+        html.write_text(comparison_page(result, links), encoding="utf-8")
     print_comparison(result, common.output())
-    is_open = strict and result.unknown and not result.regressions
+    is_open = strict and (result.unknown or result.misses_the_change) and not result.regressions
     raise typer.Exit(STILL_UNKNOWN if is_open else result.exit_status)
+
+
+def _unbuilt(source: Source) -> Version:
+    return Version(source.label, source.commit, source.version, "")
+
+
+def _measure(
+    conf: Any,
+    project: Project,
+    sides: Sides,
+    diff: Diff | None,
+    patterns: list[str],
+    settings: comparison.Settings,
+    start: float,
+) -> Comparison:
+    comparable = suite.comparable_cases(common.suite_of(conf))
+    cases, planner, review = [], None, None
+    if patterns or not diff:
+        cases = suite.select(comparable, patterns or conf.default_patterns)
+        _announce(len(cases), settings)
+        if not patterns:
+            say("-b or --one-of-each chooses fewer cases, and so does naming only the head.")
+    if diff:
+        planner = Planner(diff, comparable, ReachMap(project.reach_map), cases)
+    environment = configuration.create_environment(conf)
+    environment.prepare_for([*cases, *(planner.candidates() if planner else ())])
+    project.keep_history()
+    resolver, hosts = environment.resolver, environment.hosts
+    base, head = map(resolver.builds.make, sides.resolve(resolver, hosts.get))
+    # On a slow machine they alone could use up a small budget.
+    hosts.wait_for_imports(base, head)
+    if planner:
+        with common.progress() as show:
+            tracer = Tracer(hosts, project.cache, conf.default_benchmark_timeout, show)
+            cases, review = planner.plan(base, head, tracer, settings.budget)
+        if not cases:
+            return Comparison(comparison.describe(base), comparison.describe(head), (), 0, review)
+        if not patterns:
+            _announce(len(cases), settings)
+    spent = time.monotonic() - start
+    if settings.budget_for(len(cases)) - spent <= comparison.SMALLEST_BUDGET_SECONDS / 2:
+        if settings.is_limit:
+            say(f"Building and importing took {wording.duration(spent)}. The budget starts here.")
+    elif settings.budget or not planner:
+        settings = replace(settings, spent=spent)
+    with common.progress() as show:
+        progress = _progress(show, len(cases))
+        result = comparison.compare(resolver.stack, base, head, cases, settings, progress, hosts)
+    return replace(result, review=review)
+
+
+def _announce(cases: int, settings: comparison.Settings) -> None:
+    for line in wording.plan(cases, settings):
+        say(line)
+
+
+def _progress(show: Callable[[str], None], cases: int) -> comparison.Progress:
+    def show_pair(pair: int, case: suite.Case, still_open: int) -> None:
+        stages = {0: "Counting", comparison.PROFILING: "Profiling"}
+        show(f"{stages.get(pair, f'Pair {pair}, {still_open} of {cases} open')}: {case}")
+
+    return show_pair

@@ -1,5 +1,6 @@
 """Reads the values that users type on the command line."""
 
+import itertools
 import os
 import re
 from pathlib import Path
@@ -47,3 +48,13 @@ def output_file(path: Path) -> Path:
     if path.is_dir() or not path.parent.is_dir() or not os.access(writable, os.W_OK):
         raise UserError(f"Can't write {path}. Name a file in a writable folder that exists.")
     return path
+
+
+def output_files(**paths: Path | None) -> list[Path | None]:
+    """Checks the file of each option, and that no two would overwrite each other."""
+    files = {option: path and output_file(path) for option, path in paths.items()}
+    named = [(option, path) for option, path in files.items() if path]
+    for (first, one), (second, other) in itertools.combinations(named, 2):
+        if one.resolve() == other.resolve() and not one.is_relative_to("/dev"):
+            raise UserError(f"--{first} and --{second} both name {other}. Give each its own file.")
+    return list(files.values())

@@ -9,6 +9,8 @@ from urllib.parse import quote
 from torchrl_asv.history.base import History
 from torchrl_asv.history.wheel_history import WheelHistory
 
+TENSORDICT_HOME = "https://github.com/pytorch/tensordict"
+_PACKAGE_FILE = re.compile(r"(torchrl|tensordict)(/[\w-]+)+\.py", re.ASCII)
 _ON_GITHUB = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
 _IN_SUBJECT = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)\s*$")
 # ghstack has spelled it "Pull Request resolved", "Pull-Request-resolved" and "Pull-Request".
@@ -57,3 +59,39 @@ class Links:
         """Returns the pull request that a commit's subject or its last trailer names."""
         subject, _, body = self.history.repository.message(commit).partition("\n")
         return self.pull_request(subject) or next(reversed(_IN_TRAILER.findall(body)), None)
+
+
+@dataclass(frozen=True)
+class CodeLinks:
+    """Links to lines of code. Only the two repositories' pages are trusted."""
+
+    torchrl: str
+    tensordict: str = TENSORDICT_HOME
+    # False if torchrl's commits are those of the generated history.
+    has_commits: bool = True
+
+    @classmethod
+    def of(cls, history: History, tensordict: History | None, project_url: str) -> Self:
+        other = Links.of(tensordict, TENSORDICT_HOME).home if tensordict else TENSORDICT_HOME
+        home = Links.of(history, project_url).home
+        return cls(home, other, not isinstance(history, WheelHistory))
+
+    def line(self, file: str, line: int, commit: str | None, version: str) -> str | None:
+        """Returns a line's address, given the side's torchrl commit and the file's own version."""
+        if not (path := _PACKAGE_FILE.fullmatch(file)):
+            return None
+        if path[1] == "tensordict":
+            home, revision = self.tensordict, _revision(version)
+        else:
+            home, revision = (
+                self.torchrl,
+                commit and (commit if self.has_commits else _revision(version)),
+            )
+        return f"{home}/blob/{quote(revision, safe='')}/{file}#L{line:d}" if revision else None
+
+
+def _revision(version: str) -> str | None:
+    """Returns the commit or the release's tag of a version. A nightly or a folder has neither."""
+    if commit := re.fullmatch(r"\S+\+g([0-9a-f]+)", version):
+        return commit[1]
+    return f"v{version}" if re.fullmatch(r"\d{1,3}(\.\d+){2}", version) else None

@@ -7,13 +7,12 @@ from pathlib import Path
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git import NO_VERSION
 from torchrl_asv.history.git_history import GitHistory
-from torchrl_asv.history.links import Links
+from torchrl_asv.history.links import TENSORDICT_HOME, Links
 from torchrl_asv.history.origin import Origin
 from torchrl_asv.history.sources import GitSource, version_at
 from torchrl_asv.store.records import Record
 from torchrl_asv.store.wheels import TensordictCommit
 
-PROJECT_URL = "https://github.com/pytorch/tensordict"
 STALE_DAYS = 30
 
 
@@ -55,7 +54,7 @@ class TensordictHistory(GitHistory):
 
     def describe(self, before: str, commit: str, is_next: bool) -> Record:
         """Returns where to read what came after `before`. `is_next`: only `commit` can have."""
-        links = Links.of(self, PROJECT_URL)
+        links = Links.of(self, TENSORDICT_HOME)
         return {
             "subject": self.repository.headers([commit])[commit].subject if is_next else None,
             "url": links.changes(before, commit, is_next),

@@ -32,7 +32,7 @@ PAIRS_AFTER_A_REGRESSION = 6
 # In place of the number of a pair.
 PROFILING = -1
 
-# Called with the number of the pair (0 for the counts, or PROFILING), a case, and how many are open.
+# Called with the number of the pair (0 for the counts, or PROFILING), a case and the open cases.
 Progress = Callable[[int, Case, int], None]
 # Of the base and the head, or else why there are none.
 Recordings = tuple[Recording, Recording] | str

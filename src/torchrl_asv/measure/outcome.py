@@ -23,6 +23,10 @@ class Function:
     line: int | None
 
 
+# In a flame graph, on top of a function that only waits for another process or thread.
+WAITING = Function("(waiting)", None, None)
+
+
 @dataclass(frozen=True)
 class FunctionChange(Function):
     """A function with its calls per unit of work on each side."""
@@ -154,6 +158,11 @@ class Comparison:
     @property
     def unknown(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.verdict == "unknown"]
+
+    @property
+    def misses_the_change(self) -> bool:
+        """Whether code has changed, and no case was found to time it."""
+        return bool(self.review and self.review.edits and not self.outcomes)
 
     @property
     def exit_status(self) -> int:

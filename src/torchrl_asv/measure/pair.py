@@ -166,7 +166,9 @@ class Pair:
                     os.sched_setaffinity(side.job.pid, [core])
 
     @contextlib.contextmanager
-    def _open(self, case: Case, head_case: Case | None = None, **options: object) -> Iterator[list[_Side]]:
+    def _open(
+        self, case: Case, head_case: Case | None = None, **options: object
+    ) -> Iterator[list[_Side]]:
         seed, timeout = self._number // PAIRS_AN_IMPORT, case.timeout or self._timeout
         hosts = {name: self._hosts.get(build, seed) for name, build in self._builds.items()}
         sides: list[_Side] = []

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from torchrl_asv.history.modules import Module
-from torchrl_asv.measure.outcome import Function, FunctionTime, Profile, StackTime
+from torchrl_asv.measure.outcome import WAITING, Function, FunctionTime, Profile, StackTime
 from torchrl_asv.measure.profiler import Frame, NotProfiledError, Thread
 
 FUNCTIONS_SHOWN = 8
@@ -96,7 +96,9 @@ class _Describer:
         state: State = "work"
         if _BLOCKING.search(f"{innermost.file}:{innermost.name}") or _WAITS.search(last.name):
             state = "wait"
-        elif ours and b"sleep(" in b"".join(self._module(last.file).lines[last.line - 1 : last.line]):
+        elif ours and b"sleep(" in b"".join(
+            self._module(last.file).lines[last.line - 1 : last.line]
+        ):
             state = "sleep"
         functions = [self._function(frame) for frame in frames]
         # A comprehension is a frame of its own, but no function.
@@ -127,19 +129,27 @@ def compare_recordings(base: Recording, head: Recording, seconds: tuple[float, f
         return sum(n * weights[side] * (1 if side else -1) for side, n in chosen)
 
     others: tuple[Lane, ...] = ("other threads", "workers")
-    own_wait, their_work = moved(["main thread"], ["wait", "sleep"]), moved(others, ["work", "sleep"])
+    own_wait, their_work = (
+        moved(["main thread"], ["wait", "sleep"]),
+        moved(others, ["work", "sleep"]),
+    )
     waits_for_them = own_wait != 0 and their_work / own_wait >= EXPLAINING_SHARE
 
     counts: dict[tuple[bool, bool, tuple[str, str]], list[int]] = defaultdict(lambda: [0, 0])
     stacks: dict[tuple[Lane, tuple[Function, ...]], list[float]] = defaultdict(lambda: [0, 0])
     for side, sample, count in both:
         stack = tuple(places[_identity(function)] for function in sample.stack)
-        stacks[sample.lane, stack][side] += count * weights[side]
         # An idle worker is never the cause. The main thread's waiting is, unless they explain it.
         is_main = sample.lane == "main thread"
-        is_effect = (waits_for_them and sample.state != "work") if is_main else sample.state == "wait"
+        is_effect = (
+            (waits_for_them and sample.state != "work") if is_main else sample.state == "wait"
+        )
+        stacks[sample.lane, (*stack, WAITING) if is_effect else stack][side] += (
+            count * weights[side]
+        )
         counts[is_effect, sample.lane == "workers", _identity(stack[-1])][side] += count
 
+    on_the_head = {_identity(function) for sample in head.samples for function in sample.stack}
     found: dict[bool, list[FunctionTime]] = {False: [], True: []}
     for (is_effect, is_worker, identity), (before, after) in counts.items():
         old, new = before * weights[0], after * weights[1]
@@ -150,7 +160,7 @@ def compare_recordings(base: Recording, head: Recording, seconds: tuple[float, f
                 FunctionTime(
                     *(place.function, place.file, place.line, old, new),
                     process="worker" if is_worker else "main",
-                    side="head" if any(identity == _identity(f) for f in _seen(head)) else "base",
+                    side="head" if identity in on_the_head else "base",
                 )
             )
     causes, effects = (
@@ -159,7 +169,3 @@ def compare_recordings(base: Recording, head: Recording, seconds: tuple[float, f
     )
     flames = tuple(StackTime(*key, *times) for key, times in stacks.items())
     return Profile(causes, effects, (base.timed, head.timed), flames)
-
-
-def _seen(recording: Recording) -> Iterable[Function]:
-    return (function for sample in recording.samples for function in sample.stack)

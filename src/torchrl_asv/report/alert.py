@@ -3,6 +3,7 @@
 from torchrl_asv.changes.stops import Stop
 from torchrl_asv.report.blame_wording import project_text, stored_move
 from torchrl_asv.report.markdown import MAX_CHARACTERS, code, table
+from torchrl_asv.report.profile_wording import seconds
 from torchrl_asv.report.wording import plural, tensordict_move
 from torchrl_asv.store.findings import Finding, NarrowedVersions
 from torchrl_asv.store.records import parses_arguments
@@ -91,6 +92,11 @@ def _case(change: Finding) -> str:
 
 
 def _cause(change: Finding) -> str:
+    times = (
+        f"- {code(f.function)} in {code(f.file or 'no file')}: {seconds(f.base, f.head)}"
+        + ", in a worker" * (f.process == "worker")
+        for f in (change.profile.functions[:FUNCTIONS_SHOWN] if change.profile else [])
+    )
     functions = change.calls.functions[:FUNCTIONS_SHOWN] if change.calls else []
     lines = (
         f"- {code(f.function)} in {code(f.file or 'C')}: "
@@ -98,4 +104,4 @@ def _cause(change: Finding) -> str:
         + (f", under {code(f.caller.function)}" if f.caller else "")
         for f in functions
     )
-    return "\n".join([f"{_case(change)}: {code(change.basis)} {code(change.why)}", *lines])
+    return "\n".join([f"{_case(change)}: {code(change.basis)} {code(change.why)}", *times, *lines])

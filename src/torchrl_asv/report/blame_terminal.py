@@ -7,7 +7,7 @@ from rich.console import Console
 from torchrl_asv.measure.culprit import CaseFindings, Change
 from torchrl_asv.report import blame_wording, wording
 from torchrl_asv.report.blame_wording import size
-from torchrl_asv.report.terminal import function_line, plain
+from torchrl_asv.report.terminal import function_line, plain, profile_lines
 
 _STYLES = {"slower": "bold red", "faster": "bold green"}
 
@@ -58,5 +58,6 @@ def _details(change: Change) -> Iterator[str]:
             f"{wording.plural(hidden, 'build')} between them failed, or lie among failures."
         )
     yield blame_wording.basis(change)
+    yield from profile_lines(change.outcome)
     yield from filter(None, [wording.why(change.outcome)])
     yield from map(function_line, change.outcome.calls.functions if change.outcome.calls else ())

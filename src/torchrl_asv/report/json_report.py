@@ -8,6 +8,7 @@ from torchrl_asv.report import wording
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    review = comparison.review
     return {
         "schema": 1,
         "regression": bool(comparison.regressions),
@@ -16,11 +17,13 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "tensordict_differs": comparison.base.tensordict != comparison.head.tensordict,
         "seconds": round(comparison.seconds, 1),
         "benchmarks": list(map(outcome_json, comparison.outcomes)),
+        "unreached": list(map(asdict, review.unreached if review else ())),
+        "review": review and asdict(review),
     }
 
 
 def outcome_json(outcome: Outcome) -> dict[str, Any]:
-    estimate, calls = outcome.estimate, outcome.calls
+    estimate, calls, profile = outcome.estimate, outcome.calls, outcome.profile
     return {
         "name": outcome.case.name,
         "params": outcome.case.values,
@@ -49,4 +52,11 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
             "head": calls.head,
             "functions": list(map(asdict, calls.functions)),
         },
+        "profile": profile
+        and {
+            "functions": list(map(asdict, profile.functions)),
+            "waiting": list(map(asdict, profile.waiting)),
+            "samples": list(profile.samples),
+        },
+        "not_profiled": outcome.not_profiled,
     }

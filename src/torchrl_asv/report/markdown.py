@@ -1,13 +1,21 @@
 """A comparison as a pull request's comment."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-from torchrl_asv.measure.outcome import Comparison, Outcome
-from torchrl_asv.report import wording
+from torchrl_asv.history.links import CodeLinks
+from torchrl_asv.measure.outcome import Comparison, Function, Outcome
+from torchrl_asv.measure.review import Review
+from torchrl_asv.report import profile_wording, review_wording, wording
 
 # GitHub refuses a comment of over 65,536 characters.
 MAX_CHARACTERS = 60_000
+CODES_SHOWN, LONGEST_NAME = 20, 200
+_FOLD, _END_OF_FOLD = "<details><summary>", "</details>"
+
+# Returns a function's name as Markdown.
+Namer = Callable[[Function], str]
 
 
 def code(text: str) -> str:
@@ -25,38 +33,99 @@ def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
-def comparison_markdown(comparison: Comparison) -> str:
-    outcomes = wording.in_reading_order(comparison)
-    notable = [outcome for outcome in outcomes if outcome.is_regression or outcome.has_changed]
-    others = [outcome for outcome in outcomes if outcome not in notable]
+def comparison_markdown(comparison: Comparison, links: CodeLinks | None = None) -> str:
+    outcomes, review = wording.in_reading_order(comparison), comparison.review
+    changed = [outcome for outcome in outcomes if outcome.is_regression or outcome.has_changed]
+    others = [outcome for outcome in outcomes if outcome not in changed]
+    name = partial(_name, comparison=comparison, links=links)
     blocks = [
         f"### {wording.headline(comparison)}",
+        _summary(changed, name),
         f"Base: {code(wording.version(comparison.base))}  \n"
         f"Head: {code(wording.version(comparison.head))}",
         wording.tensordict_warning(comparison),
-        _results(notable),
-        *map(_cause, notable),
-        _results(others),
-        *map(_cause, others),
-        f"<sub>{wording.method(comparison)}</sub>",
+        *(_unmeasured(review) if review else ()),
+        *_folded("Where the time went", _details(changed, name)),
+        *_folded(
+            wording.plural(len(others), "other case" if changed else "case"), _details(others, name)
+        ),
+        *_folded("Why these cases", _choices(review) if review else ()),
+        f"<sub>{wording.method(comparison)}</sub>" if outcomes else None,
     ]
-    text = ""
-    for block in filter(None, blocks):
-        if len(text) + len(block) > MAX_CHARACTERS:
-            return text + "The rest is too long for a comment. The JSON report has all of it.\n"
-        text += f"{block}\n\n"
-    return text.removesuffix("\n")
+    return _shortened("\n\n".join(filter(None, blocks)) + "\n")
+
+
+def _shortened(text: str) -> str:
+    """Cuts a comment after a whole line. No text from outside begins a line, or spans two."""
+    if len(text) <= MAX_CHARACTERS:
+        return text
+    lines = text[: MAX_CHARACTERS - 200].split("\n")[:-1]
+    is_folded = sum(line.startswith(_FOLD) for line in lines) > lines.count(_END_OF_FOLD)
+    rest = "The rest is too long for a comment. The JSON report has all of it.\n"
+    return "\n".join([*lines, "", *([_END_OF_FOLD, ""] * is_folded), rest])
+
+
+def _folded(title: str, blocks: Iterable[str | None]) -> list[str]:
+    inside = list(filter(None, blocks))
+    return [f"{_FOLD}{title}</summary>", *inside, _END_OF_FOLD] if inside else []
+
+
+def _name(function: Function, comparison: Comparison, links: CodeLinks | None) -> str:
+    text = code(function.function[:LONGEST_NAME])
+    url = profile_wording.link(function, comparison, links)
+    return f"[{text}]({url})" if url else text
+
+
+def _verdict(outcome: Outcome) -> str:
+    return f"**{outcome.verdict}**" if outcome.is_regression else outcome.verdict
+
+
+def _summary(changed: list[Outcome], name: Namer) -> str | None:
+    def first(outcome: Outcome) -> str:
+        function = outcome.has_changed and profile_wording.first_function(outcome)
+        return name(function) if function else ""
+
+    rows = [[_verdict(o), code(str(o.case)), *wording.figures(o)[:2], first(o)] for o in changed]
+    return table([*wording.COLUMNS[:4], "First function"], rows) if rows else None
+
+
+def _unmeasured(review: Review) -> Iterator[str]:
+    for title, codes in review_wording.unmeasured(review):
+        items = [
+            f"- {code(review_wording.place(c)[: 2 * LONGEST_NAME])}" for c in codes[:CODES_SHOWN]
+        ]
+        more = [f"- and {len(codes) - CODES_SHOWN} more"] * (len(codes) > CODES_SHOWN)
+        yield "\n".join([f"{title}:", *items, *more])
+
+
+def _choices(review: Review) -> Iterator[str | None]:
+    yield "\n".join(f"- {code(c.case)}: {code(review_wording.reason(c))}" for c in review.chosen)
+    yield review_wording.screening(review)
+
+
+def _details(outcomes: list[Outcome], name: Namer) -> Iterator[str | None]:
+    yield _results(outcomes)
+    for outcome in outcomes:
+        yield _cause(outcome)
+        yield from _profile(outcome, name)
+
+
+def _profile(outcome: Outcome, name: Namer) -> Iterator[str | None]:
+    lead = profile_wording.lead(outcome)
+    yield lead if outcome.profile else lead and code(lead)
+    rows = [
+        [
+            name(f),
+            code(place) if (place := profile_wording.place(f)) else "",
+            profile_wording.seconds(f.base, f.head),
+        ]
+        for f in profile_wording.functions(outcome)
+    ]
+    yield table(["Function", "Where", "Time, base to head"], rows) if rows else None
 
 
 def _results(outcomes: list[Outcome]) -> str | None:
-    rows = [
-        [
-            f"**{o.verdict}**" if o.is_regression else o.verdict,
-            code(str(o.case)),
-            *wording.figures(o),
-        ]
-        for o in outcomes
-    ]
+    rows = [[_verdict(o), code(str(o.case)), *wording.figures(o)] for o in outcomes]
     return table(wording.COLUMNS, rows) if rows else None
 
 

@@ -58,6 +58,20 @@ def plan(cases: int, settings: Settings) -> list[str]:
 
 
 def headline(comparison: Comparison) -> str:
+    review = comparison.review
+    if review and not comparison.outcomes:
+        if not review.edits:
+            return "Nothing to measure: no code differs, only docs, comments or other files"
+        verb = "runs" if len(review.unreached) == review.edits else "times"
+        return f"Not measured: no case {verb} the changed code"
+    unmeasured = len(review.unreached) + len(review.untimed) if review else 0
+    rest = f". Not measured: {plural(unmeasured, 'piece')} of the changed code" * bool(unmeasured)
+    if review and review.edits == unmeasured > 0 and not (review.chosen or comparison.regressions):
+        return "Not measured: no case runs the changed code, whatever the cases of -b show"
+    return _verdict(comparison) + rest
+
+
+def _verdict(comparison: Comparison) -> str:
     counts = Counter(outcome.verdict for outcome in comparison.outcomes)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])
     if comparison.regressions:
@@ -99,7 +113,8 @@ def suspects(ends: str, tensordicts: tuple[str | None, str | None] | None, is_sa
 
 def version(side: Version) -> str:
     commit = f" ({side.commit[:8]})" if side.commit and side.commit[:8] != side.label else ""
-    return f"{side.label}{commit} with tensordict {side.tensordict or INSIDE}"
+    tensordict = f" with tensordict {side.tensordict or INSIDE}" * (side.tensordict != "")
+    return f"{side.label}{commit}{tensordict}"
 
 
 def tensordict_warning(comparison: Comparison) -> str | None:
@@ -129,9 +144,13 @@ def figures(outcome: Outcome) -> list[str]:
     ]
 
 
-def amount(value: float, unit: str) -> str:
+def scale_of(value: float, unit: str) -> tuple[float, str]:
     scales = _SCALES.get(unit, [(1, "")])
-    scale, symbol = next((entry for entry in scales if value >= entry[0]), scales[-1])
+    return next((entry for entry in scales if value >= entry[0]), scales[-1])
+
+
+def amount(value: float, unit: str) -> str:
+    scale, symbol = scale_of(value, unit)
     return f"{value / scale:.4g} {symbol}".strip()
 
 
@@ -184,12 +203,13 @@ def why(outcome: Outcome) -> str | None:
         return f"This is not a time: '{outcome.verdict}' means that it is {direction} on the head."
     calls = outcome.calls
     if calls is None:
-        return "Its calls can't be counted exactly, so no function can be named."
+        unnamed = ", so no function can be named" * (outcome.profile is None)
+        return f"Its calls can't be counted exactly{unnamed}."
 
     subject, change = _subject(outcome, calls), f"({_totals(outcome, calls)})"
     if calls.explains(outcome.estimate.ratio):
         return f"{subject} moved with the time {change}."
-    workers = "" if calls.counted == outcome.case else "the exchange with the workers, "
+    workers = "" if calls.counted == outcome.case else "the workers, the exchange with them, "
     return (
         f"{subject} did not move with the time {change}, "
         f"so the change is in {workers}waiting or native code."

@@ -57,19 +57,16 @@ class Chooser:
         self._checked: set[Case] = set()
         self._guesses = functools.cache(self._guess)
 
-    def candidates(self) -> set[Case]:
-        """Returns every case that may come to be traced, counted or timed."""
+    def guessed(self) -> list[Case]:
+        """Returns the cases to trace for the functions that no case is known to run."""
         unknown = (r for r in self._reaches if r.is_function and not r.direct)
-        guessed = {case for reach in unknown for case in self._guesses(reach)}
-        return guessed | set(self.chosen()) | set(self.to_screen())
+        return [case for reach in unknown for case in self._guesses(reach)]
 
-    def check(self, trace: Callable[[Case], Trace]) -> None:
+    def check(self, trace: Callable[[Case], Trace], also_chosen: bool = True) -> None:
         """Traces the head, until it has shown that the chosen cases run what they stand for."""
         while len(self._checked) < MOST_TRACES:
-            chosen = (case for case in self.chosen() if not self._is_costly(case))
-            unknown = (r for r in self._reaches if r.is_function and not r.direct)
-            guessed = (case for reach in unknown for case in self._guesses(reach))
-            new = (c for cases in (chosen, guessed) for c in cases if c not in self._checked)
+            chosen = (c for c in (self.chosen() if also_chosen else ()) if not self._is_costly(c))
+            new = (c for c in (*chosen, *self.guessed()) if c not in self._checked)
             if (case := next(new, None)) is None:
                 return
             self._checked.add(case)
@@ -78,7 +75,9 @@ class Chooser:
 
     def reached(self) -> set[Case]:
         """Returns the cases that an edit may bear on."""
-        return {c for r in self._reaches for c in (*r.related, *(r.direct if r.is_function else ()))}
+        return {
+            c for r in self._reaches for c in (*r.related, *(r.direct if r.is_function else ()))
+        }
 
     def to_screen(self) -> list[Case]:
         """Returns those of them that can be counted quickly: first the heaviest of each method."""
@@ -97,7 +96,7 @@ class Chooser:
         return [r.code for r in self._reaches if not (r.direct or r.related)]
 
     def untimed(self, timed: Iterable[Case]) -> list[Code]:
-        """Returns the functions that some case runs, though none of these does in its timed work."""
+        """Returns the functions that some case runs, but none of these in its timed work."""
         cases = list(timed)
         return [
             reach.code
@@ -185,7 +184,7 @@ class Chooser:
         return picks
 
     def _aims(self, reach: _Reach) -> Iterable[dict[Case, tuple[float, Choice]]]:
-        """Yields, for each way in which an edit can cost time, the cases that would show it well."""
+        """Yields, for each way in which an edit can cost time, the cases that show it well."""
         ways: list[tuple[Reason, dict[Case, float]]] = [
             ("related", {case: weight.rate or 1e-9 for case, weight in reach.related.items()})
         ]

@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,25 @@ class Edit:
         return f"{self.file}:{self.function}"
 
 
+@dataclass(frozen=True)
+class Diff:
+    edits: Sequence[Edit]
+    # The head's, of both projects if both differ.
+    files: Files
+
+
+def diff_of(projects: Iterable[tuple[Source | None, Source | None]], wheels: Wheels) -> Diff:
+    """Returns the edits from the base to the head of each project that has both."""
+    edits: list[Edit] = []
+    files: dict[str, bytes] = {}
+    for base, head in projects:
+        if base and head and base.content != head.content:
+            own = read_files(head, wheels)
+            edits += edits_between(read_files(base, wheels), own)
+            files |= own
+    return Diff(edits, files)
+
+
 def read_files(source: Source, wheels: Wheels) -> Files:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
@@ -57,7 +76,7 @@ def read_files(source: Source, wheels: Wheels) -> Files:
 
 def edits_between(base: Files, head: Files) -> list[Edit]:
     """Returns the edits that could change what runs. Comments, docstrings and layout can't."""
-    edits = []
+    edits: list[Edit] = []
     for file in sorted(base.keys() | head.keys()):
         old, new = base.get(file), head.get(file)
         if old == new or _NEVER_RUN.fullmatch(file):

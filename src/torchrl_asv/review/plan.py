@@ -9,7 +9,7 @@ from torchrl_asv.measure.outcome import Outcome
 from torchrl_asv.measure.review import Choice, Review, Screened
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.review.choice import Chooser
-from torchrl_asv.review.diff import Edit, Files
+from torchrl_asv.review.diff import Diff
 from torchrl_asv.review.reach import ReachMap, Tracer, mappable
 from torchrl_asv.suite import Case
 
@@ -21,11 +21,11 @@ MOST_PROMOTED = 2
 
 @dataclass
 class Planner:
-    edits: Sequence[Edit]
-    # The head's files, of both projects if both differ.
-    files: Files
+    diff: Diff
     cases: Sequence[Case]
     reach: ReachMap
+    # The user's own choice, which leaves only the unreached code to find.
+    given: Sequence[Case] = ()
 
     def __post_init__(self) -> None:
         self.cases = mappable(self.cases)
@@ -33,7 +33,9 @@ class Planner:
 
     def candidates(self) -> set[Case]:
         """Returns the cases that `plan` may run, so that the builds can be made for them."""
-        return self._chooser.candidates() | set(self._unmapped())
+        chooser = self._chooser
+        chosen = [] if self.given else [*chooser.chosen(), *chooser.to_screen()]
+        return {*chooser.guessed(), *chosen, *self._unmapped()}
 
     def plan(
         self, base: Build, head: Build, tracer: Tracer, budget: float | None
@@ -42,14 +44,18 @@ class Planner:
         if unmapped := self._unmapped():
             self.reach.add([tracer.trace(case, base) for case in unmapped])
             self._chooser = self._new_chooser()
-        chooser = self._chooser
+        chooser, edits = self._chooser, len(self.diff.edits)
         try:
             tracer.hosts.get(head).wait_until_ready()
         except JobError:
+            if self.given:
+                return list(self.given), Review(edits)
             # Every case will fail there, so any one shows it.
             case = next(iter(chooser.chosen()), None) or self._quickest()
-            return [case], Review(len(self.edits), (Choice(str(case), "absent"),))
-        chooser.check(lambda case: tracer.trace(case, head))
+            return [case], Review(edits, (Choice(str(case), "absent"),))
+        chooser.check(lambda case: tracer.trace(case, head), not self.given)
+        if self.given:
+            return list(self.given), Review(edits, unreached=tuple(chooser.unreached()))
         chosen = chooser.chosen()
         seconds = SCREEN_SHARE * budget if budget else SCREEN_SECONDS
         others = [case for case in chooser.to_screen() if case not in chosen]
@@ -61,7 +67,7 @@ class Planner:
             if o.calls and o.case not in chosen
         }
         return list(chosen), Review(
-            len(self.edits),
+            edits,
             tuple(chosen.values()),
             tuple(screened.values()),
             len(chooser.reached() - chosen.keys() - screened.keys()),
@@ -70,7 +76,8 @@ class Planner:
         )
 
     def _unmapped(self) -> list[Case]:
-        return [case for case in self.cases if not self.reach.get(case)]
+        cases = mappable(self.given) if self.given else self.cases
+        return [case for case in cases if not self.reach.get(case)]
 
     def _quickest(self) -> Case:
         runs = {c: t.seconds for c in self.cases if (t := self.reach.get(c)) and t.weights}
@@ -78,7 +85,7 @@ class Planner:
 
     def _new_chooser(self) -> Chooser:
         traces = {case: trace for case in self.cases if (trace := self.reach.get(case))}
-        return Chooser(self.edits, self.files, traces)
+        return Chooser(self.diff.edits, self.diff.files, traces)
 
 
 def _count(

@@ -59,7 +59,9 @@ class Tracer:
             found = Pair(self.hosts.stack, build, None, 0, self.timeout, self.hosts).trace(case)
             weights = {name: Weight(*weight) for name, weight in found["base"]["weights"].items()}
             seconds, compiles = time.monotonic() - start, found["base"]["compiles"]
-            write_traces(folder / FILE, [Trace(str(case), case.version, weights, seconds, compiles)])
+            write_traces(
+                folder / FILE, [Trace(str(case), case.version, weights, seconds, compiles)]
+            )
 
         key = hashlib.sha256(repr((build.path.name, str(case), case.version)).encode())
         try:

@@ -68,7 +68,9 @@ class Relatives:
         if edit.function == NATIVE:
             package = edit.file.partition("/")[0] + "/"
             own = (text for file, text in self._files.items() if file.startswith(package))
-            imports = b" ".join(found for text in own for found in _FROM_THE_EXTENSION.findall(text))
+            imports = b" ".join(
+                found for text in own for found in _FROM_THE_EXTENSION.findall(text)
+            )
             names = re.findall(r"\w+", re.sub(r"#.*", "", imports.decode(errors="replace")))
             return self._known_users(set(names) - {"as"})
         assigned = {name for name in edit.assigned if not name.startswith("__")}

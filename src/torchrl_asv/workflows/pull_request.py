@@ -13,10 +13,12 @@ from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.commands.compare import compare
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.git_history import GitHistory
+from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.project import setting
 from torchrl_asv.report.markdown import code
 from torchrl_asv.resolve.names import pull_request_number
-from torchrl_asv.store.records import Record
+from torchrl_asv.store.records import Record, read_json
+from torchrl_asv.store.runs import case_name
 from torchrl_asv.workflows import runner, verdict
 from torchrl_asv.workflows.github import ForbiddenError, GitHub
 from torchrl_asv.workflows.measuring import patterns
@@ -65,25 +67,29 @@ def _merge_base(github: GitHub, pull: Record, head: str) -> str:
 
 
 def measure_pull_request() -> None:
-    """Runs `asv continuous` and `compare` from BASE to HEAD, and leaves both in the artifact."""
+    """Reviews HEAD, which left its target at BASE, and leaves the reports in the artifact."""
     base, head = runner.required("BASE"), runner.required("HEAD")
     _, project = common.open_project()
     if not isinstance(project.history, GitHistory):
         raise UserError("A pull request needs its repository's URL as TORCHRL_SOURCE.")
     project.history.require_commit(head)
     runner.ARTIFACTS.mkdir(exist_ok=True)
-    bench = patterns() or [suite.ONE_OF_EACH_WITH_SERIES]
-    command = [sys.executable, "-m", "asv", "continuous", "--quick"]
-    command += [f"--bench={bench[0]}", base, head]
-    # It takes only the first pairs, so its status decides nothing.
-    log = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
-    print(log)
-    table = "\n".join(filter(_TABLE_LINE.match, log.splitlines()))
-    (runner.ARTIFACTS / verdict.TABLE).write_text(table)
+    report, page = runner.ARTIFACTS / verdict.REPORT, runner.ARTIFACTS / verdict.PAGE
     try:
-        compare(base, head, bench, json_file=runner.ARTIFACTS / verdict.REPORT)
+        compare(head, None, patterns(), json_file=report, html=page, onto=base)
     except typer.Exit as ending:
         say(f"compare exited {ending.exit_code}. The next job gives the verdict.")
+    timed = (
+        case_name(b["name"], tuple(map(repr, b["params"]))) for b in read_json(report)["benchmarks"]
+    )
+    if bench := patterns() or [f"^{re.escape(name)}$" for name in timed]:
+        command = [sys.executable, "-m", "asv", "continuous", "--quick"]
+        command += [*(f"--bench={pattern}" for pattern in bench), base, head]
+        # It takes only the first pairs, so its status decides nothing.
+        log = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
+        print(log)
+        table = "\n".join(filter(_TABLE_LINE.match, log.splitlines()))
+        (runner.ARTIFACTS / verdict.TABLE).write_text(table)
 
 
 def report_pull_request() -> None:
@@ -98,12 +104,16 @@ def report_run() -> None:
 
 def _report() -> int:
     base, head, number = map(runner.required, ("BASE", "HEAD", "NUMBER"))
+    repository, server = runner.required("REPOSITORY"), runner.required("GITHUB_SERVER_URL")
+    links = CodeLinks(f"{server}/{repository}")
     try:
-        text, status = verdict.read_verdict(runner.ARTIFACTS, base, head, _cases())
+        text, status = verdict.read_verdict(runner.ARTIFACTS, base, head, _cases(), links)
+        if run := setting("MEASURING_RUN"):
+            url = f"{server}/{runner.required('GITHUB_REPOSITORY')}/actions/runs/{run}"
+            text += f"\nFlame graphs: `{verdict.PAGE}`, in [the run's artifact]({url}#artifacts).\n"
     except UserError as error:
         text = f"### No verdict for {code(head[:8])}\n\n{code(str(error)[:500])}\n"
         status = COULD_NOT_MEASURE
-    repository = runner.required("REPOSITORY")
     github = GitHub(repository)
     if github.call("GET", f"pulls/{number}")["head"]["sha"] != head:
         text = f"**The pull request has changed since this was measured.**\n\n{text}"

@@ -8,17 +8,20 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from torchrl_asv.errors import UserError
+from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.measure.outcome import Comparison
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.store.records import Record, read_json
 from torchrl_asv.suite import Case
 from torchrl_asv.workflows.intake import MALFORMED, describe_flaw, require_plain_files
 
-REPORT, TABLE = "compare.json", "continuous.txt"
+REPORT, TABLE, PAGE = "compare.json", "continuous.txt", "review.html"
 MAX_TABLE_CHARACTERS = 4000
 
 
-def read_verdict(artifact: Path, base: str, head: str, cases: Sequence[Case]) -> tuple[str, int]:
+def read_verdict(
+    artifact: Path, base: str, head: str, cases: Sequence[Case], links: CodeLinks | None = None
+) -> tuple[str, int]:
     """Returns the comment's Markdown, and the exit status of the comparison."""
     try:
         if not (artifact / REPORT).is_file():
@@ -27,7 +30,8 @@ def read_verdict(artifact: Path, base: str, head: str, cases: Sequence[Case]) ->
         comparison = _comparison(read_json(artifact / REPORT), cases)
         if (comparison.base.commit, comparison.head.commit) != (base, head):
             raise UserError("The report is about other commits.")
-        return comparison_markdown(comparison) + _table(artifact / TABLE), comparison.exit_status
+        table = _table(artifact / TABLE) if comparison.outcomes else ""
+        return comparison_markdown(comparison, links) + table, comparison.exit_status
     except (UserError, *MALFORMED) as error:
         raise UserError(describe_flaw(error)) from None
 
@@ -50,7 +54,8 @@ def _comparison(report: Record, cases: Sequence[Case]) -> Comparison:
 
 def _table(path: Path) -> str:
     text = path.read_text(errors="replace")[:MAX_TABLE_CHARACTERS] if path.is_file() else ""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 3)
+    # The fence must be longer than any run of backticks, and counts towards the comment's size.
+    text, fence = re.sub("`{3,}", "``", text), "```"
     return (
         "\n<details><summary>asv continuous --quick, a short run of its own</summary>\n\n"
         f"{fence}text\n{text.strip() or 'It printed no table.'}\n{fence}\n\n</details>\n"

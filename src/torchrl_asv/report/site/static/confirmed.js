@@ -23,8 +23,12 @@ function why(change) {
   const functions = change.calls?.functions ?? [];
   const place = (f) => f.file && `${f.file}:${f.line}`;
   const item = (f) => el("li", {}, el("code", {}, f.function), ` ${suite.digits(f.base)} to ${suite.digits(f.head)} calls`, small(place(f)), small(f.caller && `under ${f.caller.function}, ${place(f.caller)}`));
-  const lead = change.explained && functions.length ? el("code", {}, (functions[0].caller ?? functions[0]).function) : "not in the calls";
-  return el("details", {}, el("summary", {}, change.calls ? lead : "details"),
+  const profiled = change.profile?.functions ?? [];
+  const timeItem = (f) => el("li", {}, el("code", {}, f.function), ` ${suite.duration(f.base)} to ${suite.duration(f.head)}`, small([place(f), f.process === "worker" && "in a worker"].filter(Boolean).join(", ")));
+  const leader = profiled[0] ?? (change.explained && functions.length && (functions[0].caller ?? functions[0]));
+  return el("details", {}, el("summary", {}, leader ? el("code", {}, leader.function) : change.calls ? "not in the calls" : "details"),
+    profiled.length > 0 && [el("p", {}, `Where the time went, per ${change.per ?? "unit of work"}:`), el("ul", { className: "profile" }, profiled.map(timeItem))],
+    change.not_profiled && el("p", {}, `Not profiled. ${change.not_profiled}`),
     el("p", {}, change.basis), el("p", {}, change.why), el("ul", {}, functions.map(item)), small(`Paired ${change.pairs} times on ${change.machine}.`));
 }
 
@@ -65,6 +69,7 @@ export function confirmedTable(rows, whenEmpty) {
       ...ownFields("label", "commit", "before", "subject", "url", "ratio", "low", "high", "project", "basis", "machine", "move"),
       since: (change) => statusText(change, false),
       functions: (change) => change.calls?.functions.map((f) => f.function).join(" "),
+      profile: (change) => change.profile?.functions.map((f) => f.function).join(" "),
     },
   });
 }

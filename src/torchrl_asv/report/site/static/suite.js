@@ -42,6 +42,10 @@ export const busiestSetup = setups.reduce((best, s, n) => (s.points > setups[bes
 export const digits = (value) => value.toLocaleString("en", { maximumSignificantDigits: value >= 1000 ? 4 : 3 });
 // Values under a benchmark's floor count as equal, as in a paired run.
 export const costRatio = (c, before, after) => Math.max(after, c.floor) / Math.max(before, c.floor);
+export function duration(seconds) {
+  const [scale, symbol] = [[1, "s"], [1e-3, "ms"]].find(([size]) => seconds >= size) ?? [1e-6, "µs"];
+  return `${(seconds / scale).toLocaleString("en", { maximumSignificantDigits: 2 })} ${symbol}`;
+}
 export const times = (ratio) => `${ratio.toFixed(2)}×`;
 export const day = (seconds) => new Date(seconds * 1000).toISOString().slice(0, 10);
 

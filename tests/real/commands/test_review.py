@@ -1,0 +1,144 @@
+"""`torchrl-asv compare` with one argument, end to end. experiments.reviews scores it."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from helpers import SINGLE, Workspace, append, commit, git
+
+PARALLEL = r"Parallel.time_rollout\(.CartPole-v1., 2, .cpu"
+# Makes the system call for reading another process fail, as a container's seccomp profile does.
+WITHOUT_TRACING = """
+import ctypes, os, struct, sys
+LOAD, IF_EQUAL, RETURN, ALLOW, DENY = 0x20, 0x15, 0x06, 0x7FFF0000, 0x50001
+PTRACE, READ_MEMORY = 101, 310
+steps = [(LOAD, 0, 0, 0), (IF_EQUAL, 2, 0, PTRACE), (IF_EQUAL, 1, 0, READ_MEMORY)]
+steps += [(RETURN, 0, 0, ALLOW), (RETURN, 0, 0, DENY)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, program, 0, 0) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+@pytest.fixture
+def branch(tree, repo):
+    git(tree, "switch", "--force-create", "main", repo.mended)
+    git(tree, "switch", "--create", "change")
+    return tree
+
+
+@pytest.fixture
+def workspace(tmp_path, branch):
+    return Workspace(tmp_path / "benchmarks", branch)
+
+
+def plant(path, before, lines):
+    text = path.read_text()
+    assert text.count(before) == 1
+    path.write_text(text.replace(before, lines + before))
+
+
+def review(workspace, *args, status=0):
+    screen = workspace.compare(*args, "--json=r.json", status=status)
+    return screen, json.loads((workspace.root / "r.json").read_text())
+
+
+def test_a_branch_is_reviewed_against_its_merge_base(workspace, branch, repo):
+    file = branch / "torchrl/objectives/value/functional.py"
+    top = "    returns = reward + gamma * not_terminated * next_state_value\n"
+    plant(file, top, "    _pause()\n")
+    append(
+        file,
+        "\n\ndef _pause():\n    __import__('time').sleep(0.002)\n\n\ndef _unused():\n    pass\n",
+    )
+    head = commit(branch, "Pause")
+    git(branch, "switch", "main")
+    append(branch / "torchrl/__init__.py", "def broken(:\n")
+    commit(branch, "Move main on")
+
+    screen, report = review(workspace, "change", "--markdown=c.md", "--html=p.html", status=1)
+    assert (report["base"]["commit"], report["head"]["commit"]) == (repo.mended, head)
+    assert report["unreached"] == [{"file": str(file.relative_to(branch)), "function": "_unused"}]
+    worst = max(report["benchmarks"], key=lambda benchmark: benchmark["ratio"])
+    assert (worst["name"], worst["params"]) == (
+        "values.Function.time_estimate",
+        ["td0_return_estimate"],
+    )
+    first = worst["profile"]["functions"][0]
+    assert (first["function"], first["process"]) == ("_pause", "main")
+    assert first["head"] - first["base"] == pytest.approx(worst["head_value"], rel=0.4)
+    assert (
+        git(branch, "show", f"change:{first['file']}").splitlines()[first["line"] - 1]
+        == "def _pause():"
+    )
+    assert "Chosen from the diff" in screen
+    assert (
+        f"/blob/{head}/{first['file']}#L{first['line']})" in (workspace.root / "c.md").read_text()
+    )
+    assert "<figure" in (workspace.root / "p.html").read_text()
+    assert workspace.processes() == []
+
+
+def test_a_slower_worker_leads_and_not_the_parent_that_waits(workspace, branch):
+    pause = "        if __import__('multiprocessing').parent_process():\n"
+    pause += "            __import__('time').sleep(0.002)\n"
+    plant(branch / "torchrl/envs/gym_like.py", "        if len(self.action_keys) == 1:\n", pause)
+    _, report = review(workspace, branch, "-b", PARALLEL, status=1)
+    first = report["benchmarks"][0]["profile"]["functions"][0]
+    assert (first["function"], first["process"]) == ("GymLikeEnv._step", "worker")
+    assert workspace.processes() == []
+
+
+def test_docs_and_comments_are_answered_without_a_stack(workspace, branch):
+    append(branch / "README.md", "More.\n")
+    append(branch / "torchrl/envs/common.py", "# More.\n")
+    commit(branch, "Explain")
+    workspace.configure(env_dir="no stack")
+    screen, report = review(workspace, "HEAD", "--strict")
+    assert "Nothing to measure" in screen
+    assert (report["benchmarks"], report["unreached"]) == ([], [])
+    assert not (workspace.root / "no stack").exists()
+
+
+def test_code_that_nothing_runs_is_listed_and_is_no_pass(workspace, branch):
+    (branch / "torchrl/unused.py").write_text("def never():\n    pass\n")
+    screen, report = review(workspace, branch, "--strict", status=3)
+    assert report["unreached"] == [{"file": "torchrl/unused.py", "function": "never"}]
+    assert screen.endswith("Not measured: no case runs the changed code")
+
+
+@pytest.mark.slow
+def test_an_edit_of_tensordict_is_reviewed(tmp_path, release):
+    shutil.copytree(release("v0.15.0").path / "tensordict", tmp_path / "td/tensordict")
+    (tmp_path / "td/version.txt").write_text("0.15.3")
+    file = tmp_path / "td/tensordict/_torch_func.py"
+    top = "    td_types = [type(td) for td in list_of_tensordicts]\n"
+    plant(file, top, "    __import__('time').sleep(0.001)\n")
+    workspace = Workspace(tmp_path / "benchmarks", "pypi")
+    _, report = review(workspace, "v0.15.0", "--head-tensordict", tmp_path / "td", status=1)
+    assert report["base"]["commit"] == report["head"]["commit"]
+    worst = max(report["benchmarks"], key=lambda benchmark: benchmark["ratio"])
+    assert worst["profile"]["functions"][0]["function"] == "_stack"
+
+
+def test_a_system_that_forbids_tracing_gets_the_counts(on_git, repo):
+    command = f"{sys.prefix}/bin/torchrl-asv", "compare", repo.mended, repo.slow, "-b", SINGLE
+    screen = on_git.run("python", "-c", WITHOUT_TRACING, *command, status=1)
+    assert "Not profiled. This system doesn't allow tracing." in screen
+    assert "0.00 to 200.00 _planted_work" in screen
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ((), "Name what to compare"),
+        (("main", "main", "--onto=main"), "two sides are named"),
+        (("main", "--json=x", "--html=./x"), "--json and --html both name"),
+        (("v0.15.1", "--onto=nowhere"), "nowhere"),
+    ],
+)
+def test_bad_arguments_are_refused(on_git, args, message):
+    assert message in on_git.compare(*args, status=2)

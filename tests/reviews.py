@@ -1,0 +1,36 @@
+"""A review's result with a profile, for the tests of its reports."""
+
+from torchrl_asv.measure.outcome import (
+    Comparison,
+    Function,
+    FunctionTime,
+    Outcome,
+    Profile,
+    StackTime,
+    Version,
+)
+from torchrl_asv.measure.review import Choice, Code, Review
+from torchrl_asv.measure.statistics import Estimate
+from torchrl_asv.suite import Case
+
+HOSTILE_NAME = "</script></details><img src=x onerror=alert(1)> ](x) `` | @everyone (\n# [a"
+BASE, HEAD = Version("main", "a" * 40, "1.0", "0.15.3"), Version("fix", "b" * 40, "1.0", "0.15.3")
+
+
+def reviewed(name="Env.step", file="torchrl/env.py", copies=1):
+    rollout, reset = (Function(f"Env.{f}", "torchrl/env.py", 1) for f in ("rollout", "reset"))
+    culprit = Function(name, file, 12)
+    stacks = (
+        StackTime("main thread", (rollout, culprit), 2e-5, 12e-5),
+        StackTime("main thread", (rollout, reset), 8e-5, 8e-5),
+        StackTime("workers", (reset,), 5e-5, 5e-5),
+    )
+    profile = Profile((FunctionTime(name, file, 12, 2e-5, 12e-5, "main"),), (), (900, 900), stacks)
+    case, other = Case("envs.Single.time_rollout", (), 0), Case("losses.Eager.time_pass", (), 0)
+    slower = Outcome(
+        case, 0.03, (2,) * 3, Estimate(2, 1.9, 2.1, "slower"), 1e-4, 2e-4, profile=profile
+    )
+    same = Outcome(other, 0.03, (1,) * 3, Estimate(1, 0.99, 1.01, "same"), 1e-4, 1e-4)
+    choice = Choice(str(case), "rate", Code(file, name), 5432)
+    review = Review(2, (choice,), unreached=(Code(file, f"{name}_unused"),))
+    return Comparison(BASE, HEAD, (same, *[slower] * copies), 1, review)

@@ -1,0 +1,82 @@
+import random
+from collections import Counter
+
+import pytest
+
+from torchrl_asv.measure.profile import compare_recordings, read_threads
+from torchrl_asv.measure.profiler import Frame, NotProfiledError, Thread
+
+SOURCE = "".join(f"def {name}():\n    pass\n" for name in ("step", "recv", "work", "reset"))
+LINES = {"step": 2, "recv": 4, "work": 6, "reset": 8}
+TIMED = Frame("timed", "/x/torchrl_asv_runtime/profiling.py", 1)
+UNTIMED = Frame("untimed", TIMED.file, 2)
+TORCH = Frame("matmul", "/stack/torch/functional.py", 1)
+BLOCKED = Frame("select", "/usr/lib/python3.11/selectors.py", 1)
+
+
+@pytest.fixture
+def recording(tmp_path):
+    """From the samples of the main thread and a worker, each by function and what lies under it."""
+
+    def make(main, worker=(), file="torchrl/a.py", shift=0):
+        (path := tmp_path / file).parent.mkdir(exist_ok=True)
+        path.write_text("\n" * shift + SOURCE)
+
+        def stack(name, *rest):
+            return Frame(name, str(path), LINES[name] + shift), *rest
+
+        own = Counter({(TIMED, *stack(*key)): n for key, n in main.items()})
+        own[UNTIMED, *stack("reset")] = 100
+        theirs = Counter({stack(*key): n for key, n in dict(worker).items()})
+        return read_threads([Thread(1, own), Thread(2, theirs)], 1, tmp_path)
+
+    return make
+
+
+def test_time_in_torch_is_laid_on_its_caller_across_moved_lines_and_files(recording):
+    base = recording({("step",): 500, ("work",): 500})
+    head = recording({("step",): 250, ("work",): 250, ("work", TORCH): 500}, (), "torchrl/b.py", 7)
+    (moved,) = compare_recordings(base, head, (1e-3, 2e-3)).functions
+    assert (moved.function, moved.file, moved.line, moved.process) == (
+        "work",
+        "torchrl/b.py",
+        12,
+        "main",
+    )
+    assert (moved.base, moved.head) == pytest.approx((0.5e-3, 1.5e-3))
+
+
+def test_a_parent_that_waits_for_a_slower_worker_does_not_lead(recording):
+    base = recording(
+        {("step",): 500, ("recv", BLOCKED): 500}, {("work",): 500, ("recv", BLOCKED): 500}
+    )
+    head = recording(
+        {("step",): 100, ("recv", BLOCKED): 900}, {("work",): 850, ("recv", BLOCKED): 150}
+    )
+    profile = compare_recordings(base, head, (1, 5))
+    assert [(f.function, f.process) for f in profile.functions] == [("work", "worker")]
+    assert (profile.waiting[0].function, profile.waiting[0].process) == ("recv", "main")
+
+
+def test_a_wait_that_no_worker_explains_leads(recording):
+    base = recording({("step",): 500, ("recv", BLOCKED): 500}, {("work",): 500})
+    head = recording({("step",): 250, ("recv", BLOCKED): 750}, {("work",): 250})
+    assert [f.function for f in compare_recordings(base, head, (1, 2)).functions] == ["recv"]
+
+
+def test_too_few_samples_give_no_profile(recording):
+    with pytest.raises(NotProfiledError, match="Only 9 samples"):
+        recording({("step",): 9})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_planted_tenth_leads_through_the_noise_of_sampling(recording, seed):
+    rng = random.Random(seed)
+    names = [("step",), ("recv",), ("work",), ("reset",)]
+    costs = [0.02, *(0.98 / 3,) * 3]
+    rng.shuffle(names)
+    base = recording(Counter(rng.choices(names, costs, k=1000)))
+    head = recording(Counter(rng.choices(names, [0.12, *costs[1:]], k=1000)))
+    profile = compare_recordings(base, head, (1, 1.1))
+    assert profile.functions[0].function == names[0][0]
+    assert sum(stack.head for stack in profile.stacks) == pytest.approx(1.1)

@@ -1,0 +1,94 @@
+import json
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+from reviews import BASE, HEAD, HOSTILE_NAME, reviewed
+
+from torchrl_asv.history.links import CodeLinks
+from torchrl_asv.measure.review import Code, Review
+from torchrl_asv.report import wording
+from torchrl_asv.report.json_report import comparison_json
+from torchrl_asv.report.markdown import comparison_markdown
+from torchrl_asv.workflows.verdict import read_verdict
+
+LINKS = CodeLinks("https://github.com/o/rl")
+UNREACHED = (Code("torchrl/a.py", "f"),)
+
+
+def test_a_comment_has_the_verdict_then_the_changes_and_folds_the_rest():
+    text = comparison_markdown(reviewed(), LINKS)
+    shown, _, folded = text.partition("<details>")
+    assert text.startswith("### Regression: 1 slower, 1 same. Not measured: 1 piece")
+    assert f"[`Env.step`](https://github.com/o/rl/blob/{HEAD.commit}/torchrl/env.py#L12)" in shown
+    assert "Env.step_unused" in shown
+    assert "losses.Eager" not in shown
+    assert all(part in folded for part in ("losses.Eager", "20 to 120 µs", "about 5,400 times"))
+
+
+@pytest.mark.parametrize(
+    ("file", "version", "url"),
+    [
+        ("tensordict/base.py", "0.15.3", "pytorch/tensordict/blob/v0.15.3/tensordict/base.py#L7"),
+        (
+            "tensordict/base.py",
+            "0.14.0+g54a51073",
+            "pytorch/tensordict/blob/54a51073/tensordict/base.py#L7",
+        ),
+        ("tensordict/base.py", "2026.10.8", None),
+        ("tensordict/base.py", "0.15.3 in /home/me", None),
+        ("torchrl/../../../other/x.py", "1.0.0", None),
+    ],
+)
+def test_a_link_goes_only_where_the_line_is(file, version, url):
+    assert LINKS.line(file, 7, "c" * 40, version) == (url and f"https://github.com/{url}")
+
+
+def test_a_hostile_name_stays_text_in_the_comment():
+    for file in ("torchrl/env.py", HOSTILE_NAME):
+        text = comparison_markdown(reviewed(HOSTILE_NAME, file), LINKS)
+        page = MarkdownIt("commonmark").enable("table").render(text)
+        assert "&lt;img src=x" in page
+        assert not any(markup in page for markup in ("<img", "</script", 'href="x"', "<h1"))
+        assert page.count("<details>") == page.count("</details>") == 3
+
+
+@pytest.mark.parametrize("copies", [200, 5000])
+def test_a_long_comment_is_cut_with_its_folds_closed(copies):
+    text = comparison_markdown(reviewed(copies=copies), LINKS)
+    assert 50_000 < len(text) <= 60_000
+    assert text.count("<details>") == text.count("</details>")
+    assert text.endswith("The JSON report has all of it.\n")
+
+
+@pytest.mark.parametrize(
+    ("review", "headline"),
+    [
+        (Review(), "Nothing to measure"),
+        (Review(1, unreached=UNREACHED), "Not measured: no case runs the changed code"),
+        (Review(1, untimed=UNREACHED), "Not measured: no case times the changed code"),
+    ],
+)
+def test_a_diff_that_reaches_nothing_is_no_pass(review, headline):
+    result = replace(reviewed(), outcomes=(), review=review)
+    assert wording.headline(result).startswith(headline)
+    assert "no regression" not in comparison_markdown(result).lower()
+    assert result.exit_status == 0
+
+
+def test_cases_that_were_asked_for_and_miss_the_change_are_no_pass_either():
+    result = replace(reviewed(copies=0), review=Review(1, unreached=UNREACHED))
+    assert wording.headline(result).startswith("Not measured")
+
+
+def test_the_workflow_rebuilds_the_comment_from_the_json(tmp_path):
+    result = reviewed()
+    report = comparison_json(result)
+    assert report["unreached"] == [{"file": "torchrl/env.py", "function": "Env.step_unused"}]
+    fixed = {"function", "file", "line", "base", "head", "process"}
+    assert report["benchmarks"][1]["profile"]["functions"][0].keys() >= fixed
+    (tmp_path / "compare.json").write_text(json.dumps(report))
+    cases = [outcome.case for outcome in result.outcomes]
+    text, status = read_verdict(tmp_path, BASE.commit, HEAD.commit, cases, LINKS)
+    assert status == 1
+    assert text.startswith(comparison_markdown(result, LINKS))
