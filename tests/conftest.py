@@ -27,4 +27,6 @@ def _never_the_default_source():
     for name in set(os.environ) - {"TORCHRL_ASV_TORCH_BACKEND"}:
         if name.startswith(("TORCHRL_", "TENSORDICT_")):
             del os.environ[name]
+    # The CPU's build would be looked for at PyTorch's own address.
+    os.environ.setdefault("TORCHRL_ASV_TORCH_BACKEND", "pip")
     os.environ.update(TORCHRL_SOURCE="pypi", TENSORDICT_SOURCE="pypi", TORCHRL_ASV_CACHE=str(CACHE))

@@ -94,7 +94,7 @@ def make_sleeping_env() -> Any:
             time.sleep(SLEEP_SECONDS)
             return self.env.step(action)
 
-    with compat.find("set_gym_backend")("gymnasium"):
+    with compat.gymnasium_backend():
         return compat.find("GymWrapper")(Sleeping(make_gymnasium_env(CARTPOLE)))
 
 

@@ -1,5 +1,7 @@
 """The torchrl-asv command: the entry point that pyproject.toml names."""
 
+import sys
+
 import typer
 
 from torchrl_asv.commands.backfill import backfill
@@ -8,6 +10,7 @@ from torchrl_asv.commands.catalogue import print_catalogue
 from torchrl_asv.commands.common import run
 from torchrl_asv.commands.compare import compare
 from torchrl_asv.commands.merge import merge
+from torchrl_asv.commands.options import with_passed_arguments
 from torchrl_asv.commands.quickstart import quickstart
 from torchrl_asv.commands.remap import remap
 
@@ -24,4 +27,5 @@ app.command("map")(remap)
 
 
 def main() -> None:
+    sys.argv[1:] = with_passed_arguments(sys.argv[1:])
     run(app)

@@ -1,5 +1,6 @@
 """Errors that are shown as one message, without a traceback. Every layer raises them."""
 
+import platform
 import re
 
 
@@ -31,3 +32,11 @@ _MACHINES_FAULT = re.compile(
 def is_machines_fault(reason: str) -> bool:
     """Says whether a failure may pass. It goes by the text, so it judges stored ones too."""
     return _MACHINES_FAULT.search(reason) is not None
+
+
+def unsupported() -> str | None:
+    """Returns why nothing can be measured on this system, if that is so."""
+    system, processor = platform.system(), platform.machine()
+    if (system, processor) == ("Linux", "x86_64"):
+        return None
+    return f"This is {system} on {processor}. torchrl-asv needs a machine with Linux on x86-64."

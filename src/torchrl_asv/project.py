@@ -1,16 +1,15 @@
 """One benchmark folder with one history. It reads the settings, and wires the layers together."""
 
 import os
-import platform
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from torchrl_asv.build.cache import DEFAULT_LIMIT, Cache, parse_limit
+from torchrl_asv.build.own_stack import OwnStack
 from torchrl_asv.build.stack import Stack
-from torchrl_asv.errors import UserError
+from torchrl_asv.errors import UserError, unsupported
 from torchrl_asv.history.base import History
 from torchrl_asv.history.git_history import GitHistory
 from torchrl_asv.history.index import Index
@@ -41,15 +40,15 @@ def template() -> Path:
 
 
 def require_supported_machine(pythons: list[str]) -> None:
-    running = "{}.{}".format(*sys.version_info)
-    for python in (running, *pythons):
+    if problem := unsupported():
+        raise UserError(problem)
+    for python in pythons:
         if python != SUPPORTED_PYTHON:
             raise UserError(
                 f"Python {python} is not supported: the stack and TorchRL's wheels are pinned to "
-                f"{SUPPORTED_PYTHON}. Use Python {SUPPORTED_PYTHON}, in asv.conf.json too."
+                f"{SUPPORTED_PYTHON}. Write that under pythons in asv.conf.json. "
+                "`compare --python` takes another."
             )
-    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-        raise UserError("The pinned stack exists for Linux on x86-64 only. Use such a machine.")
     per_core = setting("TORCHRL_ASV_WORKERS_PER_CORE")
     if per_core and not per_core.replace(".", "", 1).isdecimal():
         raise UserError(f"TORCHRL_ASV_WORKERS_PER_CORE={per_core!r} must be a number, such as 4.")
@@ -174,12 +173,18 @@ class Project:
         return self._cache_root / "reach.json.gz"
 
     def resolver(self, stack: Stack) -> Resolver:
+        # What passes on a user's interpreter says nothing of the pinned stack.
+        apart = (
+            self._cache_root / "matches" / stack.key / self._series
+            if isinstance(stack, OwnStack)
+            else None
+        )
         return Resolver(
             self.history,
             self.index,
             self.cache,
             stack,
-            self.matches,
+            Matches(apart) if apart else self.matches,
             self.tensordict_override,
             self.say,
             self.tensordict_git,

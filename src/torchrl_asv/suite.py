@@ -11,6 +11,7 @@ from typing import Any
 from torchrl_asv.errors import UserError
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.runs import case_name
+from torchrl_asv_runtime.workload import WORKERS_THRESHOLD
 
 # The release against which stored times are measured.
 DEFAULT_REFERENCE = "0.15.0"
@@ -68,6 +69,10 @@ class Case:
     needs_extension: bool = True
     # Whether it runs when no benchmark is chosen.
     is_core: bool = True
+    # For a user's own code: the runtime's OwnCode, as JSON.
+    own: str | None = None
+    # True until a run has shown whether it has workers, which only a Workload class declares.
+    may_have_workers: bool = False
 
     @property
     def id(self) -> str:
@@ -89,6 +94,9 @@ class Case:
         if self.unit != "seconds":
             return None
         return self if self.in_process else self.twin
+
+    def with_workers(self) -> "Case":
+        return replace(self, in_process=False, threshold=WORKERS_THRESHOLD, may_have_workers=False)
 
     @property
     def values(self) -> list[Any]:

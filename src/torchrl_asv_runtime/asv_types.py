@@ -16,7 +16,7 @@ from . import counting, needs
 from .case import Case
 from .overhead import overhead_samples
 from .skips import Skip
-from .workload import Workload
+from .workload import IN_PROCESS_THRESHOLD, WORKERS_THRESHOLD, Workload
 
 # Fewer than seven a side can never be significant in `asv continuous`.
 MIN_SAMPLES = 10
@@ -53,7 +53,8 @@ class WorkloadBenchmark(TrackBenchmark):
         self.in_process = self._workload.in_process
         self.uses_torchrl = self._workload.uses_torchrl
         self.needs_extension = self._workload.needs_extension and self.uses_torchrl
-        self.threshold = self._workload.threshold or (0.03 if self.in_process else 0.1)
+        default = IN_PROCESS_THRESHOLD if self.in_process else WORKERS_THRESHOLD
+        self.threshold = self._workload.threshold or default
         if twin := self._workload.twin:
             if not (isinstance(twin, type) and issubclass(twin, Workload)):
                 raise TypeError(f"The twin of {name} must be a Workload class, not {twin!r}")

@@ -1,54 +1,47 @@
 """The job server: what the tooling asks of a measured process, as JSON over one channel."""
 
-import functools
+import contextlib
 import gc
-import importlib.util
+import importlib
 import json
 import os
 import sys
 import sysconfig
+import time
 import traceback
-from collections.abc import Callable
-from multiprocessing.connection import Connection
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from asv_runner import discovery
 from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
 from asv_runner.run import _run
 
-from . import counting, needs, process, profiling, suite, tracing, workers
+from . import (
+    needs,
+    own_files,
+    own_tests,
+    process,
+    profiling,
+    suite,
+    tracing,
+    workers,
+)
 from .asv_types import WorkloadBenchmark
 from .case import Case
+from .channel import Channel, job
+from .own_code import OwnCode
+from .serving import answer_in_process, serve_own, take_requests
 from .skips import COPIES_VARIABLE, Skip
+from .workload import Workload
 
 SUITE = str(suite.folder)
 COLD_START = str(Path(__file__).with_name("cold_start.py"))
-PRELOADED = ("torchrl", "torchrl.envs", "torchrl.collectors", "torchrl.data", "gymnasium")
+PRELOADED = ("torchrl", "torchrl.envs", "torchrl.collectors", "torchrl.data")
 # What takes long to import and is the same for every build.
-PRELOADED_ONCE = ("torch", "torch._dynamo", "gymnasium")
+PRELOADED_ONCE = ("torch", "torch._dynamo")
 # Not every stack has these.
-SIMULATORS = ("ale_py", "envpool", "dm_control.suite", "vmas")
-
-
-class Channel(Connection):
-    def tell(self, **message: object) -> None:
-        self.send_bytes(json.dumps(message).encode())
-
-    def listen(self) -> Any:
-        return json.loads(self.recv_bytes())
-
-
-def job(function: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(function)
-    def report_errors(descriptor: int, **args: object) -> None:
-        channel = Channel(descriptor)
-        try:
-            function(channel, **args)
-        except Exception as error:
-            traceback.print_exc()
-            channel.tell(error=" ".join(f"{type(error).__name__}: {error}".split())[:400])
-
-    return report_errors
+SIMULATORS = ("gymnasium", "ale_py", "envpool", "dm_control.suite", "vmas")
 
 
 def preload() -> None:
@@ -64,23 +57,33 @@ def preload_stack() -> None:
 def _import_with_simulators(modules: tuple[str, ...]) -> None:
     gc.disable()
     process.prepare()
-    installed = [name for name in SIMULATORS if importlib.util.find_spec(name.partition(".")[0])]
-    for module in (*modules, *installed):
+    for module in modules:
         importlib.import_module(module)
+    for module in SIMULATORS:
+        # One that is missing or broken matters only to the cases that import it.
+        with contextlib.suppress(Exception):
+            importlib.import_module(module)
     # Collections in the forked jobs then leave these objects, and their pages, alone.
     gc.freeze()
     gc.enable()
 
 
 @job
-def discover(channel: Channel) -> None:
+def discover(channel: Channel, own: str | None = None) -> None:
+    code = OwnCode(**json.loads(own)) if own else None
     with Path("benchmarks.json").open("w+") as listing:
+        if code:
+            own_files.enter(code)
+            if code.kind == "pytest":
+                channel.tell(**own_tests.collect(code))
+                return
+            _discover_only(own_files.import_file(code))
         try:
             list_benchmarks(SUITE, listing)
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
-            own = [frame for frame in frames if frame.filename.startswith(SUITE + os.sep)]
-            place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+            ours = [frame for frame in frames if frame.filename.startswith(SUITE + os.sep)]
+            place = f" ({Path(ours[-1].filename).name}, line {ours[-1].lineno})" if ours else ""
             channel.tell(error=f"{type(error).__name__}: {error}{place}")
             return
         listing.seek(0)
@@ -91,10 +94,22 @@ def discover(channel: Channel) -> None:
 def check(channel: Channel) -> None:
     """Steps one env, to show that this torchrl and this tensordict work together."""
     process.prepare()
-    env = suite.support("simulators").make_env("CartPole-v1")
-    env.rollout(3, break_when_any_done=False)
-    env.close()
+    # Where it can't use the stack's Gymnasium, having been imported must do.
+    with contextlib.suppress(Skip):
+        env = suite.support("simulators").make_env("CartPole-v1")
+        env.rollout(3, break_when_any_done=False)
+        env.close()
     channel.tell()
+
+
+@job
+def time_imports(channel: Channel, own: str) -> None:
+    """Times what a script spends on importing torch, and then on TorchRL. Needs a cold host."""
+    start = time.perf_counter()
+    process.prepare()
+    between = time.perf_counter()
+    own_files.load_imports(OwnCode(**json.loads(own)))
+    channel.tell(torch=between - start, torchrl=time.perf_counter() - between)
 
 
 @job
@@ -115,50 +130,58 @@ def run(
 
 
 @job
-def serve(channel: Channel, case_id: str, traced: bool = False, profiler: int = 0) -> None:
+def serve(
+    channel: Channel, case_id: str, traced: bool = False, profiler: int = 0, own: str | None = None
+) -> None:
     """Set one case up, then measure it whenever asked, in turns with another copy.
 
     `traced` logs the functions that run. `profiler` is the process whose child will profile it.
+    `own` is an OwnCode, for a case that is not the suite's.
     """
     os.environ[COPIES_VARIABLE] = "2"
-    benchmark = get_benchmark_from_name(SUITE, case_id)
-    if not isinstance(benchmark, WorkloadBenchmark):
-        channel.tell(skipped="it is not a Workload, so it can't run in bursts")
-        return
-    args = {"case_id": case_id, "traced": traced, "profiler": profiler}
-    _choose_process(benchmark, channel, "serve", args)
-    case = benchmark.case()
-    if traced:
-        tracing.start(case)
+    code = OwnCode(**json.loads(own)) if own else None
     if profiler:
-        profiling.prepare(case, profiler)
-    _fork_workers_if_warm(benchmark)
+        profiling.allow(profiler)
     try:
-        case.open()
+        if code and code.kind != "classes":
+            serve_own(channel, code)
+        else:
+            args = {"case_id": case_id, "traced": traced, "profiler": profiler, "own": own}
+            _serve_workload(channel, code, args)
     except Skip as skip:
         channel.tell(skipped=str(skip))
-        return
-    try:
-        channel.tell(skipped=None)
-        while (request := channel.listen())["do"] != "close":
-            channel.tell(**_answer(case, request))
-    finally:
-        case.close()
-    channel.tell()
+    else:
+        channel.tell()
 
 
-def _answer(case: Case, request: dict[str, Any]) -> dict[str, Any]:
-    if request["do"] == "count":
-        try:
-            return {"functions": counting.count_calls_by_function(case)}
-        except Skip:
-            return {"functions": None}
-    case.drain()
-    if request["do"] == "trace":
-        return tracing.trace_burst(case)
-    if request["do"] == "repeat":
-        return {"bursts": case.bursts_lasting(request["seconds"])}
-    return {"value": case.sample(request["bursts"])}
+def _serve_workload(channel: Channel, code: OwnCode | None, args: dict[str, Any]) -> None:
+    if code:
+        started_as = sys.argv[0]
+        own_files.enter(code)
+        sys.argv[0] = started_as
+        _discover_only(own_files.import_file(code))
+    benchmark = get_benchmark_from_name(SUITE, args["case_id"])
+    if not isinstance(benchmark, WorkloadBenchmark):
+        raise Skip("it is not a Workload, so it can't run in bursts")
+    _choose_process(benchmark, channel, "serve", args)
+    case = benchmark.case()
+    if args["traced"]:
+        tracing.start(case)
+    _fork_workers_if_warm(benchmark)
+    take_requests(channel, case, answer_in_process)
+
+
+def _discover_only(module: ModuleType) -> None:
+    """Makes asv_runner find the workloads that a module defines, in place of the suite's."""
+    own = ModuleType(module.__name__)
+    for name, value in vars(module).items():
+        if (
+            isinstance(value, type)
+            and issubclass(value, Workload)
+            and value.__module__ == own.__name__
+        ):
+            setattr(own, name, value)
+    discovery.disc_modules = lambda *_, **__: [own]
 
 
 def _fork_workers_if_warm(benchmark: Any) -> None:

@@ -20,11 +20,15 @@ def allow_if_asked() -> None:
         os.register_at_fork(after_in_child=lambda: prctl(_PR_SET_PTRACER, int(tooling), 0, 0, 0))
 
 
-def prepare(case: Case, tooling: int) -> None:
+def allow(tooling: int) -> None:
     """Call before any worker or fork server starts."""
     os.environ[PROFILER_VARIABLE] = str(tooling)
     allow_if_asked()
-    case.workload.sections = _MarkedSections(getattr(case.method, "_section", None))
+
+
+def mark_if_asked(case: Case) -> None:
+    if os.environ.get(PROFILER_VARIABLE):
+        case.workload.sections = _MarkedSections(getattr(case.method, "_section", None))
 
 
 class _MarkedSections(Sections):

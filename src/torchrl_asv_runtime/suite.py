@@ -1,5 +1,6 @@
 """The suite that this process runs. The runtime reaches it through this module only."""
 
+import functools
 import importlib
 import sys
 from pathlib import Path
@@ -29,6 +30,15 @@ def attach(package: str) -> None:
     support("asv_types").register()
 
 
+def detach() -> None:
+    """Frees the suite's name and its folder for a user's code, which may have `benchmarks` too."""
+    support("compat")
+    sys.path[:] = [entry for entry in sys.path if entry != str(folder.parent)]
+    for module in [module for module in sys.modules if module.partition(".")[0] == name]:
+        del sys.modules[module]
+
+
+@functools.cache
 def support(module: str) -> ModuleType:
     """Returns a module of the suite's support/ folder: `compat` or `simulators`."""
     return importlib.import_module(f"{name}.support.{module}")

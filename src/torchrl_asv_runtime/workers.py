@@ -5,8 +5,11 @@ arguments and the same empty state, in milliseconds. `--launch-method spawn` tur
 """
 
 import os
+import signal
 import socket
-from multiprocessing import connection, context, forkserver
+import threading
+from collections.abc import Callable
+from multiprocessing import connection, context, forkserver, process
 from typing import Any
 
 
@@ -26,10 +29,49 @@ def start_fork_server() -> None:
                 os._exit(0)
     os.close(alive_read)
 
-    # multiprocessing has no public way to adopt a server. The Python version is pinned.
+    # multiprocessing has no public way to adopt a server. This one holds from 3.11 on.
     server: Any = forkserver._forkserver
     server._forkserver_address = address
     server._forkserver_alive_fd = alive_write
     server._forkserver_pid = pid
     spawn_process: Any = context.SpawnProcess
     spawn_process._Popen = vars(context.ForkServerProcess)["_Popen"]
+
+
+def stop_fork_server() -> None:
+    """Ends a server that has no workers. multiprocessing starts another if one is wanted."""
+    server: Any = forkserver._forkserver
+    os.kill(server._forkserver_pid, signal.SIGKILL)
+    os.waitpid(server._forkserver_pid, 0)
+    server._forkserver_pid = None
+
+
+class WorkerStarted(BaseException):
+    """Ends a run that was only to be counted. Code that catches Exception lets it pass."""
+
+
+class Watch:
+    """Notes whether code that doesn't declare it starts a process or a thread."""
+
+    def __init__(self, interrupts: bool = False) -> None:
+        self._has_started, self._interrupts = False, interrupts
+        kinds: tuple[Any, ...] = process.BaseProcess, threading.Thread
+        for kind in kinds:
+            kind.start = self._noting(kind.start)
+
+    @property
+    def has_seen_one(self) -> bool:
+        import torch
+
+        return self._has_started or torch.get_num_threads() > 1 or torch.cuda.is_initialized()
+
+    def _noting(self, start: Callable[[Any], None]) -> Callable[[Any], None]:
+        def note_and_start(worker: Any) -> None:
+            # A progress bar's watchdog does none of the work.
+            if not type(worker).__module__.startswith("tqdm"):
+                self._has_started = True
+                if self._interrupts:
+                    raise WorkerStarted
+            start(worker)
+
+        return note_and_start

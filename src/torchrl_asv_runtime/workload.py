@@ -10,6 +10,8 @@ from typing import Any, ClassVar, TypeVar
 from .sections import REST, Sections
 
 DEVICES = ["cpu", "cuda"]
+# The changes that matter by default.
+IN_PROCESS_THRESHOLD, WORKERS_THRESHOLD = 0.03, 0.1
 
 Needs = Sequence[str | tuple[object, str]]
 Core = bool | dict[str, list[Any]]

@@ -2,6 +2,7 @@
 
 from .envs import (
     gym_env,
+    gymnasium_backend,
     multithreaded_env,
     options_for,
     require_done_keys,
@@ -35,6 +36,7 @@ __all__ = [
     "find",
     "for_sequences",
     "gym_env",
+    "gymnasium_backend",
     "log_probability",
     "loss_on",
     "missing_extension",

@@ -1,6 +1,7 @@
 """How the envs and the collectors differ between versions."""
 
 import importlib.metadata
+import importlib.util
 import inspect
 from typing import Any
 
@@ -38,12 +39,26 @@ def require_done_keys() -> None:
         raise Skip("its env has several done keys, and this TorchRL's envs have one")
 
 
+def gymnasium_backend() -> Any:
+    """Returns the context in which envs use Gymnasium, or skips where that can't be."""
+    if importlib.util.find_spec("gymnasium") is None:
+        raise Skip("this Python has no gymnasium")
+    version = Version(importlib.metadata.version("gymnasium"))
+    # Support for 1.x came with the first mention of 1.1, which has the resets that TorchRL needs.
+    source = (
+        inspect.getsource(importlib.import_module("torchrl.envs.libs.gym")) if version.major else ""
+    )
+    if version.major and (version < Version("1.1") or '"gymnasium", "1.1' not in source):
+        raise Skip(f"this TorchRL does not accept gymnasium {version}")
+    return find("set_gym_backend")("gymnasium")
+
+
 def gym_env(name: str, **options: object) -> Any:
     library = importlib.import_module("torchrl.envs.libs.gym")
     if not hasattr(library, "set_gym_backend"):
         return early.legacy_gym_env(library, name, **options)
     # Legacy gym is installed too, for EnvPool.
-    with find("set_gym_backend")("gymnasium"):
+    with gymnasium_backend():
         return find("GymEnv")(name, **options)
 
 

@@ -29,7 +29,7 @@ _TEXT = (Annotated[str, Field(min_length=1)], "a text in quotes")
 
 
 class _OptInStack(Model):
-    bench: str
+    bench: str | None = None
     req: dict[str, str | None]
 
 
@@ -42,7 +42,10 @@ _SETTINGS: dict[str, tuple[Any, str]] = {
     "branches": (list[str | None], 'a list, such as ["main"]'),
     "matrix": (dict[str, Any], 'an object, with the pins under "req"'),
     "regressions_thresholds": (dict[str, float | None], "an object of patterns and numbers"),
-    "stacks": (dict[str, _OptInStack], 'an object whose entries each have "bench" and "req"'),
+    "stacks": (
+        dict[str, _OptInStack],
+        'an object whose entries each have "req", and maybe "bench"',
+    ),
 }
 
 
@@ -98,7 +101,7 @@ def _choose_stack(conf: Any) -> None:
                 f"({', '.join(stacks) or 'there are none'}). Unset it for the main stack."
             )
         conf.matrix = {**conf.matrix, "req": {**conf.matrix["req"], **stacks[name]["req"]}}
-        conf.default_patterns = [stacks[name]["bench"]]
+        conf.default_patterns = list(filter(None, [stacks[name].get("bench")]))
 
 
 def _added_simulators(conf: Any) -> dict[str, str]:
@@ -115,6 +118,14 @@ def _added_simulators(conf: Any) -> dict[str, str]:
         ) from None
     own = {canonicalize_name(name) for name, pin in conf.matrix.get("req", {}).items() if pin}
     return {name: pin for name, pin in added.items() if name not in own}
+
+
+def is_in_a_benchmark_folder(start: Path) -> bool:
+    """Says whether the nearest asv.conf.json is ours. The user's own project may use asv too."""
+    files = filter(Path.is_file, (folder / CONFIGURATION for folder in (start, *start.parents)))
+    nearest = next(files, None)
+    # Without its zeros, a file in UTF-16 is known too, and gets its own message.
+    return bool(nearest and b"torchrl_asv" in nearest.read_bytes().replace(b"\0", b""))
 
 
 def find_root(start: Path) -> Path:

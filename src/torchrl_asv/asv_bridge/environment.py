@@ -22,7 +22,7 @@ from torchrl_asv.errors import BuildError
 from torchrl_asv.history.sources import Source
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.pair import Turns
-from torchrl_asv.project import Project, template
+from torchrl_asv.project import SUPPORTED_PYTHON, Project, template
 from torchrl_asv.resolve.resolver import Resolver
 from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.levels import LevelKey
@@ -77,7 +77,13 @@ class TorchRLEnvironment(Virtualenv):
         # The ids of those that `asv run` is going to ask for.
         self.operator_counts: set[str] = set()
         self._references: dict[str, Build] = {}
-        super().__init__(conf, python, requirements, tagged_env_vars)
+        # Virtualenv's own would give up where that Python is not installed yet.
+        self._python, self._requirements = python, requirements
+        super(Virtualenv, self).__init__(conf, python, requirements, tagged_env_vars)
+
+    @classmethod
+    def matches(cls, python: str) -> bool:
+        return python == SUPPORTED_PYTHON
 
     @property
     def project(self) -> Project:
@@ -112,8 +118,7 @@ class TorchRLEnvironment(Virtualenv):
 
     def prepare_for(self, cases: Iterable[Case]) -> None:
         """Says what the command will run, so that nothing else is compiled. Call before a build."""
-        with_twins = (c for case in cases for c in (case, case.twin) if c)
-        self.resolver.extension = any(case.needs_extension for case in with_twins)
+        self.resolver.prepare_for(cases)
 
     def reference(self, version: str) -> Build:
         if version not in self._references:
@@ -148,8 +153,8 @@ class TorchRLEnvironment(Virtualenv):
                 install.complete(self.stack, self.lock, self._install_timeout, self.project.say)
 
     def _setup(self) -> None:
-        self.project.say("Installing the stack, once: torch and the simulators")
-        install.install(self.stack, self._requirements, self._install_timeout, self.lock)
+        timeout, say = self._install_timeout, self.project.say
+        install.install(self.stack, self._requirements, timeout, self.lock, say)
 
     def checkout_project(self, repo: Any, commit_hash: str) -> None:
         """Does nothing, because builds are exported straight from the repository."""

@@ -2,11 +2,13 @@
 
 import contextlib
 import hashlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from torchrl_asv.build import bytecode
 from torchrl_asv.build.bytecode import compile_build
 from torchrl_asv.build.cache import Cache, Entry
 from torchrl_asv.build.extension import add_extension, add_tensordict_extension, toolchain
@@ -66,7 +68,7 @@ class Builds:
 
     def make(self, spec: BuildSpec) -> Build:
         sources = [(source.content, source.version) for source in spec.sources]
-        tools = spec.stack.prefix.name, spec.stack.packages["torch"], toolchain()
+        tools = spec.stack.key, spec.stack.packages["torch"], toolchain(spec.stack)
         key = (sources, tools) if spec.extension else (sources, tools, "no extension")
         name = _PREFIX + hashlib.sha256(repr(key).encode()).hexdigest()[:20]
         return Build(spec, self.cache.get(name, partial(self._fill, spec)))
@@ -83,16 +85,29 @@ class Builds:
     def _fill(self, spec: BuildSpec, build: Path) -> None:
         match = f" with tensordict {spec.tensordict_version}" if spec.tensordict else ""
         self.say(f"Building {spec.torchrl.label}{match}")
+        python = spec.stack.interpreter
         for source in spec.sources:
             if isinstance(source, WheelSource):
-                self.wheels.unpack(source.wheel, build)
+                self.wheels.unpack(self.wheels.for_python(source.wheel, python.version), build)
             else:
                 source.export(build / source.package)
                 _write_metadata(build, source)
         add_extension(build / "torchrl", spec.stack, self.cache, self.say, spec.extension)
         if spec.tensordict and not isinstance(spec.tensordict, WheelSource):
             add_tensordict_extension(build / "tensordict", spec.stack, self.cache, self.say)
-        compile_build(build, self.cache.recent(_PREFIX)[:BYTECODE_DONORS])
+        donors = self.cache.recent(_PREFIX)[:BYTECODE_DONORS]
+        if python.cache_tag == sys.implementation.cache_tag:
+            compile_build(build, donors)
+        else:
+            with spec.stack.host() as host:
+                script: list[str | Path] = [
+                    spec.stack.python,
+                    "-P",
+                    bytecode.__file__,
+                    build,
+                    *donors,
+                ]
+                host.execute(script, CHECK_TIMEOUT_SECONDS)
 
 
 def _write_metadata(build: Path, source: Source) -> None:

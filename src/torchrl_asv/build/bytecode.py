@@ -42,3 +42,8 @@ def _link(donated: Path, target: Path, digest: bytes) -> bool:
             target.hardlink_to(donated)
             return True
     return False
+
+
+# For a stack whose Python is not the tooling's.
+if __name__ == "__main__":
+    compile_build(Path(sys.argv[1]), list(map(Path, sys.argv[2:])))

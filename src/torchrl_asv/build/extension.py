@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable
@@ -34,10 +33,10 @@ class ExtensionError(BuildError):
     """A tensordict's extension can't be compiled. It does not import without one."""
 
 
-def toolchain() -> str:
+def toolchain(stack: Stack | None = None) -> str:
     """Returns the compiler's version for the caches' keys, so that a new one gets its own try."""
     return (
-        _missing_toolchain()
+        _missing_toolchain(stack)
         or subprocess.run([*_compiler(), "--version"], capture_output=True, text=True).stdout
     )
 
@@ -46,10 +45,11 @@ def _compiler() -> list[str]:
     return shlex.split(os.environ.get("CXX", "")) or ["c++"]
 
 
-def _missing_toolchain() -> str | None:
+def _missing_toolchain(stack: Stack | None) -> str | None:
     if not shutil.which(_compiler()[0]):
         return f"there is no C++ compiler ({_compiler()[0]} was not found)"
-    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+    headers = stack.interpreter.headers if stack else sysconfig.get_path("include")
+    if not Path(headers, "Python.h").exists():
         return "Python's C headers are not installed"
     return None
 
@@ -93,7 +93,7 @@ def _add_library(
     package: Path, name: str, stack: Stack, cache: Cache, say: Callable[[str], None]
 ) -> str | None:
     """Compiles a package's sources, or finds them compiled. Returns the reason if it can't."""
-    if reason := _missing_toolchain():
+    if reason := _missing_toolchain(stack):
         return reason
     sources = package / "csrc"
     entry = cache.get(_entry_name(sources, stack), partial(_compile, sources, name, stack, say))
@@ -104,7 +104,7 @@ def _add_library(
 
 
 def _entry_name(sources: Path, stack: Stack) -> str:
-    tools = (_LAYOUT, stack.packages["torch"], sys.implementation.cache_tag, toolchain())
+    tools = (_LAYOUT, stack.torch_key, stack.interpreter.cache_tag, toolchain(stack))
     digest = hashlib.sha256(repr(tools).encode())
     for file in sorted(path for path in sources.rglob("*") if path.is_file()):
         digest.update(bytes(file.relative_to(sources)) + hashlib.sha256(file.read_bytes()).digest())

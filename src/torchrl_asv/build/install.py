@@ -1,27 +1,47 @@
 """Installs a stack, and keeps it at the versions of its lock."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from torchrl_asv.build.lock import Lock, lockable
 from torchrl_asv.build.stack import Stack, installed
+from torchrl_asv.build.stack_python import stack_python
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.host import Host, JobError
 from torchrl_asv.store.files import replacing_folder
 
 _CUDA_LIBRARIES = ("cuda-", "nvidia-", "triton")
+# The second is that of Windows' Linux.
+_GPU_DEVICES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
 
 
 def install(
-    stack: Stack, requirements: Mapping[str, str], timeout: float, lock: Lock | None = None
+    stack: Stack,
+    requirements: Mapping[str, str],
+    timeout: float,
+    lock: Lock | None = None,
+    say: Callable[[str], None] = lambda _: None,
 ) -> None:
     """Makes the virtualenv, with the pinned packages and what they pull in."""
-    _execute(stack, [sys.executable, "-m", "virtualenv", stack.prefix], timeout)
-    if backend := os.environ.get("TORCHRL_ASV_TORCH_BACKEND"):
-        _execute(stack, _torch_from(stack, backend, requirements["torch"]), timeout)
+    python = stack_python(stack.prefix.parent, say)
+    execute(stack, [sys.executable, "-m", "virtualenv", "--python", python, stack.prefix], timeout)
+    backend = os.environ.get("TORCHRL_ASV_TORCH_BACKEND", "").strip().lower()
+    is_chosen = bool(backend)
+    backend = backend or ("pip" if any(map(Path.exists, _GPU_DEVICES)) else "cpu")
+    size = {"cpu": "for the CPU, 200 MB", "pip": "as pip has it, 3 GB if that is with CUDA"}
+    say(
+        f"Installing the stack into {stack.prefix}, once. It downloads torch "
+        f"({size.get(backend, f'for {backend}')}), the simulators and what they need."
+    )
+    if backend != "pip" and "torch" in requirements:
+        try:
+            _install_torch(stack, backend, requirements["torch"], timeout)
+        except UserError:
+            if is_chosen:
+                raise
+            say("No build of torch for the CPU is within reach. Taking pip's, 3 GB with CUDA.")
     # In one call, so that no package can pull in a second torch.
     _pip_install(
         stack, _pins(requirements), _for_torch(stack, lock.read() if lock else {}), timeout
@@ -74,18 +94,20 @@ def _pip_install(stack: Stack, args: list[str], locked: Mapping[str, str], timeo
     constraints = stack.prefix / "constraints.txt"
     constraints.write_text("\n".join(_pins(locked)))
     pip: list[str | Path] = [stack.python, "-m", "pip", "install", "--no-input", "-c", constraints]
-    _execute(stack, [*pip, *args], timeout)
+    execute(stack, [*pip, *args], timeout)
 
 
-def _torch_from(stack: Stack, backend: str, version: str) -> list[str | Path]:
-    """Returns uv's command for one of torch's other builds. pip's brings several GB of CUDA."""
-    if not shutil.which("uv"):
-        raise UserError("TORCHRL_ASV_TORCH_BACKEND needs uv. Run `pip install uv`, or unset it.")
-    options = ("--no-deps", "--compile-bytecode", f"--torch-backend={backend}")
-    return ["uv", "pip", "install", "--python", stack.python, *options, f"torch=={version}"]
+def _install_torch(stack: Stack, backend: str, version: str, timeout: float) -> None:
+    """Installs one of torch's other builds: from pip's own index, or else from PyTorch's."""
+    try:
+        _pip_install(stack, ["--no-deps", f"torch=={version}+{backend}"], {}, timeout)
+    except UserError:
+        uv: list[str | Path] = [sys.executable, "-m", "uv", "pip", "install"]
+        options = ("--no-deps", "--compile-bytecode", f"--torch-backend={backend}")
+        execute(stack, [*uv, "--python", stack.python, *options, f"torch=={version}"], timeout)
 
 
-def _execute(stack: Stack, argv: list[str | Path], timeout: float) -> None:
+def execute(stack: Stack, argv: list[str | Path], timeout: float) -> None:
     try:
         with Host(env=stack.process_environment()) as host:
             host.execute(argv, timeout)

@@ -11,6 +11,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 import torchrl_asv_runtime
+from torchrl_asv.build.cache import Entry
+from torchrl_asv.build.interpreter import Interpreter, describe
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.host import Host, JobError
 from torchrl_asv.store.asv_files import Benchmark
@@ -38,6 +40,24 @@ class Stack:
     variables: Mapping[str, str] = field(default_factory=dict, hash=False)
     # By name: the version of each simulator that only the workloads which need it can import.
     added: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # Whether measured processes get all of the caller's variables, as the user's own code expects.
+    inherits: bool = False
+    # Folders of packages that this run needs and the stack lacks.
+    lent: tuple[Entry, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """What tells its builds from those of other stacks."""
+        return self.prefix.name
+
+    @property
+    def torch_key(self) -> str:
+        """What tells its compiled extensions from those of other stacks."""
+        return self.packages["torch"]
+
+    @cached_property
+    def interpreter(self) -> Interpreter:
+        return describe(self.python)
 
     @property
     def python(self) -> Path:
@@ -69,7 +89,9 @@ class Stack:
         return Host(self.python, env, self.job("preload") if build and warm else "")
 
     def _host_environment(self, build: Path | None, hash_seed: int) -> dict[str, str]:
-        path = os.pathsep.join(str(p) for p in (build, self.suite.parent) if p)
+        theirs = os.environ.get("PYTHONPATH", "").split(os.pathsep) if self.inherits else []
+        others = [*(Path(p).absolute() for p in theirs if p), *(entry.path for entry in self.lent)]
+        path = os.pathsep.join(str(p) for p in (build, self.suite.parent, *others) if p)
         return {
             **self.measuring_environment(),
             "PYTHONPATH": path,
@@ -78,6 +100,8 @@ class Stack:
 
     def measuring_environment(self) -> dict[str, str]:
         """Returns the variables of a process that compiles or runs measured code."""
+        if self.inherits:
+            return self._environment(lambda name: name not in _NOT_FOR_PIP)
         return self._environment(lambda n: n in _MEASURING or n.startswith(_MEASURING_PREFIXES))
 
     def process_environment(self) -> dict[str, str]:
@@ -86,7 +110,8 @@ class Stack:
 
     def _environment(self, is_inherited: Callable[[str], bool]) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if is_inherited(name)}
-        path = os.pathsep.join([str(self.python.parent), *os.get_exec_path()])
+        programs = (self.python.parent, *(entry.path / "bin" for entry in self.lent))
+        path = os.pathsep.join([*map(str, programs), *os.get_exec_path()])
         return {**inherited, **self.variables, **self.runtime_variables, "PATH": path}
 
 
@@ -106,10 +131,10 @@ def discover(stack: Stack) -> list[Benchmark]:
             f"The suite in {stack.suite} can't be imported: {str(error).rstrip('.')}. "
             "Mend that, and check it with `asv check`."
         ) from None
-    return list(map(_checked, reply["benchmarks"]))
+    return list(map(checked_benchmark, reply["benchmarks"]))
 
 
-def _checked(entry: Record) -> Benchmark:
+def checked_benchmark(entry: Record) -> Benchmark:
     try:
         return validate(Benchmark, entry, untrusted=False)
     except ValidationError as error:

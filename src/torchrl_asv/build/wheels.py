@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
-from torchrl_asv.history.index import Index, WithdrawnError
+from torchrl_asv.history.index import STACK_PYTHON, Index, WithdrawnError
 from torchrl_asv.history.sources import INNER_TENSORDICT
 from torchrl_asv.store.wheels import Wheel
 
@@ -29,6 +29,21 @@ class Wheels:
                 top = name.partition("/")[0]
                 if top in (package, f"{package}.libs") or top.endswith(".dist-info"):
                     archive.extract(name, build)
+
+    def for_python(self, wheel: Wheel, python: tuple[int, int]) -> Wheel:
+        """Returns that version's wheel for another Python. TorchRL's library is dropped anyway."""
+        is_bound = wheel.project.startswith("tensordict") and not wheel.filename.endswith(
+            "-any.whl"
+        )
+        if python == STACK_PYTHON or not is_bound:
+            return wheel
+        for other in self._index.wheels(wheel.project, python):
+            if other.version == wheel.version:
+                return other
+        raise BuildError(
+            f"tensordict {wheel.version} has no wheel for Python {python[0]}.{python[1]}. "
+            "Choose another with TENSORDICT_VERSION, or use an older Python."
+        )
 
     def holds_tensordict(self, wheel: Wheel) -> bool:
         with self._open(wheel) as archive:

@@ -1,5 +1,6 @@
 """`torchrl-asv blame`."""
 
+import contextlib
 import time
 from typing import Annotated
 
@@ -8,10 +9,13 @@ import typer
 from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.machine import load_machine
-from torchrl_asv.commands import common, options
+from torchrl_asv.commands import common, options, subject
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
+from torchrl_asv.commands.subject import Subject
+from torchrl_asv.errors import BuildError
 from torchrl_asv.history.links import Links
 from torchrl_asv.measure.culprit import CaseFindings, Change
+from torchrl_asv.own.cases import cases_of
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.blame_json import blame_json, change_json, span_json
 from torchrl_asv.report.blame_terminal import print_blame
@@ -36,18 +40,26 @@ def blame(
     json_file: common.JsonFile = None,
     budget: common.Budget = None,
     threshold: common.Threshold = None,
+    script: subject.ScriptFile = None,
+    tests: subject.Tests = None,
+    python: subject.Python = None,
+    timeout: subject.Timeout = None,
+    arguments: subject.Passed = None,
 ) -> None:
     """Name each commit that made a benchmark slower or faster, and the project behind it."""
-    patterns = common.patterns_of(bench, suite.ONE_OF_EACH_KIND if one_of_each else None)
+    patterns = subject.patterns_of(bench, one_of_each, bool(script or tests))
     json_file = json_file and options.output_file(json_file)
     deadline = Deadline(None if budget is None else options.parse_budget(budget))
     smallest = None if threshold is None else options.parse_threshold(threshold)
-    conf, project = common.open_project()
+    measured = Subject.open([good, bad], script, tests, arguments, python, timeout)
+    conf, project = measured.conf, measured.project
     history = project.history
     ends = (find_commit(name, history) for name in (good, bad))
     timeline = project.timeline(line_between(next(ends), next(ends), history.repository, say))
-    listing = common.suite_of(conf)
-    cases = suite.select(suite.comparable_cases(listing), patterns or conf.default_patterns)
+    listing, cases = [], []
+    if not measured.code:
+        listing = common.suite_of(conf)
+        cases = suite.select(suite.comparable_cases(listing), patterns or conf.default_patterns)
     if len(timeline.stretches) == 1:
         common.output().print("No change: all these commits have one build. Nobody is named.")
         if json_file:
@@ -55,7 +67,8 @@ def blame(
         return
 
     environment = configuration.find_environment(conf)
-    environment.prepare_for(cases)
+    if measured.code:
+        cases = _own_cases(measured, patterns, timeline.commits)
     place = {"machine": load_machine().machine, "environment": environment.name}
     counts = [case for case in suite.all_cases(listing) if case.series == "calls"]
     stored = StoredResults(project, place["machine"], environment.name, counts, timeline)
@@ -67,22 +80,25 @@ def blame(
 
     def keep(change: Change) -> None:
         say(f"Found {culprit(change)} for {change.outcome.case}: {size(change.outcome)}")
-        findings.findings(project.results).add([stamped(change_json(change))])
+        if measured.is_pinned:
+            findings.findings(project.results).add([stamped(change_json(change))])
 
     builds = plural(len(timeline.stretches), "build")
     verb = "Resuming the search of" if journal.is_resumed else "Searching"
     say(f"{verb} {builds} for {plural(len(cases), 'case')}.")
-    if not patterns:
+    if not (patterns or measured.code):
         say("The core selection can take days. -b or --one-of-each chooses fewer.")
     with deadline.enforced(), common.progress() as show:
-        environment.create()
+        if not measured.code:
+            measured.resolver.prepare_for(cases)
         project.keep_history()
-        context = SearchContext(environment.resolver, journal, conf.default_benchmark_timeout, show)
+        context = SearchContext(measured.resolver, journal, measured.timeout, show)
         search = Blame(context, timeline, Links.of(history, conf.project_url), smallest, len(cases))
         stored.refresh()
         for result in results:
             search.investigate(result, _hints(stored, result.case), keep)
-            findings.checks(project.results).add(stamped(span_json(span)) for span in result.checks)
+            if measured.is_pinned:
+                findings.checks(project.results).add(map(stamped, map(span_json, result.checks)))
 
     if json_file:
         common.write_json(json_file, blame_json(results, deadline.elapsed))
@@ -91,6 +107,20 @@ def blame(
         journal.close()
     if not any(result.overall and result.overall.outcome.estimate for result in results):
         raise typer.Exit(COULD_NOT_MEASURE)
+
+
+def _own_cases(measured: Subject, patterns: list[str], commits: list[str]) -> list[Case]:
+    """Returns the cases of the user's code, as the two ends of the range list them."""
+    assert measured.code
+    resolver, hosts, builds = measured.resolver, measured.hosts, []
+    for commit in (commits[0], commits[-1]) if measured.code.kind in ("classes", "pytest") else ():
+        try:
+            builds.append(resolver.builds.make(resolver.resolve(commit, host_for=hosts.get)))
+        except BuildError:
+            if commit == commits[-1] and not builds:
+                raise
+    with contextlib.closing(hosts):
+        return cases_of(measured.code, patterns, hosts, builds, measured.timeout)
 
 
 def _hints(stored: StoredResults, case: Case) -> list[int]:

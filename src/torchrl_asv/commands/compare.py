@@ -4,22 +4,22 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from torchrl_asv import suite
-from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.build.wheels import Wheels
-from torchrl_asv.commands import common, options
+from torchrl_asv.commands import common, options, subject
 from torchrl_asv.commands.common import say
 from torchrl_asv.commands.sides import Sides, check_names, find_sides
+from torchrl_asv.commands.subject import Subject
 from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.history.sources import Source
 from torchrl_asv.measure import comparison
 from torchrl_asv.measure.outcome import Comparison, Version
 from torchrl_asv.measure.review import Review
-from torchrl_asv.project import Project
+from torchrl_asv.own.cases import cases_of, time_imports
 from torchrl_asv.report import review_wording, wording
 from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
@@ -75,36 +75,44 @@ def compare(
     no_profile: Annotated[
         bool, typer.Option("--no-profile", help="Don't profile the changes.")
     ] = False,
+    script: subject.ScriptFile = None,
+    tests: subject.Tests = None,
+    python: subject.Python = None,
+    timeout: subject.Timeout = None,
+    arguments: subject.Passed = None,
 ) -> None:
     """Time two versions in turns. Exits 1 on a regression, 2 if it can't measure."""
     start = time.monotonic()
     names = [name for name in (base, head) if name is not None]
     check_names(names, head_tensordict, onto)
-    patterns = common.patterns_of(bench, suite.ONE_OF_EACH_KIND if one_of_each else None)
+    patterns = subject.patterns_of(bench, one_of_each, bool(script or tests))
     json_file, markdown, html = options.output_files(json=json_file, markdown=markdown, html=html)
     limits = (
         None if budget is None else options.parse_budget(budget),
         None if threshold is None else options.parse_threshold(threshold),
     )
-    conf, project = common.open_project()
+    measured = Subject.open(names, script, tests, arguments, python, timeout)
+    project = measured.project
     sides = find_sides(project, names, base_tensordict, head_tensordict, onto)
     settings = comparison.Settings(
-        *(conf.default_benchmark_timeout, *limits, counts_only),
+        *(measured.timeout, *limits, counts_only),
         profile=not no_profile,
-        stop_at_regression=sides.is_review and not (patterns or budget),
+        stop_at_regression=sides.is_review and not (patterns or budget or measured.code),
     )
     diff = None
     if sides.is_review:
-        sides = sides.with_both_tensordicts(lambda: configuration.create_environment(conf).resolver)
+        sides = sides.with_both_tensordicts(lambda: measured.resolver)
         both = (sides.base, sides.head), (sides.base_tensordict, sides.head_tensordict)
         diff = diff_of(both, Wheels(project.index, project.cache))
         say(review_wording.opening(sides.base.label, sides.head.label, len(diff.edits)))
     if diff and not (diff.edits or patterns):
         result = Comparison(_unbuilt(sides.base), _unbuilt(sides.head), (), 0, Review())
     else:
-        result = _measure(conf, project, sides, diff, patterns, settings, start)
+        result = _measure(
+            measured, sides, None if measured.code else diff, patterns, settings, start
+        )
 
-    links = CodeLinks.of(project.history, project.tensordict_git, conf.project_url)
+    links = CodeLinks.of(project.history, project.tensordict_git, measured.conf.project_url)
     if json_file:
         common.write_json(json_file, comparison_json(result))
     if markdown:
@@ -121,33 +129,40 @@ def _unbuilt(source: Source) -> Version:
 
 
 def _measure(
-    conf: Any,
-    project: Project,
+    measured: Subject,
     sides: Sides,
     diff: Diff | None,
     patterns: list[str],
     settings: comparison.Settings,
     start: float,
 ) -> Comparison:
-    comparable = suite.comparable_cases(common.suite_of(conf))
-    cases, planner, review = [], None, None
-    if patterns or not diff:
+    conf, project, code = measured.conf, measured.project, measured.code
+    comparable = [] if code else suite.comparable_cases(common.suite_of(conf))
+    cases, planner, review, imports = [], None, None, None
+    if not code and (patterns or not diff):
         cases = suite.select(comparable, patterns or conf.default_patterns)
         _announce(len(cases), settings)
         if not patterns:
             say("-b or --one-of-each chooses fewer cases, and so does naming only the head.")
     if diff:
         planner = Planner(diff, comparable, ReachMap(project.reach_map), cases)
-    environment = configuration.create_environment(conf)
-    environment.prepare_for([*cases, *(planner.candidates() if planner else ())])
+    resolver, hosts = measured.resolver, measured.hosts
+    if not code:
+        resolver.prepare_for([*cases, *(planner.candidates() if planner else ())])
     project.keep_history()
-    resolver, hosts = environment.resolver, environment.hosts
     base, head = map(resolver.builds.make, sides.resolve(resolver, hosts.get))
     # On a slow machine they alone could use up a small budget.
     hosts.wait_for_imports(base, head)
+    if code:
+        cases = cases_of(code, patterns, hosts, (base, head), settings.timeout)
+        if code.kind != "script":
+            _announce(len(cases), settings)
+        elif not settings.counts_only:
+            say(wording.script_plan(str(cases[0]), settings))
+            imports = time_imports(cases[0], hosts, (base, head), settings.timeout)
     if planner:
         with common.progress() as show:
-            tracer = Tracer(hosts, project.cache, conf.default_benchmark_timeout, show)
+            tracer = Tracer(hosts, project.cache, settings.timeout, show)
             cases, review = planner.plan(base, head, tracer, settings.budget)
         if not cases:
             return Comparison(comparison.describe(base), comparison.describe(head), (), 0, review)
@@ -162,7 +177,7 @@ def _measure(
     with common.progress() as show:
         progress = _progress(show, len(cases))
         result = comparison.compare(resolver.stack, base, head, cases, settings, progress, hosts)
-    return replace(result, review=review)
+    return replace(result, review=review, imports=imports)
 
 
 def _announce(cases: int, settings: comparison.Settings) -> None:

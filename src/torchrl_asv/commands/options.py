@@ -24,13 +24,13 @@ def parse_shard(text: str) -> Shard:
     return Shard(int(match[1]), int(match[2]))
 
 
-def parse_budget(text: str) -> float:
+def parse_budget(text: str, name: str = "budget") -> float:
     lowered = text.lower()
     if re.fullmatch(f"(?:{_DURATION_PART})+", lowered):
         parts = re.findall(r"(\d+(?:\.\d+)?)\s*([smhd])", lowered)
         if seconds := sum(float(amount) * _SECONDS[unit] for amount, unit in parts):
             return seconds
-    raise UserError(f"The budget {text!r} is not a length of time. Write it as 90s, 10m or 1h30m.")
+    raise UserError(f"The {name} {text!r} is not a length of time. Write it as 90s, 10m or 1h30m.")
 
 
 def parse_threshold(text: str) -> float:
@@ -58,3 +58,11 @@ def output_files(**paths: Path | None) -> list[Path | None]:
         if one.resolve() == other.resolve() and not one.is_relative_to("/dev"):
             raise UserError(f"--{first} and --{second} both name {other}. Give each its own file.")
     return list(files.values())
+
+
+def with_passed_arguments(argv: list[str]) -> list[str]:
+    """Turns what follows `--` into options, where it is meant for the user's script or pytest."""
+    ours = list(itertools.takewhile(lambda argument: argument != "--", argv))
+    if not any(argument.partition("=")[0] in ("--script", "--pytest") for argument in ours):
+        return argv
+    return [*ours, *(f"--argument={argument}" for argument in argv[len(ours) + 1 :])]

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import requests
-from packaging.tags import sys_tags
+from packaging.tags import compatible_tags, cpython_tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from pypi_simple import (
     PYPI_SIMPLE_ENDPOINT,
@@ -24,17 +24,20 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.history.origin import without_credentials
 from torchrl_asv.store.wheels import Wheel
 
+# The lock and the wheels on record are for this one, whichever runs the tooling.
+STACK_PYTHON = (3, 11)
+
 
 class Index:
     def __init__(self) -> None:
         self._pages: dict[str, list[DistributionPackage]] = {}
-        self._wheels: dict[str, list[Wheel]] = {}
+        self._wheels: dict[tuple[str, tuple[int, int]], list[Wheel]] = {}
 
-    def wheels(self, project: str) -> list[Wheel]:
+    def wheels(self, project: str, python: tuple[int, int] = STACK_PYTHON) -> list[Wheel]:
         """Returns one wheel for each version that runs here, oldest upload first."""
-        if project not in self._wheels:
-            self._wheels[project] = self._usable_wheels(project)
-        return self._wheels[project]
+        if (project, python) not in self._wheels:
+            self._wheels[project, python] = self._usable_wheels(project, python)
+        return self._wheels[project, python]
 
     def download(self, project: str, filename: str, sha256: str, folder: Path) -> None:
         package = next((p for p in self._page(project) if p.filename == filename), None)
@@ -54,8 +57,9 @@ class Index:
         except requests.RequestException as error:
             raise self._unreachable(error) from None
 
-    def _usable_wheels(self, project: str) -> list[Wheel]:
-        supported = set(sys_tags())
+    def _usable_wheels(self, project: str, python: tuple[int, int]) -> list[Wheel]:
+        name = "cp{}{}".format(*python)
+        supported = {*cpython_tags(python, [name]), *compatible_tags(python, name)}
         wheels: dict[str, Wheel] = {}
         for package in sorted(self._page(project), key=lambda p: p.filename):
             try:

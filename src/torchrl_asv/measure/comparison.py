@@ -92,6 +92,11 @@ class _Run:
             except NotMeasuredError as error:
                 self.uncounted[counted] = error.absences
 
+    def as_found(self, case: Case) -> Case:
+        """Returns a user's case as one with workers, if its calls could not be counted."""
+        is_uncountable = case in self.calls and self.calls[case] is None
+        return case.with_workers() if case.may_have_workers and is_uncountable else case
+
     def start_trials(self, cases: Sequence[Case]) -> None:
         """Gives each case its first pairs, those first whose calls have moved, and follows up."""
         moved = [case for case in cases if self._have_calls_moved(case)]
@@ -184,6 +189,7 @@ def compare(
         run = _Run(hosts or own, (base, head), settings, progress, limit)
         with (limit if settings.is_limit else Deadline(None)).enforced():
             run.count(cases)
+            cases = list(map(run.as_found, cases))
             if not settings.counts_only:
                 run.start_trials(cases)
                 run.record()

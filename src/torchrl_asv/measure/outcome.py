@@ -92,6 +92,8 @@ class Absence:
     side: SideName
     kind: Literal["failed", "skipped"]
     reason: str
+    # Of a failure in the user's own code.
+    traceback: str = ""
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,9 @@ class Outcome:
     def is_regression(self) -> bool:
         kinds = {absence.side: absence.kind for absence in self.absences}
         newly_skips = kinds.get("head") == "skipped" and "base" not in kinds
-        return self.verdict == "slower" or kinds.get("head") == "failed" or newly_skips
+        # The user's own code that runs on neither side is at fault itself.
+        fails = kinds.get("head") == "failed" and not (self.case.own and "base" in kinds)
+        return self.verdict == "slower" or fails or newly_skips
 
 
 @dataclass(frozen=True)
@@ -143,6 +147,14 @@ class Version:
 
 
 @dataclass(frozen=True)
+class Imports:
+    """The seconds that a script would spend on importing, which its ratio leaves out."""
+
+    torch: float
+    torchrl: float
+
+
+@dataclass(frozen=True)
 class Comparison:
     base: Version
     head: Version
@@ -150,6 +162,8 @@ class Comparison:
     seconds: float
     # None unless the cases were chosen from the diff.
     review: Review | None = None
+    # For a script: the base's and the head's.
+    imports: tuple[Imports, Imports] | None = None
 
     @property
     def regressions(self) -> list[Outcome]:

@@ -4,11 +4,11 @@ import contextlib
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
@@ -27,8 +27,9 @@ LEAST_TURNS = 4
 # Each pair is forked anew. After this many, the builds are imported anew too, with another seed.
 PAIRS_AN_IMPORT = 12
 # For each side.
-PROFILE_SECONDS = 4
+PROFILE_SECONDS, PROFILE_SLACK_SECONDS = 4, 30
 
+Answer = TypeVar("Answer")
 Turns = dict[SideName, list[float]]
 
 
@@ -43,6 +44,7 @@ class _Side:
     name: SideName
     job: Job
     timeout: float
+    case: Case
 
     def ask(self, **request: object) -> Any:
         """Returns the side's reply. Its whole process group is paused until it is asked."""
@@ -57,16 +59,34 @@ class _Side:
         work = partial(self._reply, {"do": "repeat", "seconds": PROFILE_SECONDS})
         threads = profiler.record(self.job.pid, scratch, work)
         self.job.pause()
-        return read_threads(threads, self.job.pid, build.path)
+        return read_threads(threads, build.path)
 
     def _reply(self, request: dict[str, object]) -> Any:
         try:
-            return self.job.ask(request, self.timeout + PROFILE_SECONDS * ("seconds" in request))
+            return self.job.ask(
+                request, self.timeout + PROFILE_SLACK_SECONDS * ("seconds" in request)
+            )
         except JobError as error:
-            raise NotMeasuredError(Absence(self.name, "failed", str(error))) from None
+            raise NotMeasuredError(self.failure(error)) from None
+
+    def failure(self, error: JobError) -> Absence:
+        return Absence(self.name, "failed", str(error), error.traceback if self.case.own else "")
 
     def sample(self, bursts: int) -> float:
         return float(self.ask(do="sample", bursts=bursts)["value"])
+
+
+def _of_each(sides: list[_Side], ask: Callable[[_Side], Answer]) -> list[Answer]:
+    """Asks every side, even after a failure: one on both sides is not the head's doing."""
+    answers, absences = [], list[Absence]()
+    for side in sides:
+        try:
+            answers.append(ask(side))
+        except NotMeasuredError as error:
+            absences += error.absences
+    if absences:
+        raise NotMeasuredError(*sorted(absences, key=lambda absence: absence.side))
+    return answers
 
 
 class Pair:
@@ -116,7 +136,7 @@ class Pair:
             if case.in_process:
                 self._share_a_core(sides)
             start = time.perf_counter()
-            first = [[side.sample(1)] for side in sides]
+            first = [[value] for value in _of_each(sides, lambda side: side.sample(1))]
             needed = math.ceil(2 * MIN_TURN_SECONDS / (time.perf_counter() - start))
             self.bursts = max(bursts, needed)
             # That turn has shown how many bursts make one, and counts only if it was a whole one.
@@ -141,7 +161,7 @@ class Pair:
     def count(self, case: Case) -> dict[SideName, list[dict[str, Any]] | None]:
         """Returns each side's calls by function, or None where they can't be counted."""
         with self._open(case) as sides:
-            return {side.name: side.ask(do="count")["functions"] for side in sides}
+            return dict(_of_each(sides, lambda s: (s.name, s.ask(do="count")["functions"])))
 
     def trace(self, case: Case) -> dict[SideName, dict[str, Any]]:
         """Returns the functions that each side runs, with their weights."""
@@ -178,8 +198,9 @@ class Pair:
             for name, host in hosts.items():
                 own = (head_case or case) if name == "head" else case
                 try:
-                    job = host.start(self._hosts.stack.job("serve"), case_id=own.id, **options)
-                    sides.append(_Side(name, jobs.enter_context(job), timeout))
+                    args = {"case_id": own.id, **options, **({"own": own.own} if own.own else {})}
+                    job = host.start(self._hosts.stack.job("serve"), **args)
+                    sides.append(_Side(name, jobs.enter_context(job), timeout, own))
                 except JobError as error:
                     absences.append(Absence(name, "failed", str(error)))
                     self.output[name] = error.output
@@ -192,9 +213,8 @@ class Pair:
                     else:
                         side.job.pause()
                 except JobError as error:
-                    absences.append(Absence(side.name, "failed", str(error)))
+                    absences.append(side.failure(error))
             if absences:
                 raise NotMeasuredError(*sorted(absences, key=lambda absence: absence.side))
             yield sides
-            for side in sides:
-                side.ask(do="close")
+            _of_each(sides, lambda side: side.ask(do="close"))

@@ -5,6 +5,7 @@ profiled doesn't matter.
 """
 
 import functools
+import itertools
 import math
 import re
 from collections import Counter, defaultdict
@@ -26,6 +27,7 @@ EXPLAINING_SHARE = 0.4
 # Below this, most of what other processes did belongs to no timed work.
 LEAST_TIMED_SHARE = 0.5
 _MARKS = "torchrl_asv_runtime/profiling.py"
+_WORKER_START = "/multiprocessing/process.py:_bootstrap"
 _RUNTIME = re.compile(r"/torchrl_asv_runtime/|/runpy\.py$|^<frozen ")
 _BLOCKING = re.compile(
     r"/lib/python[\d.]+/(selectors|threading|queue|concurrent/futures/_base"
@@ -54,15 +56,18 @@ class Recording:
     timed: int
 
 
-def read_threads(threads: Sequence[Thread], main: int, build: Path) -> Recording:
+def read_threads(threads: Sequence[Thread], build: Path) -> Recording:
     """Lays each sample on its innermost function of TorchRL or tensordict."""
     describe = _Describer(build)
     samples: Counter[_Sample] = Counter()
     timed = untimed = 0
-    for thread in threads:
-        is_marked = any(f.file.endswith(_MARKS) for stack in thread.stacks for f in stack)
+    threads = [Thread(thread.pid, _without_parents(thread.stacks)) for thread in threads]
+    marked = [any(f.file.endswith(_MARKS) for stack in t.stacks for f in stack) for t in threads]
+    # A script has a new main process for each run.
+    mains = {thread.pid for thread in itertools.compress(threads, marked)}
+    for thread, is_marked in zip(threads, marked, strict=True):
         lane: Lane = "main thread" if is_marked else "other threads"
-        lane = lane if thread.pid == main else "workers"
+        lane = lane if thread.pid in mains else "workers"
         for stack, count in thread.stacks.items():
             marks = [i for i, frame in enumerate(stack) if frame.file.endswith(_MARKS)]
             marks = [i for i in marks if stack[i].name in ("timed", "untimed")]
@@ -78,6 +83,15 @@ def read_threads(threads: Sequence[Thread], main: int, build: Path) -> Recording
     if timed < LEAST_TIMED_SHARE * (timed + untimed):
         samples = Counter({s: n for s, n in samples.items() if s.lane == "main thread"})
     return Recording(samples, timed)
+
+
+def _without_parents(stacks: Counter[tuple[Frame, ...]]) -> Counter[tuple[Frame, ...]]:
+    """Cuts off the frames that a forked worker has from its parent."""
+    own: Counter[tuple[Frame, ...]] = Counter()
+    for stack, count in stacks.items():
+        starts = (i for i, f in enumerate(stack) if f"{f.file}:{f.name}".endswith(_WORKER_START))
+        own[stack[max(starts, default=0) :]] += count
+    return own
 
 
 class _Describer:

@@ -63,7 +63,9 @@ def record(pid: int, scratch: Path, work: Callable[[], object]) -> list[Thread]:
         finally:
             spy.kill()
     if spy.returncode or not output.exists():
-        raise NotProfiledError(_explain(said))
+        # Over a tree of processes, py-spy does not say why it can't read one.
+        dump = subprocess.run([program, "dump", f"--pid={pid}"], capture_output=True, text=True)
+        raise NotProfiledError(_explain(dump.stderr or said))
     try:
         return _read(output)
     finally:
@@ -76,7 +78,7 @@ def _explain(said: str) -> str:
             "This system doesn't allow tracing. In a container, add the capability SYS_PTRACE. "
             "Elsewhere, kernel.yama.ptrace_scope must be 0 or 1."
         )
-    return f"py-spy failed: {' '.join(said.split())[-200:]}"
+    return f"py-spy failed: {' '.join(said.partition('Stack backtrace')[0].split())[-200:]}"
 
 
 def _read(path: Path) -> list[Thread]:

@@ -30,9 +30,9 @@ KILLED = "the process was killed (SIGKILL), perhaps for lack of memory"
 class JobError(Exception):
     """A job failed, died or hung. The message is one line, and `output` has the rest."""
 
-    def __init__(self, reason: str, output: str = "") -> None:
+    def __init__(self, reason: str, output: str = "", traceback: str = "") -> None:
         super().__init__(reason)
-        self.output = output
+        self.output, self.traceback = output, traceback
 
     @property
     def may_be_the_machine(self) -> bool:
@@ -98,7 +98,7 @@ class Job:
                 reply = json.loads(self._channel.recv_bytes())
                 if "error" in reply:
                     self.stop()
-                    raise JobError(reply["error"], self.output)
+                    raise JobError(reply["error"], self.output, reply.get("traceback", ""))
                 return reply
         raise JobError(describe_exit(self.wait(EXIT_TIMEOUT_SECONDS)), self.output)
 

@@ -19,6 +19,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "benchmarks": list(map(outcome_json, comparison.outcomes)),
         "unreached": list(map(asdict, review.unreached if review else ())),
         "review": review and asdict(review),
+        "imports": comparison.imports and list(map(asdict, comparison.imports)),
     }
 
 

@@ -44,6 +44,7 @@ def comparison_markdown(comparison: Comparison, links: CodeLinks | None = None) 
         f"Base: {code(wording.version(comparison.base))}  \n"
         f"Head: {code(wording.version(comparison.head))}",
         wording.tensordict_warning(comparison),
+        wording.imports(comparison),
         *(_unmeasured(review) if review else ()),
         *_folded("Where the time went", _details(changed, name)),
         *_folded(
@@ -107,6 +108,11 @@ def _details(outcomes: list[Outcome], name: Namer) -> Iterator[str | None]:
     yield _results(outcomes)
     for outcome in outcomes:
         yield _cause(outcome)
+        # Indented, it is a block of code that no line of it can end.
+        yield from (
+            "\n".join(f"    {line}" for line in text.splitlines())
+            for text in wording.tracebacks(outcome)
+        )
         yield from _profile(outcome, name)
 
 

@@ -3,8 +3,8 @@
 from torchrl_asv.measure.review import Choice, Code, Review
 from torchrl_asv.report.wording import plural
 
-UNREACHED = "Unreached: no case runs this changed code, so its speed is not known"
-UNTIMED = "Untimed: this changed code runs only in set-up, or in cases that were not timed"
+UNREACHED = "Unreached. No case runs this changed code, so its speed is not known"
+UNTIMED = "Untimed. This changed code runs only in set-up, or in cases that were not timed"
 
 
 def opening(base: str, head: str, edits: int) -> str:

@@ -1,5 +1,6 @@
 """A comparison in the terminal."""
 
+import textwrap
 from collections.abc import Iterator
 
 from rich import box
@@ -31,6 +32,8 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
         console.print(plain(line, style), soft_wrap=True)
     if outcomes:
         _print_outcomes(outcomes, console)
+        if imports := wording.imports(comparison):
+            console.print(plain(imports), soft_wrap=True)
         console.print(plain(wording.method(comparison), "dim"))
     is_open = comparison.unknown or comparison.misses_the_change
     style = "bold red" if comparison.exit_status else "bold yellow" if is_open else "bold"
@@ -68,6 +71,8 @@ def _print_outcomes(outcomes: list[Outcome], console: Console) -> None:
             for line in profile_lines(outcome):
                 console.print(plain(f"  {line}"), soft_wrap=True)
             console.print(Padding.indent(plain(why), 2))
+            for traceback in wording.tracebacks(outcome):
+                console.print(plain(textwrap.indent(traceback, "  | ")), soft_wrap=True)
             for function in wording.functions(outcome):
                 console.print(plain(f"  {function_line(function)}"), soft_wrap=True)
 

@@ -1,6 +1,7 @@
 """The sentences that the terminal and Markdown reports share. They are plain text."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ from torchrl_asv.measure.comparison import (
     Settings,
 )
 from torchrl_asv.measure.outcome import CallChange, Comparison, FunctionChange, Outcome, Version
+from torchrl_asv.measure.pair import LEAST_TURNS
 from torchrl_asv.measure.statistics import ERROR_RATE, MIN_PAIRS
 from torchrl_asv.suite import Case
 
@@ -55,6 +57,41 @@ def plan(cases: int, settings: Settings) -> list[str]:
             f"All would take at least {duration(first)}."
         )
     return lines
+
+
+def script_plan(name: str, settings: Settings) -> str:
+    return (
+        f"Running {name} at least {MIN_PAIRS * LEAST_TURNS} times on each side, and for a close "
+        f"call up to {duration(settings.budget_for(1))}. One run may take "
+        f"{duration(settings.timeout)}: --timeout changes that."
+    )
+
+
+def imports(comparison: Comparison) -> str | None:
+    if not comparison.imports:
+        return None
+    base, head = comparison.imports
+    return (
+        f"Not in the ratio: importing torch takes about {(base.torch + head.torch) / 2:.1f} s, and "
+        f"TorchRL {base.torchrl:.1f} s on the base and {head.torchrl:.1f} s on the head."
+    )
+
+
+def tracebacks(outcome: Outcome) -> list[str]:
+    """Returns the traceback of each side on which the user's code failed. Equal errors get one."""
+    failures = {a.reason: a for a in outcome.absences if a.traceback}
+    return [f"On the {absence.side}:\n{absence.traceback}" for absence in failures.values()]
+
+
+def _remedy(outcome: Outcome) -> str:
+    reasons = [absence.reason for absence in outcome.absences if outcome.case.own]
+    if any(reason.startswith("timed out") for reason in reasons):
+        return ". --timeout raises the limit."
+    if len(reasons) == 2 and all(
+        re.search(r"No module named '(?!torchrl|tensordict)", r) for r in reasons
+    ):
+        return ". --python runs it on an interpreter that has the packages you use."
+    return ""
 
 
 def headline(comparison: Comparison) -> str:
@@ -188,10 +225,10 @@ def why(outcome: Outcome) -> str | None:
     if outcome.absences:
         first, *others = outcome.absences
         if others and (others[0].kind, others[0].reason) == (first.kind, first.reason):
-            return f"{first.kind.capitalize()} on both sides: {first.reason}"
+            return f"{first.kind.capitalize()} on both sides: {first.reason}{_remedy(outcome)}"
         return " / ".join(
             f"{a.kind.capitalize()} on the {a.side}: {a.reason}" for a in outcome.absences
-        )
+        ) + _remedy(outcome)
     if not outcome.timed:
         return _counts(outcome)
     if outcome.verdict == "unknown":
@@ -224,7 +261,7 @@ def _subject(outcome: Outcome, calls: CallChange) -> str:
 
 def _totals(outcome: Outcome, calls: CallChange) -> str:
     change = math.expm1(calls.log_ratio)
-    return f"{calls.base:,.1f} to {calls.head:,.1f} per {outcome.case.per}, {change:+z.1%}"
+    return f"{_both(calls.base, calls.head, 1)} per {outcome.case.per}, {change:+z.1%}"
 
 
 def _counts(outcome: Outcome) -> str:
@@ -261,4 +298,11 @@ def place(function: FunctionChange) -> str:
 
 
 def call_counts(function: FunctionChange) -> str:
-    return f"{function.base:,.2f} to {function.head:,.2f}"
+    return _both(function.base, function.head, 2)
+
+
+def _both(base: float, head: float, decimals: int) -> str:
+    """Returns two counts, with more decimals where they are small and none where large."""
+    digits = math.floor(math.log10(max(base, head) or 1))
+    decimals = max(decimals, 1 - digits) if digits < 4 else 0
+    return f"{base:,.{decimals}f} to {head:,.{decimals}f}"

@@ -1,6 +1,6 @@
 """The resolver: gives a torchrl its tensordict, and so makes a build spec."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,7 +21,7 @@ from torchrl_asv.resolve.matching import Bounds
 from torchrl_asv.resolve.names import find_source
 from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.store.wheels import Matches, Tensordict, Wheel, read_wheels
-from torchrl_asv.suite import DEFAULT_REFERENCE
+from torchrl_asv.suite import DEFAULT_REFERENCE, Case
 
 # Stored times rest on it, so it must not follow the index.
 REFERENCE_TENSORDICT = Wheel(
@@ -54,6 +54,11 @@ class Resolver:
     @property
     def builds(self) -> Builds:
         return Builds(Wheels(self.index, self.cache), self.cache, self.say)
+
+    def prepare_for(self, cases: Iterable[Case]) -> None:
+        """Says what the command will run, so that nothing else is compiled. Call before a build."""
+        with_twins = (c for case in cases for c in (case, case.twin) if c)
+        self.extension = any(case.needs_extension for case in with_twins)
 
     def resolve(
         self,

@@ -35,6 +35,9 @@ class Blame:
     ) -> None:
         """Searches one case. It fills `result` in as it goes, which keeps it if time runs out."""
         probe = CaseProbe(self.context, result.case)
+        if result.case.may_have_workers and probe.has_workers(self._sides[0], self._sides[-1]):
+            result.case = result.case.with_workers()
+            probe = CaseProbe(self.context, result.case)
         threshold = self.threshold or max(LEAST_DEFAULT_THRESHOLD, result.case.threshold)
         judge = Judge(probe, threshold, self.cases)
         search = Search(judge, self._sides)

@@ -77,6 +77,10 @@ class CaseProbe:
         functions = self._functions(side)
         return sum(function["calls"] for function in functions) if functions else None
 
+    def has_workers(self, *sides: Side) -> bool:
+        """Says whether the case runs on one of the sides and can't be counted there."""
+        return any(not any(self._try(self.case, side)) for side in sides)
+
     def call_change(self, base: Side, head: Side) -> CallChange | None:
         counted, before, after = self.case.counted, self._functions(base), self._functions(head)
         return compare_calls(counted, before, after) if counted and before and after else None

@@ -31,6 +31,7 @@ class Limit:
 
 STORED_FILE = Limit("a stored file", "Restore it, or move it away.", 200)
 ARTIFACT = Limit("an artifact", "Use more shards.", 2000, 100_000)
+OWN_FILE = Limit("a script or a test file", "Move its data into another file.", 10, 1)
 SNAPSHOT = Limit("a folder's snapshot", "Move data out of it, or let git ignore it.", 200, 20_000)
 
 

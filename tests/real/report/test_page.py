@@ -25,7 +25,10 @@ def bar(page, name):
 
 def expect_share(page, name, share):
     def is_drawn():
-        boxes = (place.bounding_box() for place in (bar(page, name), page.locator(".graph")))
+        boxes = (
+            place.bounding_box()
+            for place in (bar(page, name).locator("rect"), page.locator(".graph"))
+        )
         return next(boxes)["width"] / next(boxes)["width"] == pytest.approx(share, abs=0.01)
 
     wait_until(is_drawn, 20)
@@ -49,9 +52,9 @@ def test_the_graph_is_drawn_searched_and_zoomed_and_a_hostile_name_stays_text(pa
     expect(reset).to_have_attribute("fill", "rgb(222, 225, 229)")
 
     bar(page, "Env.reset").click()
-    expect(bar(page, "onerror")).to_have_count(0)
+    expect_share(page, "Env.reset", 1)
     page.get_by_role("button", name="Zoom out").click()
-    expect(bar(page, "onerror")).to_have_count(1)
+    expect_share(page, "Env.reset", 0.4)
 
     page.get_by_label("Widths of").select_option("the base")
     expect_share(page, "onerror", 0.2)

@@ -28,7 +28,7 @@ def recording(tmp_path):
         own = Counter({(TIMED, *stack(*key)): n for key, n in main.items()})
         own[UNTIMED, *stack("reset")] = 100
         theirs = Counter({stack(*key): n for key, n in dict(worker).items()})
-        return read_threads([Thread(1, own), Thread(2, theirs)], 1, tmp_path)
+        return read_threads([Thread(1, own), Thread(2, theirs)], tmp_path)
 
     return make
 

@@ -1,0 +1,1 @@
+"""A user's own script or pytest-benchmark tests, as cases."""

@@ -1,0 +1,29 @@
+"""How an error in a job is told to the tooling."""
+
+import traceback
+from pathlib import Path
+
+LONGEST_MESSAGE, LONGEST_TRACEBACK = 400, 4000
+_OURS = (str(Path(__file__).parent), "<frozen ")
+
+
+class OwnCodeError(Exception):
+    """A failure of the user's code that was caught elsewhere: in pytest, or in another process."""
+
+    def __init__(self, message: str, trace: str = "") -> None:
+        super().__init__(message)
+        self.trace = trace
+
+
+def describe(error: BaseException) -> dict[str, str]:
+    """Returns an error in one line, and its traceback without the runtime's own frames."""
+    if isinstance(error, OwnCodeError):
+        message, trace = str(error), error.trace
+    else:
+        found = traceback.TracebackException.from_exception(error)
+        found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith(_OURS)]
+        message, trace = f"{type(error).__name__}: {error}", "".join(found.format())
+    return {
+        "error": " ".join(message.split())[:LONGEST_MESSAGE],
+        "traceback": trace[-LONGEST_TRACEBACK:].strip(),
+    }

@@ -1,0 +1,247 @@
+"""`--script` and `--pytest`, end to end."""
+
+import json
+import shutil
+import textwrap
+import zipfile
+
+import pytest
+from helpers import ROOT, snapshot
+
+OWN = ROOT / "tests" / "own_code"
+MAKE_ENV = "from torchrl.envs import GymEnv\n\ndef make_env():\n    return GymEnv('CartPole-v1')\n"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, text):
+        (path := tmp_path / "my code é" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def compare(on_git, repo):
+    """Compares two commits, the second of which adds 200 calls of `_planted_work` to each step."""
+
+    def run(*args, status=0, **env):
+        screen = on_git.compare(
+            repo.mended, repo.slow, "--json=r.json", *args, status=status, **env
+        )
+        assert on_git.processes() == []
+        return screen, json.loads((on_git.root / "r.json").read_text())
+
+    return run
+
+
+def planted_calls(benchmark):
+    return next(
+        f["head"] for f in benchmark["calls"]["functions"] if f["function"] == "_planted_work"
+    )
+
+
+def test_a_script_runs_unchanged_and_gets_a_verdict_counts_and_a_profile(compare, write):
+    write("benchmarks/envs.py", MAKE_ENV)
+    write("benchmarks/__init__.py", "")
+    write("greeting.txt", "a private print")
+    script = write(
+        "my-train.v2.py",
+        """
+        import multiprocessing, os, sys
+        multiprocessing.set_start_method("fork")
+        from benchmarks.envs import make_env
+
+        if __name__ == "__main__":
+            print(open("greeting.txt").read())
+            assert sys.argv[1:] == ["--json", "a b", "--"] and os.environ["MY_SETTING"] == "1"
+            make_env().rollout(150, break_when_any_done=False)
+            sys.exit(0)
+        """,
+    )
+    before = snapshot(script.parent)
+    screen, report = compare(
+        "--script", script, "--", "--json", "a b", "--", status=1, MY_SETTING="1"
+    )
+    (benchmark,) = report["benchmarks"]
+    assert (benchmark["name"], benchmark["verdict"]) == ("my-train.v2.py", "slower")
+    assert planted_calls(benchmark) == 150 * 200
+    assert benchmark["profile"]["functions"][0]["function"] == "_planted_work"
+    assert benchmark["base_value"] < report["imports"][0]["torch"]
+    assert "Not in the ratio: importing torch" in screen
+    assert "private print" not in screen
+    assert snapshot(script.parent) == before
+
+
+def test_an_unseeded_script_does_the_same_work_on_both_sides(on_git, repo, write):
+    script = write("s.py", MAKE_ENV + "env = make_env()\nfor _ in range(20): env.rollout(99)")
+    screen = on_git.compare(repo.first, repo.mended, "--script", script, "--counts-only")
+    assert "0 with more calls, 0 with fewer, 1 equal" in screen
+
+
+def test_a_script_with_workers_gets_a_profile_and_leaves_no_process(compare):
+    _, report = compare("--script", OWN / "ppo.py", "--", "--frames=1000", status=1)
+    (benchmark,) = report["benchmarks"]
+    assert (benchmark["verdict"], benchmark["threshold"], benchmark["calls"]) == (
+        "slower",
+        0.1,
+        None,
+    )
+    first = benchmark["profile"]["functions"][0]
+    assert (first["function"], first["process"]) == ("_planted_work", "worker")
+
+
+def test_setup_and_run_are_measured_in_bursts(compare, write):
+    bursts = "def setup():\n    return make_env()\ndef run(env):\n    env.rollout(7, break_when_any_done=False)"
+    _, report = compare("--script", write("random.py", MAKE_ENV + bursts), "--counts-only")
+    assert planted_calls(report["benchmarks"][0]) == 7 * 200
+
+
+def test_a_class_of_ours_works_from_anywhere(compare, write):
+    script = write(
+        "mine.py",
+        """
+        import torchrl
+        from torchrl_asv_runtime.workload import Workload
+        from .envs import Single
+        from .support.simulators import make_env
+
+        class Steps(Workload):
+            version, params, param_names = "1", [[3, 5]], ["steps"]
+
+            def setup(self, steps):
+                self.env = make_env("CartPole-v1")
+
+            def time_rollout(self, steps):
+                return self.env.rollout(steps, break_when_any_done=False)
+
+            def verify(self, frames):
+                return len(frames)
+        """,
+    )
+    _, report = compare("--script", script, "--counts-only")
+    found = [(b["name"], b["params"], planted_calls(b)) for b in report["benchmarks"]]
+    assert found == [("mine.Steps.time_rollout", [steps], 200) for steps in (3, 5)]
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "sides", "phrase"),
+    [
+        (
+            "assert not hasattr(gym_like, '_planted_work'), 'new'",
+            1,
+            ["head"],
+            "line 2, in <module>",
+        ),
+        ("import nowhere", 2, ["base", "head"], "--python runs it"),
+        ("import time; time.sleep(99)", 2, ["base", "head"], "--timeout raises"),
+    ],
+)
+def test_a_failure_is_shown_with_its_side(on_git, repo, write, text, status, sides, phrase):
+    script = write(
+        "s.py", f"from torchrl.envs import GymEnv, gym_like\n{text}\nGymEnv('CartPole-v1')"
+    )
+    options = "--script", script, "--counts-only", "--timeout=4s", "--json=r.json"
+    process = on_git.start("torchrl-asv", "compare", repo.mended, repo.slow, *options)
+    screen = " ".join(process.communicate()[0].split())
+    assert (process.returncode, phrase in screen) == (status, True), screen
+    assert "torchrl_asv" not in screen
+    (benchmark,) = json.loads((on_git.root / "r.json").read_text())["benchmarks"]
+    assert [absence["side"] for absence in benchmark["absences"]] == sides
+    assert on_git.processes() == []
+
+
+def test_pytest_benchmark_tests_run_unchanged(compare, write):
+    write("benchmarks/__init__.py", "")
+    write(
+        "benchmarks/conftest.py",
+        f"import pytest\n{MAKE_ENV}\n@pytest.fixture\ndef env():\n    yield make_env()\n",
+    )
+    write("benchmarks/test_other.py", "import pytest\npytest.importorskip('nowhere')")
+    tests = write(
+        "benchmarks/test_envs.py",
+        """
+        import pytest
+
+        @pytest.mark.benchmark(group="envs")
+        @pytest.mark.parametrize("steps", [2, 4], ids=["z-a", "long"])
+        def test_rollout(benchmark, env, steps):
+            frames = benchmark(env.rollout, steps, break_when_any_done=False)
+            assert len(frames) == steps and benchmark.stats["mean"] > 0
+
+        class TestSteps:
+            def test_pedantic(self, benchmark, env):
+                def setup():
+                    env.rollout(3)
+                    return (env.rand_action(env.reset()),), {}
+                benchmark.pedantic(env.step, setup=setup, rounds=10**9)
+
+        @pytest.mark.skipif(True, reason="needs a robot")
+        def test_skipped(benchmark):
+            pass
+
+        def test_wrong(benchmark):
+            assert benchmark(int) == 1
+
+        def test_no_benchmark():
+            assert False
+        """,
+    )
+    before = snapshot(tests.parent)
+    _, report = compare("--pytest", tests.parent, "--counts-only")
+    found = {b["name"].rpartition("/")[2]: b for b in report["benchmarks"]}
+    assert "could not import 'nowhere'" in found.pop("test_other.py")["why"]
+    assert found.pop("test_envs.py::test_skipped")["why"] == "Skipped on both sides: needs a robot"
+    assert found.pop("test_envs.py::test_wrong")["why"].startswith(
+        "Failed on both sides: assert 0 == 1"
+    )
+    assert {name.partition("::")[2]: planted_calls(b) for name, b in found.items()} == {
+        "test_rollout[z-a]": 400,
+        "test_rollout[long]": 800,
+        "TestSteps::test_pedantic": 200,
+    }
+
+    _, report = compare("--pytest", tests, "-b", "test_rollout[z-a]", status=1)
+    (benchmark,) = report["benchmarks"]
+    assert benchmark["profile"]["functions"][0]["function"] == "_planted_work"
+    assert snapshot(tests.parent) == before
+
+
+@pytest.mark.slow
+def test_torchrls_own_benchmarks_run_from_its_wheel(on_pypi, releases, tmp_path):
+    wheel = releases.history.source(releases.history.repository.resolve("v0.15.0")).wheel
+    releases.index.download(wheel.project, wheel.filename, wheel.sha256, tmp_path)
+    zipfile.ZipFile(tmp_path / wheel.filename).extractall(tmp_path / "wheel")
+    folder = shutil.move(tmp_path / "wheel/benchmarks", tmp_path / "theirs")
+    options = "--pytest", folder, "-b", "test_envs_benchmark.py::test_(simple|parallel)$"
+    on_pypi.compare("v0.14.1", "v0.15.0", *options, "--no-profile", "--json=r.json")
+    simple, parallel = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"]
+    assert (simple["verdict"], simple["threshold"], parallel["threshold"]) == ("faster", 0.03, 0.1)
+
+
+@pytest.mark.slow
+def test_blame_names_the_release_that_slowed_a_script_and_stores_nothing(on_pypi):
+    options = "--script", OWN / "rollout.py", "--threshold=25%", "--json=r.json"
+    on_pypi.tool("blame", "v0.6.0", "v0.7.2", *options)
+    (step,) = json.loads((on_pypi.root / "r.json").read_text())["steps"]
+    assert (step["label"], step["verdict"], step["name"]) == ("v0.7.0", "slower", "rollout.py")
+    assert step["profile"]["functions"]
+    assert list(on_pypi.root.glob("results/*/findings.jsonl")) == []
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "message"),
+    [
+        ("--script", None, "There is no file"),
+        ("--script", "import torchrl\ndef f(:", "line 2 has a syntax error"),
+        ("--script", "import torch  # torchrl", "never imports TorchRL"),
+        ("--pytest", "def test_a(): pass", "takes the `benchmark` fixture"),
+        ("--python", "not a program", "is not a Python that runs"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_built(on_pypi, write, option, text, message):
+    path = write("test_a.py", text) if text else "nowhere.py"
+    on_pypi.configure(env_dir="no stack")
+    assert message in on_pypi.compare("v0.6.0", "v0.7.2", option, path, status=2)
+    assert not (on_pypi.root / "no stack").exists()
