@@ -71,3 +71,15 @@ class FirstFrame(_Startup):
         self.pipeline.verify(frames)
         self.pipeline.close()
         return 1
+
+
+class Construction(FirstFrame):
+    """The same with workers that have done their imports, so that TorchRL's own part shows."""
+
+    version = "1"
+    core = False
+    cold = False
+
+    @per("start")
+    def time_start(self, kind: str) -> Any:
+        return super().time_start(kind)

@@ -1,9 +1,12 @@
 """How an error in a job is told to the tooling."""
 
+import re
 import traceback
 from pathlib import Path
 
 LONGEST_MESSAGE, LONGEST_TRACEBACK = 400, 4000
+# Without these, one error reads the same on both sides.
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _OURS = (str(Path(__file__).parent), "<frozen ")
 
 
@@ -24,6 +27,6 @@ def describe(error: BaseException) -> dict[str, str]:
         found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith(_OURS)]
         message, trace = f"{type(error).__name__}: {error}", "".join(found.format())
     return {
-        "error": " ".join(message.split())[:LONGEST_MESSAGE],
+        "error": _ADDRESS.sub("", " ".join(message.split()))[:LONGEST_MESSAGE],
         "traceback": trace[-LONGEST_TRACEBACK:].strip(),
     }

@@ -1,6 +1,5 @@
 """Answers requests about a script, each run of which gets a fork of this process."""
 
-import contextlib
 import ctypes
 import json
 import os
@@ -35,8 +34,12 @@ def answer(case: Case, request: dict[str, Any]) -> dict[str, Any]:
 
 def _count(case: Case) -> list[dict[str, Any]] | None:
     watch = workers.Watch(interrupts=True)
-    with contextlib.suppress(workers.WorkerStarted):
+    try:
         functions = counting.count_calls_by_function(case)
+    except BaseException:
+        # The interruption may have become another error on its way.
+        if not watch.has_seen_one:
+            raise
     if watch.has_seen_one:
         return None
     if not any((function["file"] or "").startswith(counting.PROJECTS) for function in functions):

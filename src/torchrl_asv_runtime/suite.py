@@ -1,6 +1,5 @@
 """The suite that this process runs. The runtime reaches it through this module only."""
 
-import functools
 import importlib
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ _ALSO_IN_SUPPORT = (
 
 name: str
 folder: Path
+_kept: dict[str, ModuleType] = {}
 
 
 def attach(package: str) -> None:
@@ -32,13 +32,12 @@ def attach(package: str) -> None:
 
 def detach() -> None:
     """Frees the suite's name and its folder for a user's code, which may have `benchmarks` too."""
-    support("compat")
+    _kept["compat"] = support("compat")
     sys.path[:] = [entry for entry in sys.path if entry != str(folder.parent)]
     for module in [module for module in sys.modules if module.partition(".")[0] == name]:
         del sys.modules[module]
 
 
-@functools.cache
 def support(module: str) -> ModuleType:
     """Returns a module of the suite's support/ folder: `compat` or `simulators`."""
-    return importlib.import_module(f"{name}.support.{module}")
+    return _kept.get(module) or importlib.import_module(f"{name}.support.{module}")

@@ -11,7 +11,7 @@ from asv import environment, util
 from asv.commands import Command, find, run
 from asv.console import log
 
-from torchrl_asv.asv_bridge import discovery
+from torchrl_asv.asv_bridge import discovery, existing
 from torchrl_asv.asv_bridge.configuration import adopt, say_in_log
 from torchrl_asv.asv_bridge.continuous import continuous
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
@@ -41,11 +41,15 @@ def install() -> None:
 
     stock_environments = environment.get_environments
 
-    def get_environments(*args: Any, **kwargs: Any) -> Iterable[Any]:
+    def get_environments(conf: Any, *args: Any, **kwargs: Any) -> Iterable[Any]:
         # asv lists the environments once more to match names, so the last one listed is in use.
-        for found in stock_environments(*args, **kwargs):
+        for found in stock_environments(conf, *args, **kwargs):
             if isinstance(found, TorchRLEnvironment):
                 RecordedResults.environments[found.name] = found
+            elif isinstance(found, environment.ExistingEnvironment) and "torchrl_project" in vars(
+                conf
+            ):
+                existing.prepare(found, conf)
             yield found
 
     environment.get_environments = get_environments
@@ -57,7 +61,11 @@ def _wrap(command: Any) -> Stock:
     def run_command(conf: Any, args: Namespace) -> Any:
         try:
             _apply_common_arguments(args)
-            project = adopt(conf, name in _PULLING and not vars(args).get("no_pull"), say_in_log)
+            pull = name in _PULLING and not vars(args).get("no_pull")
+            if existing.needs_no_history(args):
+                # This one opens with no network.
+                conf.repo, pull = "pypi", False
+            project = adopt(conf, pull, say_in_log)
             require_within_limits(project.results)
             set_aside_damaged_lists(project.results, log.warning)
             if name in ("Run", "Continuous"):

@@ -27,7 +27,7 @@ class ForkingStack(Stack):
         if build is None or not warm or hash_seed >= kept:
             return super().host(build, warm, hash_seed)
         if hash_seed not in self._interpreters:
-            env = self._host_environment(None, hash_seed)
+            env = self.host_environment(None, hash_seed)
             self._interpreters[hash_seed] = Host(self.python, env, self.job("preload_stack"))
         try:
             return ForkedHost(self._interpreters[hash_seed], build, self.job("preload"))

@@ -19,7 +19,7 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.history.index import STACK_PYTHON
 
 # What the runtime and some version of TorchRL or tensordict import, beside torch and numpy.
-NEEDED = (
+_NEEDED = (
     *("asv-runner", "packaging", "importlib-metadata", "zipp", "psutil", "ninja"),
     *("cloudpickle", "hoptorch", "orjson", "pyvers", "setuptools"),
 )
@@ -58,7 +58,7 @@ class OwnStack(ForkingStack):
         return f"{self.packages['torch']} of {self.executable}"
 
 
-def find_interpreter(text: str) -> Path:
+def find_interpreter(text: str, option: str = "--python") -> Path:
     """Returns the Python of a path, an environment's folder or a command, if it has torch."""
     path = Path(text.strip()).expanduser()
     path = path / "bin" / "python" if path.is_dir() else path
@@ -68,20 +68,22 @@ def find_interpreter(text: str) -> Path:
         version = describe(python).version
     except ValueError:
         raise UserError(
-            f"{python} is not a Python that runs. Give --python an interpreter, "
+            f"{python} is not a Python that runs. Give {option} an interpreter, "
             "such as .venv/bin/python."
         ) from None
     if version < STACK_PYTHON:
-        raise UserError(
-            f"{python} is Python {version[0]}.{version[1]}. --python needs 3.11 or later."
-        )
+        raise UserError(f"{python} is Python {version[0]}.{version[1]}. It must be 3.11 or later.")
     packages = packages_of(python)
     if missing := [name for name in ("torch", "numpy") if name not in packages]:
         raise UserError(
             f"{python} has no {' and no '.join(missing)}. Install that there, "
-            "or leave out --python to use the pinned stack."
+            f"or do without {option} to use the pinned stack."
         )
     return python
+
+
+def needed(locked: Mapping[str, str]) -> dict[str, str]:
+    return {name: locked[name] for name in _NEEDED if name in locked}
 
 
 def own_stack(python: Path, suite: Path) -> OwnStack:

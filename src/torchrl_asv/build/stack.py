@@ -85,10 +85,10 @@ class Stack:
 
     def host(self, build: Path | None = None, warm: bool = True, hash_seed: int = 0) -> Host:
         """Starts an interpreter that sees one build. A warm one imports it before any job."""
-        env = self._host_environment(build, hash_seed)
+        env = self.host_environment(build, hash_seed)
         return Host(self.python, env, self.job("preload") if build and warm else "")
 
-    def _host_environment(self, build: Path | None, hash_seed: int) -> dict[str, str]:
+    def host_environment(self, build: Path | None, hash_seed: int) -> dict[str, str]:
         theirs = os.environ.get("PYTHONPATH", "").split(os.pathsep) if self.inherits else []
         others = [*(Path(p).absolute() for p in theirs if p), *(entry.path for entry in self.lent)]
         path = os.pathsep.join(str(p) for p in (build, self.suite.parent, *others) if p)

@@ -104,7 +104,8 @@ def compare(
         sides = sides.with_both_tensordicts(lambda: measured.resolver)
         both = (sides.base, sides.head), (sides.base_tensordict, sides.head_tensordict)
         diff = diff_of(both, Wheels(project.index, project.cache))
-        say(review_wording.opening(sides.base.label, sides.head.label, len(diff.edits)))
+        against = None if sides.base is sides.head else sides.base.label
+        say(review_wording.opening(base or sides.head.label, against, len(diff.edits)))
     if diff and not (diff.edits or patterns):
         result = Comparison(_unbuilt(sides.base), _unbuilt(sides.head), (), 0, Review())
     else:

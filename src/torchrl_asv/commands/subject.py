@@ -101,8 +101,7 @@ class Subject:
         stack: Stack
         if self.python:
             stack = own_stack.own_stack(self.python, Path(conf.benchmark_dir))
-            locked = configuration.find_environment(conf).lock.read()
-            pins = {name: locked[name] for name in own_stack.NEEDED if name in locked}
+            pins = own_stack.needed(configuration.find_environment(conf).lock.read())
         else:
             stack = replace(configuration.create_environment(conf).stack, inherits=bool(self.code))
         if self.code and self.code.kind == "pytest":

@@ -52,7 +52,7 @@ class Settings:
     spent: float = 0
     # Whether each change in time is profiled.
     profile: bool = False
-    # Whether to give up the close calls once a case has regressed.
+    # For a review: follows up each likely change, but gives up close calls after a regression.
     stop_at_regression: bool = False
 
     def budget_for(self, cases: int) -> float:
@@ -111,6 +111,10 @@ class _Run:
             self.sample([trial], MIN_PAIRS)
         for trial in self.trials.values():
             follow_up(trial, self._sample)
+        # A slow case gets few pairs out of a budget, and a review may rest on it alone.
+        for trial in self.trials.values():
+            if self._settings.stop_at_regression and not self._has_regression():
+                follow_up(trial, self._sample, 1 + trial.threshold)
 
     def sample(self, trials: list[Trial], *most: int) -> None:
         for pairs in run_pairs(trials, self._sample, *most):

@@ -89,11 +89,13 @@ def run_pairs(
         yield number + 1
 
 
-def follow_up(trial: Trial, sample: Callable[[Case, int], Sample]) -> None:
+def follow_up(
+    trial: Trial, sample: Callable[[Case, int], Sample], plain: float = PLAIN_RATIO
+) -> None:
     """Goes on from look to look while a change seems plain, and the noise still hides it."""
     for most in (look for look in LOOKS if len(trial.samples) < look <= PAIRS_FOR_PLAIN):
         found = trial.outcome().estimate
-        is_large = found and max(found.ratio, 1 / found.ratio) > PLAIN_RATIO
+        is_large = found and max(found.ratio, 1 / found.ratio) > plain
         if not (found and is_large and found.verdict == "unknown"):
             return
         list(run_pairs([trial], sample, most))

@@ -7,8 +7,8 @@ UNREACHED = "Unreached. No case runs this changed code, so its speed is not know
 UNTIMED = "Untimed. This changed code runs only in set-up, or in cases that were not timed"
 
 
-def opening(base: str, head: str, edits: int) -> str:
-    subject = f"tensordict under {head}" if base == head else f"{head} against {base}"
+def opening(head: str, base: str | None, edits: int) -> str:
+    subject = f"{head} against {base}" if base else f"tensordict under {head}"
     return f"Reviewing {subject}: {plural(edits, 'piece')} of code changed."
 
 

@@ -93,7 +93,8 @@ def test_a_script_with_workers_gets_a_profile_and_leaves_no_process(compare):
 
 
 def test_setup_and_run_are_measured_in_bursts(compare, write):
-    bursts = "def setup():\n    return make_env()\ndef run(env):\n    env.rollout(7, break_when_any_done=False)"
+    bursts = "def setup():\n    return make_env()\n"
+    bursts += "def run(env):\n    env.rollout(7, break_when_any_done=False)"
     _, report = compare("--script", write("random.py", MAKE_ENV + bursts), "--counts-only")
     assert planted_calls(report["benchmarks"][0]) == 7 * 200
 
