@@ -9,10 +9,10 @@ import itertools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from torchrl_asv.history.modules import Module
 from torchrl_asv.measure.outcome import WAITING, Function, FunctionTime, Profile, StackTime
@@ -36,6 +36,7 @@ _BLOCKING = re.compile(
 )
 _WAITS = re.compile(r"(^|_)wait(_|$)")
 
+Key = TypeVar("Key")
 Lane = Literal["main thread", "other threads", "workers"]
 # How a sample spends its time: at work, in a sleep, or until another thread or process is ready.
 State = Literal["work", "sleep", "wait"]
@@ -131,55 +132,76 @@ def _identity(function: Function) -> tuple[str, str]:
     return (function.file or "").partition("/")[0], function.function
 
 
+@dataclass(frozen=True)
+class _Samples:
+    """Both sides' samples, and the seconds that one stands for on each."""
+
+    entries: list[tuple[int, _Sample, int]]
+    weights: tuple[float, float]
+
+    def moves(self, key_of: Callable[[_Sample], Key | None]) -> dict[Key, tuple[float, float]]:
+        """Groups samples, and returns each side's seconds where they differ beyond the noise."""
+        counts: dict[Key, list[int]] = defaultdict(lambda: [0, 0])
+        for side, sample, count in self.entries:
+            if (key := key_of(sample)) is not None:
+                counts[key][side] += count
+        (old, new), found = self.weights, {}
+        for key, (before, after) in counts.items():
+            error = math.sqrt((before + 1) * old**2 + (after + 1) * new**2)
+            if abs(after * new - before * old) > LEAST_DEVIATIONS * error:
+                found[key] = before * old, after * new
+        return found
+
+    def move(self, key_of: Callable[[_Sample], Key | None]) -> float:
+        return sum(head - base for base, head in self.moves(key_of).values())
+
+
+def _explained_states(samples: _Samples) -> set[State]:
+    """Returns the ways of idling in which the main thread has only followed the others' work."""
+
+    def is_theirs(sample: _Sample) -> bool:
+        return sample.lane != "main thread" and sample.state != "wait"
+
+    idle = samples.move(lambda s: (s.lane == "main thread" and s.state != "work") or None)
+    by_function = samples.move(lambda s: _identity(s.stack[-1]) if is_theirs(s) else None)
+    in_all = samples.move(lambda s: is_theirs(s) or None)
+    if idle and by_function / idle >= EXPLAINING_SHARE:
+        return {"wait", "sleep"}
+    # A sleep may be the change itself, so it is put aside only for a function that can be named.
+    return {"wait"} if idle and in_all / idle >= EXPLAINING_SHARE else set()
+
+
 def compare_recordings(base: Recording, head: Recording, seconds: tuple[float, float]) -> Profile:
     """Returns the functions that moved. `seconds` is each side's time for a unit of work."""
-    weights = seconds[0] / base.timed, seconds[1] / head.timed
     both = [(side, s, n) for side, r in enumerate((base, head)) for s, n in r.samples.items()]
+    samples = _Samples(both, (seconds[0] / base.timed, seconds[1] / head.timed))
     # By the heaviest sample of the head, else of the base.
     places = {_identity(f): f for _, s, _ in sorted(both, key=lambda e: e[::2]) for f in s.stack}
-
-    def moved(lanes: Iterable[Lane], states: Iterable[State]) -> float:
-        chosen = ((side, n) for side, s, n in both if s.lane in lanes and s.state in states)
-        return sum(n * weights[side] * (1 if side else -1) for side, n in chosen)
-
-    others: tuple[Lane, ...] = ("other threads", "workers")
-    own_wait, their_work = (
-        moved(["main thread"], ["wait", "sleep"]),
-        moved(others, ["work", "sleep"]),
-    )
-    waits_for_them = own_wait != 0 and their_work / own_wait >= EXPLAINING_SHARE
-
-    counts: dict[tuple[bool, bool, tuple[str, str]], list[int]] = defaultdict(lambda: [0, 0])
-    stacks: dict[tuple[Lane, tuple[Function, ...]], list[float]] = defaultdict(lambda: [0, 0])
-    for side, sample, count in both:
-        stack = tuple(places[_identity(function)] for function in sample.stack)
-        # An idle worker is never the cause. The main thread's waiting is, unless they explain it.
-        is_main = sample.lane == "main thread"
-        is_effect = (
-            (waits_for_them and sample.state != "work") if is_main else sample.state == "wait"
-        )
-        stacks[sample.lane, (*stack, WAITING) if is_effect else stack][side] += (
-            count * weights[side]
-        )
-        counts[is_effect, sample.lane == "workers", _identity(stack[-1])][side] += count
-
     on_the_head = {_identity(function) for sample in head.samples for function in sample.stack}
+    explained = _explained_states(samples)
+
+    def is_effect(sample: _Sample) -> bool:
+        # An idle worker is never the cause.
+        return sample.state in (explained if sample.lane == "main thread" else {"wait"})
+
+    moves = samples.moves(lambda s: (is_effect(s), s.lane == "workers", _identity(s.stack[-1])))
     found: dict[bool, list[FunctionTime]] = {False: [], True: []}
-    for (is_effect, is_worker, identity), (before, after) in counts.items():
-        old, new = before * weights[0], after * weights[1]
-        error = math.sqrt((before + 1) * weights[0] ** 2 + (after + 1) * weights[1] ** 2)
-        if abs(new - old) > LEAST_DEVIATIONS * error:
-            place = places[identity]
-            found[is_effect].append(
-                FunctionTime(
-                    *(place.function, place.file, place.line, old, new),
-                    process="worker" if is_worker else "main",
-                    side="head" if identity in on_the_head else "base",
-                )
+    for (waits, is_worker, identity), times in moves.items():
+        place = places[identity]
+        found[waits].append(
+            FunctionTime(
+                *(place.function, place.file, place.line, *times),
+                process="worker" if is_worker else "main",
+                side="head" if identity in on_the_head else "base",
             )
+        )
     causes, effects = (
         tuple(sorted(found[key], key=lambda f: -abs(f.head - f.base))[:FUNCTIONS_SHOWN])
         for key in (False, True)
     )
+    stacks: dict[tuple[Lane, tuple[Function, ...]], list[float]] = defaultdict(lambda: [0, 0])
+    for side, sample, count in both:
+        stack = (*(places[_identity(f)] for f in sample.stack), *[WAITING] * is_effect(sample))
+        stacks[sample.lane, stack][side] += count * samples.weights[side]
     flames = tuple(StackTime(*key, *times) for key, times in stacks.items())
     return Profile(causes, effects, (base.timed, head.timed), flames)

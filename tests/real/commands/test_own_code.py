@@ -80,6 +80,7 @@ def test_an_unseeded_script_does_the_same_work_on_both_sides(on_git, repo, write
     assert "0 with more calls, 0 with fewer, 1 equal" in screen
 
 
+@pytest.mark.slow
 def test_a_script_with_workers_gets_a_profile_and_leaves_no_process(compare):
     _, report = compare("--script", OWN / "ppo.py", "--", "--frames=1000", status=1)
     (benchmark,) = report["benchmarks"]

@@ -27,8 +27,8 @@ def virtualenv(folder, python=sys.executable, *options):
 def conda(prefix, *specs):
     code = (
         "import asyncio, rattler, sys; machine = rattler.VirtualPackage.detect(); "
-        "found = asyncio.run(rattler.solve(['conda-forge'], sys.argv[2:], virtual_packages=machine)); "
-        "asyncio.run(rattler.install(found, sys.argv[1], show_progress=False))"
+        "solving = rattler.solve(['conda-forge'], sys.argv[2:], virtual_packages=machine); "
+        "asyncio.run(rattler.install(asyncio.run(solving), sys.argv[1], show_progress=False))"
     )
     subprocess.run([sys.executable, "-c", code, prefix, *specs], check=True)
     return prefix / "bin/python"

@@ -64,6 +64,12 @@ def test_a_wait_that_no_worker_explains_leads(recording):
     assert [f.function for f in compare_recordings(base, head, (1, 2)).functions] == ["recv"]
 
 
+def test_noise_in_the_workers_does_not_hide_a_wait(recording):
+    base = recording({("step",): 1000}, {("work",): 1500})
+    head = recording({("step",): 900, ("recv", BLOCKED): 100}, {("work",): 1400})
+    assert [f.function for f in compare_recordings(base, head, (1, 1.11)).functions] == ["recv"]
+
+
 def test_too_few_samples_give_no_profile(recording):
     with pytest.raises(NotProfiledError, match="Only 9 samples"):
         recording({("step",): 9})
