@@ -24,7 +24,7 @@ def job(function: Callable[..., None]) -> Callable[..., None]:
         channel = Channel(descriptor)
         try:
             function(channel, **args)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             traceback.print_exc()
             channel.tell(**errors.describe(error))
 

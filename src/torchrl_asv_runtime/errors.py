@@ -22,6 +22,8 @@ def describe(error: BaseException) -> dict[str, str]:
     """Returns an error in one line, and its traceback without the runtime's own frames."""
     if isinstance(error, OwnCodeError):
         message, trace = str(error), error.trace
+    elif isinstance(error, SystemExit) and (complaint := _complaint_of_argparse(error)):
+        message, trace = f"{complaint} (its arguments go after --)", ""
     else:
         found = traceback.TracebackException.from_exception(error)
         found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith(_OURS)]
@@ -30,3 +32,11 @@ def describe(error: BaseException) -> dict[str, str]:
         "error": _ADDRESS.sub("", " ".join(message.split()))[:LONGEST_MESSAGE],
         "traceback": trace[-LONGEST_TRACEBACK:].strip(),
     }
+
+
+def _complaint_of_argparse(ending: SystemExit) -> str | None:
+    """Returns what argparse printed as it exited. The exception itself only says 2."""
+    for frame, _ in traceback.walk_tb(ending.__traceback__):
+        if frame.f_code.co_qualname == "ArgumentParser.error":
+            return str(frame.f_locals["message"])
+    return None

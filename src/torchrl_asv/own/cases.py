@@ -40,7 +40,10 @@ def cases_of(
         cases = [_undeclared(Path(code.path).name, "run", code)]
     # A test's id has brackets, which as a pattern would match something else.
     literal = [re.escape(p) if any(p in str(case) for case in cases) else p for p in patterns]
-    return suite.select(cases, literal or [suite.ALL], f"case of {code.path}")
+    for pattern, regex in zip(patterns, map(suite.as_regex, literal), strict=True):
+        if not any(re.search(regex, str(case)) for case in cases):
+            raise UserError(f"No case matches {pattern!r}. Their names are like {cases[0]}.")
+    return suite.select(cases, literal) if literal else cases
 
 
 def _as_own(case: Case, code: OwnCode) -> Case:

@@ -1,6 +1,7 @@
 """Reads a user's files, to refuse what can't work before anything is built."""
 
 import ast
+import itertools
 import os
 import sys
 import warnings
@@ -51,14 +52,25 @@ def read_tests(text: str, arguments: Sequence[str], has_newer_python: bool) -> O
     name, colons, test = text.partition("::")
     if not (path := Path(name).expanduser().resolve()).exists():
         raise UserError(f"There is no {path}. Give --pytest a file or a folder of tests.")
-    if path.is_file() and not has_newer_python:
-        _parse(path)
     # A fixture of a conftest.py further up may take `benchmark` for them.
-    files = [path] if path.is_file() else path.rglob("*.py")
-    above = filter(Path.is_file, (folder / "conftest.py" for folder in path.parents))
-    if not any(b"benchmark" in file.read_bytes() for group in (files, above) for file in group):
-        raise no_benchmarks(path)
+    above = list(filter(Path.is_file, (folder / "conftest.py" for folder in path.parents)))
+    files = itertools.chain([path] if path.is_file() else path.rglob("*.py"), above)
+    errors = []
+    for file in files:
+        try:
+            if file.is_file() and any(map(_is_the_fixture, ast.walk(_parse(file)))):
+                break
+        except UserError as error:
+            errors.append(error)
+    else:
+        if not (errors and has_newer_python):
+            raise errors[0] if errors else no_benchmarks(path)
     return OwnCode("pytest", f"{path}{colons}{test}", os.fspath(Path.cwd()), arguments)
+
+
+def _is_the_fixture(node: ast.AST) -> bool:
+    name = node.arg if isinstance(node, ast.arg) else isinstance(node, ast.Constant) and node.value
+    return name in ("benchmark", "benchmark_weave")
 
 
 def no_benchmarks(path: object) -> UserError:

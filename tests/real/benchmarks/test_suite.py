@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from torchrl_asv import suite
 from torchrl_asv.processes.host import JobError
+from torchrl_asv.review.reach import ReachMap, mappable
 
 # The only reasons for a skip that lie with the machine, and not with TorchRL.
 MACHINE_LIMITS = ("no GPU", "a core on", "of memory", "opt-in stack")
@@ -161,3 +162,9 @@ def test_a_twin_has_the_same_parameters(benchmarks):
     pattern = r"MultiSync.time_collect\('cheetah-run', 4, 'mlp', 'cpu'"
     (case,) = suite.select(suite.comparable_cases(benchmarks), [pattern])
     assert str(case.twin) == "collectors.Single.time_collect('cheetah-run', 'mlp', 'cpu')"
+
+
+def test_the_shipped_map_has_every_case(benchmarks, tmp_path):
+    shipped = ReachMap(tmp_path / "none")
+    cases = mappable(suite.comparable_cases(benchmarks))
+    assert [str(case) for case in cases if not shipped.get(case)] == []

@@ -9,6 +9,7 @@ import pytest
 from helpers import ROOT, snapshot
 
 OWN = ROOT / "tests" / "own_code"
+ARGPARSE = "import argparse; p = argparse.ArgumentParser(); p.add_argument('n'); p.parse_args()"
 MAKE_ENV = "from torchrl.envs import GymEnv\n\ndef make_env():\n    return GymEnv('CartPole-v1')\n"
 
 
@@ -136,6 +137,7 @@ def test_a_class_of_ours_works_from_anywhere(compare, write):
             ["head"],
             "line 2, in <module>",
         ),
+        (ARGPARSE, 2, ["base", "head"], "are required: n (its arguments go after --)"),
         ("import nowhere", 2, ["base", "head"], "--python runs it"),
         ("import time; time.sleep(99)", 2, ["base", "head"], "--timeout raises"),
     ],
@@ -238,7 +240,8 @@ def test_blame_names_the_release_that_slowed_a_script_and_stores_nothing(on_pypi
         ("--script", None, "There is no file"),
         ("--script", "import torchrl\ndef f(:", "line 2 has a syntax error"),
         ("--script", "import torch  # torchrl", "never imports TorchRL"),
-        ("--pytest", "def test_a(): pass", "takes the `benchmark` fixture"),
+        ("--pytest", "def test_a(): pass  # benchmark", "takes the `benchmark` fixture"),
+        ("--pytest", "def test_a(benchmark:", "has a syntax error"),
         ("--python", "not a program", "is not a Python that runs"),
     ],
 )
