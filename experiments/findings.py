@@ -1,4 +1,4 @@
-"""The tables and pictures of docs/findings.md, from the published results of `pypi`.
+"""The tables of docs/findings.md and the README's picture, from the site of `pypi`.
 
 .venv/bin/python -m experiments.findings
 """
@@ -12,20 +12,6 @@ from torchrl_asv.report.markdown import code, table
 from torchrl_asv.store.records import Record
 
 SITE, PICTURES = ROOT / "html" / "pypi", ROOT / "docs" / "pictures"
-CHARTED = ("envs.Transformed", "envs.Single", "envs.Serial", "collectors.Single")
-
-# Takes four of the overview's own charts, and draws their lines in one.
-_DRAW = """async (names) => {
-    const {lineChart} = await import("./observatory/chart.js");
-    const chartOf = (name) => Chart.getChart(
-        [...document.querySelectorAll(".card")]
-            .find((card) => card.querySelector("h3").textContent === name).querySelector("canvas"));
-    const pointsOf = (name) => chartOf(name).data.datasets[0].points;
-    const lines = names.map((label, hue) => ({label, hue, points: pointsOf(label)}));
-    const {labels} = chartOf(names[0]).data;
-    const unit = "calls per CartPole frame";
-    document.querySelector("main").replaceChildren(lineChart({title: unit, labels, lines, unit}));
-}"""
 
 
 def data(name: str) -> Any:
@@ -60,11 +46,8 @@ def print_steps() -> None:
 def draw() -> None:
     PICTURES.mkdir(exist_ok=True)
     with visit(SITE, viewport={"width": 1200, "height": 720}) as (page, address):
-        page.goto(f"{address}changes.html?search=envs.Transformed+v0", wait_until="networkidle")
-        page.screenshot(path=PICTURES / "changes.png")
-        page.goto(f"{address}overview.html?measure=calls", wait_until="networkidle")
-        page.evaluate(_DRAW, CHARTED)
-        page.locator(".chart").screenshot(path=PICTURES / "calls.png")
+        page.goto(address, wait_until="networkidle")
+        page.locator("#chart").screenshot(path=PICTURES / "releases.png")
 
 
 if __name__ == "__main__":

@@ -97,6 +97,8 @@ class Workspace:
             **os.environ,
             "TORCHRL_SOURCE": str(source),
             "TORCHRL_ASV_CACHE": str(CACHE),
+            # So that a site holds only what its test has put there.
+            "TORCHRL_ASV_SHIPPED": "none",
             "TEST_MARK": self.mark,
             "TEST_FOLDER": str(root),
         }

@@ -118,9 +118,21 @@ class Project:
             )
         return text.lower() != "none"
 
+    @property
+    def shows_shipped(self) -> bool:
+        """Whether the site shows the results that come with the package."""
+        text = setting("TORCHRL_ASV_SHIPPED")
+        if text.lower() not in ("", "none"):
+            raise UserError(
+                f"TORCHRL_ASV_SHIPPED={text!r} is not a choice. Set it to none for a site of your "
+                "own results alone, or unset it."
+            )
+        # They were measured with each version's own tensordict.
+        return not (text or self.tensordict_override)
+
     def check_settings(self) -> None:
         """Refuse a bad setting now, and not after minutes of installing."""
-        _ = self.cache, self.pull and self.tensordict_git
+        _ = self.shows_shipped, self.cache, self.pull and self.tensordict_git
         if not self.is_paired and setting("TORCHRL_ASV_MACHINE_KIND"):
             raise UserError(
                 "Raw times from several machines can't share a series. "

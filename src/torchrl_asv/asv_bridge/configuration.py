@@ -78,7 +78,7 @@ def adopt(conf: Any, pull: bool, say: Callable[[str], None], root: Path | None =
     conf.env_dir, conf.benchmark_dir = str(root / conf.env_dir), str(root / conf.benchmark_dir)
     if source.kind == "pypi":
         # These commits exist nowhere else.
-        conf.show_commit_url = "#"
+        conf.show_commit_url = "changes.html?commit="
     return project
 
 
@@ -167,7 +167,9 @@ def create_environment(conf: Any) -> TorchRLEnvironment:
 
 def run_asv(root: Path, *args: str) -> int:
     """Run an asv command in this process, so that whatever ends this process ends it too."""
-    log.enable()
+    # Each call would add a handler, and print every line once more.
+    if not logging.getLogger().handlers:
+        log.enable()
     parsed = make_argparser()[0].parse_args(args)
     with contextlib.chdir(root):
         try:

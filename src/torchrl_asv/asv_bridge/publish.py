@@ -1,10 +1,13 @@
 """`asv publish`: asv's site and the added pages, which replace the last site only once whole."""
 
+import contextlib
 import functools
+import gc
+import itertools
 import shutil
 import signal
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from asv.console import log
 from asv.repo import get_repo
 
 from torchrl_asv.asv_bridge import regressions, stock_pages
+from torchrl_asv.asv_bridge.graphs import Series
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
@@ -26,8 +30,10 @@ from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_suite
 from torchrl_asv.store.damage import sound_runs
 from torchrl_asv.store.files import folder_lock, replacing_folder
-from torchrl_asv.store.findings import Finding
+from torchrl_asv.store.findings import Check, Finding
 from torchrl_asv.store.runs import result_files
+from torchrl_asv.store.shipped import FOLDER as SHIPPED
+from torchrl_asv.store.shipped import Shipped, is_shipped
 
 _ASVS_DATA = ("graphs", "index.json", "info.json", "regressions.json", "regressions.xml")
 # Ours, and one of asv alone.
@@ -54,51 +60,74 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
     wanted = None if args.range is None else set(history.repository.commits(args.range))
     _require_replaceable(site)
     _require_lists(project, site)
-    with folder_lock(project.results), replacing_folder(site) as draft:
-        archive = Archive(read_suite(project.results).values(), find_places(history))
-        runs = sound_runs(project.results, log.warning)
-        pages.write_runs(draft, archive, (r for r in runs if wanted is None or r.commit in wanted))
+    with folder_lock(project.results), replacing_folder(site) as draft, _without_collection():
+        shipped = Shipped(history.repository.tags if project.shows_shipped else {})
+        suite = (read_suite(SHIPPED) if shipped.commits else {}) | read_suite(project.results)
+        archive = Archive(suite.values(), find_places(history))
+        series, links = Series(archive), Links.of(history, conf.project_url)
+        runs = itertools.chain(sound_runs(project.results, log.warning), shipped.runs())
+        runs_shown = (run for run in runs if wanted is None or run.commit in wanted)
+        pages.write_runs(draft, archive, series.noting(runs_shown))
         changes = findings.findings(project.results).latest()
-        links = Links.of(history, conf.project_url)
-        _link_pull_requests(changes, links)
+        _add_links(archive, changes, links)
+        changes = shipped.records(findings.findings(SHIPPED)) + changes
+        checks = (
+            shipped.records(findings.checks(SHIPPED)) + findings.checks(project.results).latest()
+        )
         if any(run["measured"] for run in archive.runs):
             # asv empties the folder that it writes to.
             args.html_dir = str(graphs := draft / "graphs.draft")
+            series.use(lists := draft / "lists.draft")
+            conf.results_dir = str(lists)
             branches = {_safe_name(branch, project): branch for branch in conf.branches}
             conf.branches = TorchRLRepo.branches = list(branches)
             # The rule has a tolerance of its own, in place of asv's 5%.
             conf.regressions_thresholds = {".*": 0, **conf.regressions_thresholds}
             positions = get_repo(conf).get_revisions(archive.places.places)
-            regressions.use(_jumps(archive, changes, branches), positions)
+            regressions.use(_jumps(archive, changes, checks, branches), positions)
             stock(conf, args)
-            stock_pages.adapt(graphs, project, tensordict_notes(archive, changes))
+            notes = tensordict_notes(archive, changes, checks)
+            stock_pages.adapt(graphs, project, notes, series.thumbnails)
             for path in list(graphs.iterdir()):
                 path.rename(draft / path.name)
             graphs.rmdir()
-        checks = findings.checks(project.results).latest()
+            shutil.rmtree(lists)
         link = functools.cache(links.changes)
         pages.write_pages(draft, archive, changes, checks, link)
         _copy_additions(site, draft)
     log.info(f"Published {site}")
 
 
-def _link_pull_requests(changes: list[Finding], links: Links) -> None:
-    """Adds the links that earlier formats lack, where only a trailer names the pull request."""
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pauses the garbage collector, which would scan millions of points again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _add_links(archive: Archive, changes: list[Finding], links: Links) -> None:
+    """Links each run's commit, and the pull requests that the findings of earlier formats lack."""
     unlinked = [c for c in changes if c.exact and not c.pull_request and c.project != "tensordict"]
-    held = links.history.repository.headers([change.commit for change in unlinked])
-    found = {commit: links.pull_request_of(commit) for commit in held}
+    found = links.of_commits([entry["commit"] for entry in (*archive.runs, *unlinked)])
+    for run in archive.runs:
+        run.update(found.get(run["commit"], {}))
     for change in unlinked:
-        change.pull_request = found.get(change.commit)
+        change.pull_request = found.get(change.commit, {}).get("pull_request")
 
 
-def _jumps(archive: Archive, changes: list[Finding], branches: dict[str, str]) -> regressions.Jumps:
+def _jumps(
+    archive: Archive, changes: list[Finding], checks: list[Check], branches: dict[str, str]
+) -> regressions.Jumps:
     """Returns a function that finds the changes of one case of one of asv's graphs."""
     placed, by_setup = confirmed(archive, changes), {}
     numbers = {(case.name, case.index): number for number, case in enumerate(archive.cases)}
     for setup in archive.setups.values():
         variables = frozenset((f"env-{name}", value) for name, value in setup.variables.items())
         key = setup.description["machine"], setup.description["stack"], variables
-        by_setup[key] = jumps(archive, setup, placed)
+        by_setup[key] = jumps(archive, setup, placed, checks)
 
     def find(params: dict[str, Any], name: str, index: int) -> list[Jump]:
         variables = frozenset(
@@ -144,7 +173,8 @@ def _require_lists(project: Project, site: Path) -> None:
             f"There are no results for {project.source} in {project.results}. "
             "Measure something with `asv run`, or set TORCHRL_SOURCE to the source that you used."
         )
-        if (site / "graphs").exists():
+        machines = (path.name.removeprefix("machine-") for path in site.glob("graphs/**/machine-*"))
+        if not all(map(is_shipped, machines)):
             raise UserError(f"{message} The last site is left as it was.")
         log.warning(message)
 

@@ -6,6 +6,7 @@ from typing import Any
 from asv.graph import GraphSet
 from asv.plugins import regressions
 
+from torchrl_asv.asv_bridge.graphs import points_of
 from torchrl_asv.report.site.graphs import Jump
 
 # From a graph's parameters, its benchmark and the index of a case, to that case's changes.
@@ -24,13 +25,10 @@ def use(jumps: Jumps, positions: dict[str, int]) -> None:
 
     def detect_steps(graphs: Any, pool: object = None, dots: object = None) -> None:
         for _, graph in graphs:
-            data, name = graph.get_data(), graph.path.rpartition("/")[2]
+            name = graph.benchmark_name
             graph._steps = []
-            for index in range(graph.n_series or 0):
-                values = (
-                    (row[0], row[1] if graph.scalar_series else row[1][index]) for row in data
-                )
-                points = {x: value for x, value in values if value is not None}
+            for index in range(graph.n_series or 1):
+                points = points_of(graph, index)
                 own = [
                     (positions[j.before], positions[j.commit], j.old, j.new)
                     for j in jumps(graph.params, name, index)

@@ -1,7 +1,7 @@
 """asv's view of the selected history."""
 
 from collections.abc import Container, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from asv import util
@@ -38,6 +38,8 @@ class TorchRLRepo(Git):
         self._pulled = True
         self._default_branch = "HEAD"
         self._repository = Repository(Path(url))
+        # A publish asks for the same range once for each case that changed there.
+        self._commits = cache(self._repository.commits)
 
     def get_hash_from_name(self, name: str | None) -> str:
         try:
@@ -46,7 +48,7 @@ class TorchRLRepo(Git):
             raise NoSuchNameError(name) from None
 
     def get_hashes_from_range(self, range_spec: str) -> list[str]:
-        return self._repository.commits(range_spec)
+        return list(self._commits(range_spec))
 
     def get_branch_commits(self, branch: str | None) -> list[str]:
         """Returns a branch with the releases beside it. What leads up to those is `in` it too."""

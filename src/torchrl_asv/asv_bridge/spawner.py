@@ -4,15 +4,14 @@ import contextlib
 import json
 import os
 import re
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from asv import runner, util
-from asv.console import log
 
 from torchrl_asv.asv_bridge.environment import Installation, TorchRLEnvironment
+from torchrl_asv.asv_bridge.result_lines import result_lines
 from torchrl_asv.build.builds import Build
 from torchrl_asv.errors import BuildError
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
@@ -163,8 +162,8 @@ def _is_lack_of_memory(skip_reason: str) -> bool:
 
 
 def install() -> None:
-    stock_get_spawner, stock_log_result = runner.get_spawner, runner.log_benchmark_result
-    stock_run = runner.run_benchmark
+    stock_get_spawner, stock_run = runner.get_spawner, runner.run_benchmark
+    selections: dict[str, list[int] | None] = {}
     current: Installation | None = None
 
     def get_spawner(env: Any, benchmark_dir: str, launch_method: str | None) -> Any:
@@ -176,22 +175,11 @@ def install() -> None:
 
     def run_benchmark(benchmark: Any, spawner: Any, *args: Any, **kwargs: Any) -> Any:
         spawner.cases = {case.id: case for case in cases_of(benchmark)}
+        selections[benchmark["name"]] = kwargs.get("selected_idx")
         return stock_run(benchmark, spawner, *args, **kwargs)
 
-    def log_benchmark_result(results: Any, benchmark: Any, show_stderr: bool = False) -> None:
-        stock_log_result(results, benchmark, show_stderr)
-        if current:
-            _log_reasons("skipped", current.skipped, benchmark["name"])
-            _log_reasons("failed", current.failed, benchmark["name"])
-            _log_reasons("timed alone", current.unpaired, benchmark["name"])
-            if kept := sum(case.id in current.kept for case in cases_of(benchmark)):
-                log.info(f"{kept} of these had a number already, which is kept.", color="default")
+    def format_result(results: Any, benchmark: Any) -> tuple[str, str | None]:
+        return result_lines(results, benchmark, selections.get(benchmark["name"]), current)
 
     runner.run_benchmark = run_benchmark
-    runner.get_spawner, runner.log_benchmark_result = get_spawner, log_benchmark_result
-
-
-def _log_reasons(outcome: str, reasons: dict[str, str], name: str) -> None:
-    own = (reason for case_id, reason in reasons.items() if case_id.partition("-")[0] == name)
-    for reason, count in Counter(own).items():
-        log.info(f"{count} {outcome}: {reason}", color="default")
+    runner.get_spawner, runner.format_benchmark_result = get_spawner, format_result

@@ -1,4 +1,4 @@
-"""Adapts asv's own pages: no CDN, links to the added pages, and nothing that was never run."""
+"""Adapts asv's own pages: no CDN, our navigation, and nothing that was never run."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from asv.graph import Graph
 
 from torchrl_asv.project import Project
-from torchrl_asv.report.site.pages import FOLDER, PAGES
+from torchrl_asv.report.site.pages import FOLDER, GRAPHS, header
 
 # asv's pages load their libraries from CDNs. This is the last release of asv that shipped them.
 _BUNDLE = "asv-0.5.1"
@@ -28,24 +28,37 @@ _BUNDLED_AS = {
     "bootstrap.min.css": "bootstrap-3.1.0.min.css",
 }
 _CDN_LINK = re.compile(r'(src|href)="https://[^"]*/([^"/]+)" integrity="[^"]*" crossorigin="\w*"')
-_LAST_NAVIGATION_ITEM = re.compile(r'<li id="nav-li-regressions">.*?</li>', re.DOTALL)
+_BODY = re.compile(r"<body>(.*)(<!-- A modal dialog)", re.DOTALL)
+_HEAD = f"""<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="stylesheet" href="{FOLDER}/common.css">
+<link rel="stylesheet" href="{FOLDER}/graphs.css">
+<script type="module" src="{FOLDER}/graphs.js"></script>
+"""
 # asv's pages write the names of branches and tags into their HTML as they are.
 MARKUP = re.compile(r"""[<>&"']""")
 
 
-def adapt(site: Path, project: Project, notes: Mapping[str, str] | None = None) -> None:
-    """`notes` are by commit, and stand beside it in the regression list."""
-    _mend_index(site, notes or {})
+def adapt(
+    site: Path,
+    project: Project,
+    notes: Mapping[str, str] | None = None,
+    thumbnails: Mapping[str, str] | None = None,
+) -> None:
+    """Mends asv's page, and moves it out of the front page's way.
+
+    `notes` stand beside commits in the regression list, and `thumbnails` under each benchmark's.
+    """
+    _mend_index(site, notes or {}, thumbnails or {})
     _serve_libraries_locally(site, project)
-    page = site / "index.html"
-    items = "".join(f'<li><a href="{name}.html">{name.capitalize()}</a></li>' for name in PAGES)
-    html = _LAST_NAVIGATION_ITEM.sub(lambda item: item[0] + items, page.read_text())
-    script = f'<script type="module" src="{FOLDER}/regressions.js"></script>'
-    page.write_text(html.replace("</body>", f"{script}</body>"))
+    page = (site / "index.html").rename(site / f"{GRAPHS}.html")
+    html = page.read_text().replace("</head>", f"{_HEAD}</head>")
+    html = _BODY.sub(lambda m: f'<body>{header(GRAPHS)}<main id="main">{m[1]}</main>{m[2]}', html)
+    page.write_text(html.replace("<html>", '<html lang="en">'))
 
 
-def _mend_index(site: Path, notes: Mapping[str, str]) -> None:
+def _mend_index(site: Path, notes: Mapping[str, str], thumbnails: Mapping[str, str]) -> None:
     index = json.loads((site / "index.json").read_text())
+    index["thumbnails"] = thumbnails
     index["commit_notes"] = {commit[: index["hash_length"]]: text for commit, text in notes.items()}
     # A label for every nightly would cover the graph.
     tags = {tag: at for tag, at in index["tags"].items() if not tag.startswith("nightly-")}
@@ -54,7 +67,11 @@ def _mend_index(site: Path, notes: Mapping[str, str]) -> None:
     index["benchmarks"] = {
         name: benchmark
         for name, benchmark in index["benchmarks"].items()
-        if (site / f"{Graph.get_file_path({'summary': ''}, name)}.json").exists()
+        if name in thumbnails
+        or (
+            not thumbnails
+            and (site / f"{Graph.get_file_path({'summary': ''}, name)}.json").exists()
+        )
     }
     (site / "index.json").write_text(json.dumps(index))
 

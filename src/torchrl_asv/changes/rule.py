@@ -1,6 +1,7 @@
 """The one rule for whether stored numbers differ. Backfill, the nightly run and the site ask it."""
 
 import math
+import operator
 import statistics
 import sys
 from collections import defaultdict
@@ -50,6 +51,11 @@ def limits(case: Case, reading: Reading, calls: tuple[Case, float] | None) -> li
         more_calls = calls[1] * math.exp(tolerance(calls[0], notable=True))
         rows.append([value * math.exp(tolerance(case, noise=0)), high, more_calls])
     return rows
+
+
+def costs_more(one: list[list[float]], other: list[list[float]]) -> bool:
+    """Says whether one version clearly costs more than another, given the `limits` of each."""
+    return any(all(map(operator.gt, one[0], limit)) for limit in other[1:])
 
 
 class Gap(NamedTuple):

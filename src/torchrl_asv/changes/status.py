@@ -12,7 +12,7 @@ class Status(Model):
     state: str
     # The version since which it is gone or partly gone.
     label: str | None
-    # "calls" if only the counts say so.
+    # "calls" or "times" if only those stored numbers say so.
     by: str | None = None
 
 

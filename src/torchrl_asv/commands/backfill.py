@@ -26,6 +26,7 @@ from torchrl_asv.commands.common import say
 from torchrl_asv.commands.local_jobs import LocalJobs
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.deadline import Deadline
+from torchrl_asv.report.summary import blame_command, by_commit
 from torchrl_asv.report.terminal import plain
 from torchrl_asv.report.wording import duration, plural, seconds_a_build, suspects
 from torchrl_asv.resolve.ranges import by_hashes, parse_range
@@ -118,6 +119,7 @@ class BackfillRun:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._deadline = Deadline(request.budget)
+        self._measured: set[str] = set()
         self._conf, self._project = common.open_project()
         self._repository = self._project.history.repository
         self._timeline = self._project.timeline(
@@ -161,14 +163,15 @@ class BackfillRun:
                 date = self._repository.headers([task.commit])[task.commit].date
                 recorder.measure(task.commit, date, task.cases)
                 seconds.append(time.monotonic() - start)
-                self._say_failures(task)
+                self._finish(task)
         self._backfill.share()
         self._print_differences()
         ending = "Nothing is left to narrow."
         if left := self._backfill.tasks_left():
             ending = f"The budget is spent, with at least {left} to go. Run this again to resume."
         took = duration(self._deadline.elapsed)
-        self._print(f"Measured {plural(len(seconds), 'build')} in {took}. {ending}")
+        self._print(f"Measured {plural(len(self._measured), 'build')} in {took}. {ending}")
+        self._print_next()
 
     def _count_in_jobs(self, seconds: list[float]) -> None:
         """Takes the counts that are due, and adds the time that passes for each build."""
@@ -187,7 +190,7 @@ class BackfillRun:
                 for task in jobs.run(announced(tasks)):
                     seconds.append(time.monotonic() - last)
                     last += seconds[-1]
-                    self._say_failures(task)
+                    self._finish(task)
 
     def submit(self, jobs: int) -> None:
         say(self._scope())
@@ -240,7 +243,9 @@ class BackfillRun:
             parts.append(f"{duration(self._deadline.left)} of the budget left")
         return ", ".join(parts) + "."
 
-    def _say_failures(self, task: Task) -> None:
+    def _finish(self, task: Task) -> None:
+        """Notes that a build has been measured, and says what failed."""
+        self._measured.add(task.commit)
         self._stored.refresh()
         readings = self._stored.readings(task.commit)
         reasons = Counter(
@@ -255,14 +260,22 @@ class BackfillRun:
 
     def _print_differences(self) -> None:
         differences = self._backfill.differences()
-        for difference in differences:
-            self._print(self._headline(difference))
-            for case, log_ratio in difference.log_ratios.items():
-                self._print(f"  {math.expm1(log_ratio):+8.1%}  {case}")
-        if differences:
-            self._print(
-                "`torchrl-asv blame OLDER NEWER` confirms a difference and finds its cause."
-            )
+        for line in by_commit([(self._headline(d), d.log_ratios) for d in differences]):
+            self._print(line)
+
+    def _print_next(self) -> None:
+        moves = [
+            (log_ratio, difference, case)
+            for difference in self._backfill.differences()
+            for case, log_ratio in difference.log_ratios.items()
+        ]
+        if not moves:
+            self._print("Next, to see the results: asv publish && asv preview")
+            return
+        _, worst, case = max(moves, key=lambda move: move[0])
+        before, commit = map(self._repository.label, (worst.before, worst.commit))
+        self._print("Next, to confirm the worst and find its cause:")
+        self._print(f"  {blame_command(before, commit, case)}")
 
     def _headline(self, difference: Difference) -> str:
         ends = "..".join(map(self._repository.label, (difference.before, difference.commit)))

@@ -103,6 +103,8 @@ def blame(
     if json_file:
         common.write_json(json_file, blame_json(results, deadline.elapsed))
     print_blame(results, common.output())
+    if measured.is_pinned and any(result.changes for result in results):
+        common.output().print("Next, to see it on the site: asv publish && asv preview")
     if not deadline.has_struck:
         journal.close()
     if not any(result.overall and result.overall.outcome.estimate for result in results):

@@ -1,16 +1,25 @@
 """What the commands share: their options, their console and the opening of a benchmark folder."""
 
 import contextlib
+import itertools
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    SpinnerColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 
 from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
@@ -18,6 +27,7 @@ from torchrl_asv.build.stack import Stack, discover
 from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.project import Project
 from torchrl_asv.report.terminal import plain
+from torchrl_asv.report.wording import duration
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.records import Record
 
@@ -127,3 +137,29 @@ def progress() -> Iterator[Callable[[str], None]]:
             if messages.is_terminal
             else say
         )
+
+
+@contextlib.contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[str], None]]:
+    """Yields a function to call as each of `total` parts ends. A log gets a line for each tenth."""
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    start, done = time.monotonic(), itertools.count(1)
+    is_shown = messages.is_terminal
+    with Progress(
+        *columns, console=messages, transient=True, disable=not is_shown, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("", total=total)
+
+        def advance(name: str) -> None:
+            count = next(done)
+            left = (time.monotonic() - start) * (total - count) / count
+            text = f"{plain(name).plain}, about {duration(left)} left"
+            bar.update(task, completed=count, description=text)
+            if (
+                not is_shown
+                and count < total
+                and (tenths := 10 * count // total) > 10 * (count - 1) // total
+            ):
+                say(f"[{'#' * tenths:<10}] {text}")
+
+        yield advance

@@ -159,7 +159,11 @@ class Repository:
         return (last and self.versions([last]).get(last)) or NO_VERSION
 
     def message(self, commit: str) -> str:
-        return self.text("log", "-1", "--no-show-signature", "--format=%s%n%b", commit, "--")
+        return next(iter(self.messages([commit]).values()), "")
+
+    def messages(self, commits: Sequence[str]) -> dict[str, str]:
+        """Returns the subject and the body of those of the commits that the repository holds."""
+        return {commit: text.strip() for commit, text in self._log(commits, "%s%n%b")}
 
     def objects(self, commits: Sequence[str], suffix: str) -> dict[str, str]:
         """Returns the id of COMMIT + `suffix`, for each of the commits that has such an object."""
@@ -175,13 +179,16 @@ class Repository:
 
     def headers(self, commits: Sequence[str]) -> dict[str, Header]:
         """Returns the date and subject of those of the commits that the repository holds."""
+        rows = ((commit, *text.split(" ", 1)) for commit, text in self._log(commits, "%ct %s"))
+        return {commit: Header(int(date), subject) for commit, date, subject in rows}
+
+    def _log(self, commits: Sequence[str], fields: str) -> list[list[str]]:
         request = "\n".join(self.objects(commits, "^{commit}").values()).encode()
         if not request:
-            return {}
-        options = ("--no-walk=unsorted", "--stdin", "--no-show-signature", "--format=%H %ct %s")
+            return []
+        options = ("--no-walk=unsorted", "--stdin", "--no-show-signature", f"--format=%H {fields}")
         listing = self.raw("log", "-z", *options, stdin=request).decode(errors="replace")
-        rows = (entry.split(" ", 2) for entry in listing.split("\0") if entry)
-        return {commit: Header(int(date), subject) for commit, date, subject in rows}
+        return [entry.split(" ", 1) for entry in listing.split("\0") if entry]
 
     def merge_base(self, one: str, other: str) -> str | None:
         try:

@@ -1,6 +1,7 @@
 """Where on the web to read what a commit changed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
@@ -43,6 +44,8 @@ class Links:
         repository = self.history.repository
         labels = [quote(repository.label(end)) for end in (before, commit)]
         if not labels[1].startswith("nightly"):
+            if before == commit:
+                return f"{self.home}/releases"
             return f"{self.home}/compare/{'...'.join(labels)}"
         # A nightly names no commit, so these are the commits of the days in question.
         headers = repository.headers([before, commit])
@@ -57,7 +60,23 @@ class Links:
 
     def pull_request_of(self, commit: str) -> str | None:
         """Returns the pull request that a commit's subject or its last trailer names."""
-        subject, _, body = self.history.repository.message(commit).partition("\n")
+        return self._named_in(self.history.repository.message(commit))
+
+    def of_commits(self, commits: Sequence[str]) -> dict[str, dict[str, str | None]]:
+        """Returns the `url` of what each commit changed, and its `pull_request`."""
+        repository = self.history.repository
+        is_generated = isinstance(self.history, WheelHistory)
+        parents = repository.objects(commits, "^") if is_generated else {}
+        return {
+            commit: {
+                "url": self.changes(parents.get(commit, commit), commit, is_next=True),
+                "pull_request": self._named_in(message),
+            }
+            for commit, message in repository.messages(commits).items()
+        }
+
+    def _named_in(self, message: str) -> str | None:
+        subject, _, body = message.partition("\n")
         return self.pull_request(subject) or next(reversed(_IN_TRAILER.findall(body)), None)
 
 

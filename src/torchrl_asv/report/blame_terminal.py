@@ -7,6 +7,7 @@ from rich.console import Console
 from torchrl_asv.measure.culprit import CaseFindings, Change
 from torchrl_asv.report import blame_wording, wording
 from torchrl_asv.report.blame_wording import size
+from torchrl_asv.report.summary import blame_groups, by_commit
 from torchrl_asv.report.terminal import function_line, plain, profile_lines
 
 _STYLES = {"slower": "bold red", "faster": "bold green"}
@@ -16,6 +17,8 @@ def print_blame(results: list[CaseFindings], console: Console) -> None:
     for result in results:
         for line, style in _lines(result):
             console.print(plain(line, style), soft_wrap=True)
+    for line in by_commit(blame_groups(results)):
+        console.print(plain(line), soft_wrap=True)
     console.print(plain(blame_wording.headline(results), "bold"), soft_wrap=True)
 
 

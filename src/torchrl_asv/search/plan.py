@@ -162,7 +162,8 @@ class Plan:
         coarse = [move.index for move in self.coarse_moves(known)]
         gaps = {(gap.start, gap.end) for _, gap, _ in self.open_gaps(known)}
         settled = [(a, b) for a, b in gaps if not any(a < index < b for index in coarse)]
-        later = len(self._moves_at_changes(known)) + bool(self._moves_at_leads(known))
+        later = sum(move.index not in coarse for move in self._moves_at_changes(known))
+        later += bool(self._moves_at_leads(known))
         return len(coarse) + sum(int(math.log2(b - a)) for a, b in settled) + later
 
     def _moves_at_changes(self, known: Sequence[Series]) -> list[Move]:

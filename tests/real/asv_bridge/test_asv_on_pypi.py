@@ -67,7 +67,9 @@ def test_a_skip_is_shown_and_stored_with_its_reason(measured, resolve):
         pytest.skip("this machine has a GPU")
     assert math.isnan(measured.row(resolve("HEAD"), TIMING)["result"][1])
     assert notes.skipped == {f"{TIMING}('CartPole-v1', 'cuda')": "torch finds no GPU"}
-    assert "1 skipped: torch finds no GPU" in measured.head_log
+    assert "1 skipped: torch finds no GPU ('CartPole-v1', 'cuda')" in measured.head_log
+    # The cases that were not selected are left out.
+    assert not any(word in measured.head_log for word in ("n/a", "Pendulum", "failed"))
 
 
 def test_the_match_and_the_stack_are_stored(measured, resolve):
@@ -87,9 +89,9 @@ def test_compare_shows_times_and_counts(measured):
 def test_the_site_draws_the_results_with_no_cdn(measured, resolve, releases):
     measured.asv("publish")
     with visit(measured.root / "html/pypi") as (page, address):
-        page.goto(address)
+        page.goto(f"{address}graphs.html")
         page.wait_for_function("$('#summarygrid-display canvas.flot-base').length == 2")
-        page.goto(f"{address}#{TIMING}")
+        page.goto(f"{address}graphs.html#{TIMING}")
         page.wait_for_function("$('#main-graph').data('plot')?.getData().length > 0")
         series = page.evaluate("$('#main-graph').data('plot').getData().map(s => s.data)")
         drawn = {point[1] for points in series for point in points}
@@ -97,7 +99,7 @@ def test_the_site_draws_the_results_with_no_cdn(measured, resolve, releases):
         assert positions[-1] - positions[0] < len(releases.history.repository.release_tags)
         for name in ("v0.7.0", "v0.7.1", "HEAD"):
             assert measured.row(resolve(name), TIMING)["result"][0] in drawn
-        page.goto(f"{address}#/summarylist")
+        page.goto(f"{address}graphs.html#/summarylist")
         page.wait_for_selector("#summarylist-body td")
 
 

@@ -31,6 +31,7 @@ def test_two_shards_merge_into_the_whole_and_no_build_is_measured_twice(tmp_path
     screen = one.tool(*args)
     assert measured(screen) == 0
     assert re.findall(r"\.\.(\S+) differs", screen) == ["speeds-up"]
+    assert screen.endswith("""speeds-up -b "envs.Single.time_rollout('CartPole-v1', 'cpu')\"""")
 
     before, step, broken = git(planted, "rev-parse", "speeds-up^", "speeds-up", "last^").split()
     # The planted code makes two calls in each of 400 rounds.

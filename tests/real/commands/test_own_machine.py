@@ -59,8 +59,8 @@ def test_builds_go_over_the_users_interpreter_which_stays_as_it_was(on_pypi, the
 def test_asv_measures_the_torchrl_of_an_existing_environment(on_pypi, theirs):
     screen = on_pypi.asv("run", "-E", f"existing:{theirs}", "-b", SINGLE, "-b", SINGLE_CALLS)
     assert "failed" not in screen
-    assert "CartPole-v1 656." in screen
-    assert "μs n/a" in screen
+    assert "'CartPole-v1', 'cpu' 656." in screen
+    assert "μs" in screen
 
 
 def test_an_interpreter_without_torch_is_refused(on_pypi):

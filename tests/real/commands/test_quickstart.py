@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import zipfile
@@ -10,6 +11,9 @@ def test_the_last_line_is_the_site(tmp_path, repo):
     output = workspace.start("torchrl-asv", "quickstart").communicate()[0]
     (page,) = workspace.root.glob("html/*/index.html")
     assert output.splitlines()[-1] == str(page)
+    assert len(output.splitlines()) <= 60
+    assert re.search(r"collectors.MultiAsync +[\d,]+", output)
+    assert "time_collect" in (workspace.root / ".asv/quickstart.log").read_text()
     commit = git(repo.path, "rev-parse", "v0.15.1^{commit}")
     assert workspace.row(commit, "collectors.MultiAsync.time_collect")["result"][0] > 0
 
@@ -27,3 +31,4 @@ def test_the_wheel_carries_the_suite_inside_the_package(tmp_path):
     assert "torchrl_asv/released/forwarding.toml" in names
     assert "torchrl_asv_runtime/jobs.py" in names
     assert "torchrl_asv/history/wheels.jsonl" in names
+    assert "torchrl_asv/shipped/findings.jsonl" in names

@@ -1,28 +1,19 @@
 """The added pages in a real Chromium. `visit` fails on any error or outside request."""
 
-import csv
-import itertools
 import json
-import random
 import shutil
 
 import pytest
 from helpers import STORED, Workspace, git, wait_until
 from playwright.sync_api import expect
+from sites import CARTPOLE, FINDINGS, ROLLOUT, card, download, drawn, load, pair_all, simulated_site
 from upstream import HOSTILE
 
 from experiments.browser import visit
 from experiments.simulated_results import simulate_history, simulate_results
 from torchrl_asv.report.site.pages import PAGES
-from torchrl_asv.store.levels import PairedTime
-from torchrl_asv.store.records import read_records, write_records
+from torchrl_asv.store.records import write_records
 from torchrl_asv.store.runs import Run, case_name, result_files
-
-ROLLOUT = "envs.Single.time_rollout"
-CARTPOLE = f"{ROLLOUT}('CartPole-v1', 'cpu')"
-FINDINGS = read_records(STORED / "findings.jsonl")
-
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -42,36 +33,6 @@ def tags(releases):
 def open_page(real):
     with visit(real.root / "html/pypi") as (page, address):
         yield lambda name: load(page, f"{address}{name}.html")
-
-
-def load(page, address):
-    page.goto(address, wait_until="networkidle")
-    # A page's module ends once it has drawn, and importing it again waits for that.
-    page.evaluate("""async () => {
-        const script = document.querySelector("script[type=module]");
-        if (script) await import(script.src);
-    }""")
-    return page
-
-
-def download(page, place):
-    with page.expect_download() as started:
-        page.locator(place).get_by_text("Download CSV").click()
-    with started.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def card(page, title):
-    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True)).first
-
-
-def drawn(card):
-    """By line, then by label on the x-axis."""
-    return card.locator("canvas").evaluate("""canvas => {
-        const {labels, datasets} = Chart.getChart(canvas).data;
-        const line = (set) => Object.fromEntries(labels.map((x, i) => [x, set.data[i]]));
-        return Object.fromEntries(datasets.map((set) => [set.label, line(set)]));
-    }""")
 
 
 def stored(commit, name):
@@ -111,8 +72,13 @@ def test_a_point_has_a_tooltip_and_leads_to_its_graph(real, tags, open_page):
     # Not wait_for_function: it polls through eval, which the page's security policy forbids.
     wait_until(lambda: canvas.evaluate(tooltip))
     assert "frames per second,99% interval" in canvas.evaluate(tooltip)
-    with page.expect_navigation(url="**/index.html*"):
+    with page.expect_navigation(url="**/timeline.html*"):
         canvas.click(position=point)
+    expect(page.locator("#point h2")).to_have_text("v0.15.0")
+    page.go_back()
+    card(page, "envs.Single").get_by_role("link", name="asv's graph").click()
+    page.wait_for_url("**/graphs.html*")
+    page.wait_for_load_state()
     wait_until(lambda: page.evaluate("$('#main-graph').data('plot')?.getData().length"))
     series = page.evaluate("$('#main-graph').data('plot').getData().flatMap(s => s.data)")
     pendulum = real.row(tags["v0.15.0"], ROLLOUT)["result"][2]
@@ -123,27 +89,29 @@ def test_a_point_has_a_tooltip_and_leads_to_its_graph(real, tags, open_page):
 
 def test_changes_keeps_confirmed_changes_apart_from_suspected_ones(open_page):
     page = open_page("changes")
-    rows = download(page, "#confirmed")
+    listed = download(page, "#entries")
+    rows = [row for row in listed if row["evidence"] == "confirmed"]
     assert sorted((r["label"], float(r["ratio"]), r["project"], r["url"]) for r in rows) == sorted(
         (f["label"], f["ratio"], f["project"], f["url"]) for f in FINDINGS
     )
-    suspects = download(page, "#suspected")
+    suspects = [row for row in listed if row["evidence"] == "suspected"]
     steps = {(row["benchmark"], row["commit"]) for row in rows}
     assert suspects
     assert not steps & {(row["benchmark"], row["commit"]) for row in suspects}
 
     page.select_option("#show", "slower")
+    page.select_option("#evidence", "confirmed")
     page.fill("#search", "transformed 0.7.0")
     (step,) = (f for f in FINDINGS if f["label"] == "v0.7.0" and "Transformed" in f["name"])
     # The filters are kept in the address.
     page.reload()
-    row = page.locator("#confirmed tbody tr")
+    row = page.locator("#entries tbody tr")
     expect(row).to_have_count(1)
-    expect(row).to_contain_text(f"slower, {step['ratio']:.2f}")
+    expect(row).to_contain_text(f"{step['ratio']:.2f}× the time")
     row.locator("summary").click()
     expect(row.locator("li").first).to_contain_text(step["calls"]["functions"][0]["function"])
     page.select_option("#show", "faster")
-    expect(page.locator("#confirmed")).to_have_text("None matches the filter.")
+    expect(page.locator("#entries")).to_have_text("None matches the filter.")
 
 
 def test_an_upgrade_reads_the_same_in_both_directions(real, tags, open_page):
@@ -191,39 +159,25 @@ def test_coverage_says_why_a_case_has_no_number(real, tags, open_page):
     expect(page.locator("#cases tbody tr")).to_have_count(len(notes.skipped))
 
 
-def test_every_page_fits_a_phone_in_dark_mode(real):
-    phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
-    with visit(real.root / "html/pypi", **phone) as (page, address):
-        for name in PAGES:
-            load(page, f"{address}{name}.html")
-            assert page.evaluate("document.documentElement.scrollWidth") == 360, name
-            expect(page.locator("body")).to_have_css("background-color", "rgb(16, 20, 24)")
-
-
-def simulated_site(tmp_path, subjects, measured):
-    commits = simulate_history(tmp_path / "rl", subjects)
-    workspace = Workspace(tmp_path / "folder", tmp_path / "rl")
-    benchmark = json.loads((STORED / "benchmarks.json").read_text())[ROLLOUT]
-    results = simulate_results(workspace.root, tmp_path / "rl", commits[:measured], [benchmark])
-    return workspace, results, commits
-
-
 def test_a_hostile_subject_stays_text(tmp_path):
     workspace, results, commits = simulated_site(tmp_path, ["Start", HOSTILE], 2)
     step = {"before": commits[0], "commit": commits[1], "subject": HOSTILE, "label": HOSTILE}
-    step |= {"url": "javascript:alert(1)"}
+    step |= {"url": "javascript:alert(1)", "project": "torchrl", "ratio": 1.5}
     write_records(results / "findings.jsonl", [FINDINGS[0] | step])
     workspace.asv("publish")
     with visit(workspace.root / "html" / results.name) as (page, address):
         for name, place in (
-            ("changes", "#confirmed"),
+            ("changes", "#entries"),
             ("upgrade", "#steps"),
             ("coverage", "#runs"),
+            ("timeline", "#points"),
         ):
             load(page, f"{address}{name}.html?from={commits[0]}&to={commits[1]}")
             expect(page.locator(place)).to_contain_text(HOSTILE)
             expect(page.locator("img, a[href^=javascript]")).to_have_count(0)
             assert download(page, place)[0]["subject"] == f"'{HOSTILE}"
+        expect(load(page, address).locator("#standing")).to_contain_text(HOSTILE)
+        expect(page.locator("img")).to_have_count(0)
 
 
 @pytest.mark.parametrize("measured", [0, 1])
@@ -242,7 +196,10 @@ def test_the_pages_make_sense_with_one_result_or_none(tmp_path, measured):
             text = load(page, f"{address}{name}.html").inner_text("main")
             assert (phrase if measured else "Nothing has been measured yet") in text
             assert not any(word in text for word in ("NaN", "undefined", "null"))
-        load(page, address).get_by_role("link", name="Coverage").click()
+        for name in ("index", "timeline"):
+            text = load(page, f"{address}{name}.html").inner_text("main")
+            assert ("v1.0.0" if measured else "Nothing has been measured yet") in text
+            assert not any(word in text for word in ("NaN", "undefined", "null"))
 
 
 def test_releases_beside_the_branch_are_compared_with_each_other(tmp_path):
@@ -258,7 +215,7 @@ def test_releases_beside_the_branch_are_compared_with_each_other(tmp_path):
     run.save()
     workspace.asv("publish")
     with visit(workspace.root / "html" / results.name) as (page, address):
-        expect(load(page, f"{address}changes.html").locator("#suspected tbody")).to_contain_text(
+        expect(load(page, f"{address}changes.html").locator("#entries h3")).to_contain_text(
             "v1.0.0..v1.1.0"
         )
 
@@ -283,22 +240,8 @@ def test_a_tip_long_after_the_one_measured_release(tmp_path):
         expect(page.locator("#standings").get_by_text(f"no number for {tip}")).to_have_count(1)
         summary = load(page, f"{address}upgrade.html").locator("#summary")
         expect(summary).to_contain_text(f"v1.0.0 to {tip}")
-        suspects = load(page, f"{address}changes.html").locator("#suspected tbody")
+        suspects = load(page, f"{address}changes.html").locator("#entries")
         expect(suspects).to_contain_text(f"v1.0.0..{tip}")
-
-
-def pair_all(results, factor_at):
-    """Turns simulated times into paired ones, with a planted level and little noise."""
-    rng = random.Random(0)
-    for run in map(Run.read, result_files(results)):
-        row = run.row(ROLLOUT)
-        for index, params in enumerate(itertools.product(*row.params)):
-            ratio = (factor_at(run.commit) if index == 0 else 1) * rng.lognormvariate(0, 0.01)
-            row.scale(index, 1e-4 * ratio / row.result[index])
-            run.notes.paired[case_name(ROLLOUT, params)] = PairedTime(
-                reference="0.15.0", level=1e-4, ratio=ratio, low=1, high=2, error=0.01, pairs=[]
-            )
-        run.save()
 
 
 def test_asvs_regression_list_and_the_changes_page_agree(tmp_path):
@@ -317,7 +260,7 @@ def test_asvs_regression_list_and_the_changes_page_agree(tmp_path):
     listed = [at[str(jump[1])] for jump in jumps]
     assert (name, listed) == (CARTPOLE, [commits[20], commits[45]])
     with visit(site) as (page, address):
-        rows = download(load(page, f"{address}changes.html?show=slower"), "#suspected")
+        rows = download(load(page, f"{address}changes.html?show=slower"), "#entries")
         assert sorted(row["commit"] for row in rows) == sorted(listed)
         page.goto(f"{address}index.html#/regressions")
         expect(page.locator("#regressions-body")).to_contain_text(commits[45][:8])

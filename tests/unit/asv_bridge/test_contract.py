@@ -92,7 +92,7 @@ def test_every_wrapped_command_exists():
 def test_every_library_that_the_page_loads_is_in_the_bundle():
     page = (files("asv") / "www/index.html").read_text()
     assert {name for _, name in stock_pages._CDN_LINK.findall(page)} == set(stock_pages._BUNDLED_AS)
-    assert len(stock_pages._LAST_NAVIGATION_ITEM.findall(page)) == 1
+    assert len(stock_pages._BODY.findall(page)) == 1
 
 
 @pytest.mark.parametrize(("typed", "threshold"), [([], None), (["--factor=1.1"], 0.1)])

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
 from itertools import accumulate
 from typing import Any
 
@@ -28,6 +27,7 @@ class PlacedFinding(Finding):
     case: int | None
     branch: str | None
     rank: float
+    before_rank: float
 
 
 @parses_arguments
@@ -58,9 +58,11 @@ def confirmed(archive: Archive, findings: list[Finding]) -> list[PlacedFinding]:
         place = archive.places.place(finding.commit, finding.date)
         number = case_number(archive, finding)
         where: Record = {"case": number, "branch": place.branch, "rank": place.rank}
+        where["before_rank"] = archive.places.place(finding.before).rank
         key = finding.name, repr(finding.params), finding.version, place.branch
         by_case[key].append(PlacedFinding(**finding | where))
     for own in by_case.values():
+        own[:] = [change for change in own if not _is_narrowed(change, own)]
         # Two machines may have confirmed the same change. It counts once.
         distinct = sorted({change.commit: change for change in own}.values(), key=lambda c: c.rank)
         for change in own:
@@ -70,10 +72,38 @@ def confirmed(archive: Archive, findings: list[Finding]) -> list[PlacedFinding]:
             change.update(
                 project_text=project_text(change),
                 move=stored_move(change) if change.project == "tensordict" else None,
-                fate=_by_counts(archive, change, status),
+                fate=_by_times(archive, change, _by_counts(archive, change, status)),
                 has_graph=any(change.case in setup.values for setup in archive.setups.values()),
             )
     return sorted((c for own in by_case.values() for c in own), key=lambda c: (-c.date, c.name))
+
+
+def _is_narrowed(change: PlacedFinding, others: list[PlacedFinding]) -> bool:
+    """Says whether changes at earlier commits of its own span make up a change."""
+    inside = {c.commit: c.ratio for c in others if change.before_rank < c.rank < change.rank}
+    return sum(map(math.log, inside.values())) / math.log(change.ratio) >= EXPLAINING_SHARE
+
+
+def _by_times(archive: Archive, change: PlacedFinding, status: Status) -> Status:
+    """Corrects the status of a slowdown whose fix is in the paired times, and unconfirmed."""
+    if status.state == "gone" or change.ratio < 1:
+        return status
+    for setup in archive.setups.values():
+        later = {
+            line[gap.end]: gap.log_ratio
+            for series, line, gap in stored_changes(archive, setup)
+            if series.case.name == change.name
+            and archive.numbers[series.case.name, series.case.params] == change.case
+            and series.reference_at(gap.end)
+            and line[gap.start].branch == change.branch
+            and line[gap.start].rank >= change.rank
+        }
+        size = math.log(change.ratio)
+        levels = list(accumulate(later.values(), initial=size))[1:]
+        found = status_of(size, zip((place.label for place in later), levels, strict=True))
+        if found.state == "gone" and change.commit in setup.paired.get(change.case or 0, ()):
+            return Status(state="gone", label=found.label, by="times")
+    return status
 
 
 def _by_counts(archive: Archive, change: PlacedFinding, status: Status) -> Status:
@@ -104,39 +134,31 @@ def suspected(
     archive: Archive, changes: list[PlacedFinding], checks: list[Check], link: Link
 ) -> list[Record]:
     """Returns where the rule finds a change in stored numbers that no confirmed one explains."""
-    paired = {}
     # By work, then by place: the log ratio of what has been reported there.
     reported: dict[object, dict[Place, float]] = defaultdict(dict)
     for change in changes:
         if change.case is not None:
             place = archive.places.place(change.commit)
             reported[archive.cases[change.case].work][place] = math.log(change.ratio)
-    on_branches: dict[object, dict[Place, float]] = defaultdict(dict)
-    for check in checks:
-        if (number := case_number(archive, check)) is not None:
-            paired[check.machine, archive.cases[number].work, check.before, check.commit] = check
-
-    found: dict[object, Record] = {}
-    merits: dict[object, int] = {}
-    for setup in archive.setups.values():
-        for series, line, gap in stored_changes(archive, setup):
-            case, before, after = series.case, line[gap.start], line[gap.end]
-            key = case.work, before.commit, after.commit
-            is_on_branch = before.rank % 1 == after.rank % 1 == 0
-            # Between two releases, what has been found on the branch says more.
-            known = ({} if is_on_branch else on_branches[case.work]) | reported[case.work]
-            if _sum_between(before, after, known) / gap.log_ratio >= EXPLAINING_SHARE:
-                continue
-            # A paired time says most, then a count, and an unpaired time least.
-            merit = 2 if series.reference_at(gap.end) else int(case.is_count)
-            if merits.get(key, -1) >= merit:
-                continue
-            merits[key] = merit
-            if is_on_branch:
-                on_branches[case.work][after] = gap.log_ratio
-            run = paired.get((setup.description["machine"], *key))
-            width = round(after.rank - before.rank) if is_on_branch else None
-            found[key] = asdict(after) | {
+    paired = _paired_runs(archive, checks)
+    gaps = [
+        (setup, *gap)
+        for setup in archive.setups.values()
+        for gap in open_changes(archive, setup, checks)
+    ]
+    found = []
+    for setup, series, line, gap in sorted(gaps, key=lambda entry: _precedence(*entry)):
+        case, before, after = series.case, line[gap.start], line[gap.end]
+        known = reported[case.work]
+        if after in known or _sum_between(before, after, known) / gap.log_ratio >= EXPLAINING_SHARE:
+            continue
+        known[after] = gap.log_ratio
+        run = paired.get((case.work, before.commit, after.commit))
+        is_on_branch = before.rank % 1 == after.rank % 1 == 0
+        width = round(after.rank - before.rank) if is_on_branch else None
+        found.append(
+            vars(after)
+            | {
                 "before": before.commit,
                 "before_label": before.label,
                 "commits": width,
@@ -150,7 +172,35 @@ def suspected(
                 "fate": status_of(gap.log_ratio, _levels(series, line, gap)),
                 "paired": run and {k: run[k] for k in ("ratio", "low", "high", "verdict")},
             }
-    return sorted(found.values(), key=lambda suspect: (-suspect["date"], suspect["case"]))
+        )
+    return sorted(found, key=lambda suspect: (-suspect["date"], suspect["case"]))
+
+
+def _precedence(setup: Setup, series: Series, line: list[Place], gap: Gap) -> tuple[float, ...]:
+    """Sorts sightings of a change: the narrowest first, then a paired time, a count, any time."""
+    merit = 2 if series.reference_at(gap.end) else int(series.case.is_count)
+    width = line[gap.end].rank - line[gap.start].rank
+    return width, -merit, setup.description.get("shipped", False)
+
+
+def _paired_runs(archive: Archive, checks: Iterable[Check]) -> dict[object, Check]:
+    """Returns the last paired run of each work between two commits. A verdict beats none."""
+    return {
+        (archive.cases[number].work, check.before, check.commit): check
+        for check in sorted(checks, key=lambda check: check.verdict != "unknown")
+        if (number := case_number(archive, check)) is not None
+    }
+
+
+def open_changes(
+    archive: Archive, setup: Setup, checks: Iterable[Check]
+) -> Iterator[tuple[Series, list[Place], Gap]]:
+    """Yields the changes in stored numbers, less those that a paired run has contradicted."""
+    paired = _paired_runs(archive, checks)
+    for series, line, gap in stored_changes(archive, setup):
+        run = paired.get((series.case.work, line[gap.start].commit, line[gap.end].commit))
+        if not run or run.verdict in ("unknown", "slower" if gap.log_ratio > 0 else "faster"):
+            yield series, line, gap
 
 
 def move_between(setup: Setup, before: Place, after: Place) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from torchrl_asv.history.places import Place
@@ -12,9 +12,9 @@ from torchrl_asv.report.site.changes import (
     confirmed,
     is_same_torchrl,
     move_between,
-    stored_changes,
+    open_changes,
 )
-from torchrl_asv.store.findings import Finding
+from torchrl_asv.store.findings import Check, Finding
 
 
 class Jump(NamedTuple):
@@ -25,11 +25,11 @@ class Jump(NamedTuple):
 
 
 def jumps(
-    archive: Archive, setup: Setup, confirmed: list[PlacedFinding]
+    archive: Archive, setup: Setup, confirmed: list[PlacedFinding], checks: Sequence[Check] = ()
 ) -> dict[tuple[str | None, int], list[Jump]]:
     """Returns, by branch and case, the rule's changes and the confirmed ones that it can't see."""
     spans: dict[tuple[str | None, int], list[tuple[Place, Place, float]]] = defaultdict(list)
-    for series, line, gap in stored_changes(archive, setup):
+    for series, line, gap in open_changes(archive, setup, checks):
         before, after = line[gap.start], line[gap.end]
         own = spans[after.branch, archive.numbers[series.case.name, series.case.params]]
         # Those on the branch come first, and say more than one between two releases.
@@ -39,8 +39,13 @@ def jumps(
             if after.rank % 1 or before.rank % 1
         ):
             own.append((before, after, gap.log_ratio))
+    machines = {(other.machine, case) for other in archive.setups.values() for case in other.values}
     for change in confirmed:
-        if change.case in setup.values and change.machine == setup.description["machine"]:
+        # A machine that has only run blame has no graph of its own to show the change in.
+        is_its_own = (
+            change.machine == setup.machine or (change.machine, change.case) not in machines
+        )
+        if change.case in setup.values and is_its_own:
             own = spans[change.branch, change.case]
             for before, after in _stored_around(archive, setup, change):
                 if not any(a.rank < after.rank and before.rank < b.rank for a, b, _ in own):
@@ -48,7 +53,9 @@ def jumps(
     return {key: [_jump(setup.values[key[1]], *span) for span in own] for key, own in spans.items()}
 
 
-def tensordict_notes(archive: Archive, findings: list[Finding]) -> dict[str, str]:
+def tensordict_notes(
+    archive: Archive, findings: list[Finding], checks: Sequence[Check] = ()
+) -> dict[str, str]:
     """Returns, by commit, what to say beside a jump there that tensordict has made, or may have.
 
     asv's rows of all cases share a note, so it clears a project only if every jump does.
@@ -57,7 +64,7 @@ def tensordict_notes(archive: Archive, findings: list[Finding]) -> dict[str, str
     suspects: dict[str, set[str]] = defaultdict(set)
     moves = {}
     for setup in archive.setups.values():
-        for (_, case), own in jumps(archive, setup, placed).items():
+        for (_, case), own in jumps(archive, setup, placed, checks).items():
             for jump in own:
                 before, after = map(archive.places.place, jump[:2])
                 # A timing's verdict holds for its counts too.

@@ -44,10 +44,9 @@ def overview(archive: Archive, setup: Setup) -> Record:
 
 
 def _point(archive: Archive, setup: Setup, number: int, point: Point) -> Record:
-    counts = setup.values.get(archive.counts.get(archive.cases[number].work, -1), {})
     return {
         "label": point.place.label,
         "commit": point.place.commit,
         "figures": figures(point.reading),
-        "calls": counts.get(point.place.commit),
+        "calls": archive.calls(setup, number, point.place.commit),
     }

@@ -1,5 +1,6 @@
 """Writes the pages and their data into a site."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Iterable
@@ -7,14 +8,23 @@ from pathlib import Path
 
 import jinja2
 
-from torchrl_asv.report.site import changes, scaling
+from torchrl_asv.report.site import changes, front, scaling
 from torchrl_asv.report.site.archive import Archive
+from torchrl_asv.report.site.entries import entries, still_stands
 from torchrl_asv.report.site.overview import overview
 from torchrl_asv.store.findings import Check, Finding
 from torchrl_asv.store.records import Record, parses_arguments
 from torchrl_asv.store.runs import Run
 
 PAGES = ("overview", "changes", "upgrade", "scaling", "coverage")
+# asv's own page, which it writes as index.html.
+GRAPHS = "graphs"
+NAVIGATION = {
+    "index": "Summary",
+    "timeline": "Timeline",
+    **{page: page.capitalize() for page in (*PAGES, GRAPHS)},
+}
+STANDING_SHOWN = 5
 FOLDER = "observatory"
 _HERE = Path(__file__).parent
 _TEMPLATES = jinja2.Environment(
@@ -23,6 +33,12 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
 )
+_TEMPLATES.globals.update(navigation=NAVIGATION)
+
+
+def header(page: str) -> str:
+    """Returns the navigation as HTML, for a page that is not made from our templates."""
+    return _TEMPLATES.get_template("header.html").render(page=page, has_graphs=True)
 
 
 def write_runs(site: Path, archive: Archive, runs: Iterable[Run]) -> None:
@@ -43,43 +59,85 @@ def write_pages(
     site: Path, archive: Archive, findings: list[Finding], checks: list[Check], link: changes.Link
 ) -> None:
     confirmed = changes.confirmed(archive, findings)
-    setups = list(archive.setups.values())
-    for setup in setups:
+    suspects = changes.suspected(archive, confirmed, checks, link)
+    listed, verdicts = (
+        entries(archive, confirmed, suspects),
+        changes.paired_verdicts(archive, checks),
+    )
+    summaries, suite = front.summaries(archive, verdicts), _suite(archive)
+    for setup in archive.setups.values():
         _write(site, f"overview-{setup.number}", overview(archive, setup))
-    _write(site, "suite", _suite(archive))
+        for number, points in setup.timelines.items():
+            timeline = {"edition": suite["edition"], "points": points}
+            _write(site, f"timelines/{setup.number}-{number}", timeline)
+    _write(site, "suite", suite)
+    _write(site, "front", front.chart(archive, summaries))
     _write(site, "runs", archive.runs)
     _write(site, "scaling", scaling.charts(archive.cases))
     _write(site, "steps", confirmed)
-    _write(site, "suspects", changes.suspected(archive, confirmed, checks, link))
-    _write(site, "checks", changes.paired_verdicts(archive, checks))
+    _write(site, "suspects", suspects)
+    _write(site, "entries", listed)
+    _write(site, "checks", verdicts)
 
     shutil.copytree(_HERE / "static", site / FOLDER, dirs_exist_ok=True)
-    measured = {run["commit"] for run in archive.runs if run["measured"]}
-    places = list(map(archive.places.place, measured))
     context = {
-        "pages": PAGES,
         "has_results": bool(archive.runs),
-        "has_graphs": (site / "index.html").exists(),
+        "has_graphs": (site / f"{GRAPHS}.html").exists(),
+        "summaries": summaries,
+        **_standing(archive, listed, [*confirmed, *suspects]),
+        **_coverage(archive),
+    }
+    for page in NAVIGATION.keys() - {GRAPHS}:
+        html = _TEMPLATES.get_template(f"{page}.html").render(page=page, **context)
+        (site / f"{page}.html").write_text(html, encoding="utf-8")
+
+
+def _standing(archive: Archive, listed: list[Record], rows: list[Record]) -> Record:
+    """Returns the worst entries of the main branch whose slowdowns in time still stand."""
+    main, standing = next(iter(archive.places.branches), None), []
+    for entry in (entry for entry in listed if entry["stands"] and entry["branch"] == main):
+        own = [rows[index] for index in entry["rows"] if still_stands(rows[index])]
+        if timed := [row for row in own if "verdict" in row or row["reference"]]:
+            worst = timed[0]
+            name = worst.get("name") or archive.cases[worst["case"]].name
+            standing.append(
+                entry | {"worst": worst, "family": name.rpartition(".")[0], "cases": len(timed)}
+            )
+    return {"standing": standing[:STANDING_SHOWN], "standing_count": len(standing)}
+
+
+def _coverage(archive: Archive) -> Record:
+    setups = list(archive.setups.values())
+    runs = [run for run in archive.runs if run["measured"]]
+    measured = {run["commit"] for run in runs}
+    own = {run["commit"] for run in runs if not setups[run["setup"]].description["shipped"]}
+    places = list(map(archive.places.place, measured))
+    return {
         "branches": [
             (name, sum(p.branch == name and p.rank % 1 == 0 for p in places), total)
             for name, total in archive.places.branches.items()
         ],
         "releases": len(archive.places.releases),
         "missing_releases": [p.label for p in archive.places.releases if p.commit not in measured],
+        "only_shipped": len(measured - own),
     }
-    for page in PAGES:
-        html = _TEMPLATES.get_template(f"{page}.html").render(page=page, **context)
-        (site / f"{page}.html").write_text(html, encoding="utf-8")
-    if not context["has_graphs"]:
-        shutil.copyfile(site / "overview.html", site / "index.html")
 
 
 def _suite(archive: Archive) -> Record:
     about = {b.name.rpartition(".")[0]: b.about for b in archive.benchmarks}
     setups = archive.setups.values()
+    numbered = [run["file"] for run in archive.runs], list(archive.numbers)
     return {
         "about": about,
-        "setups": [s.description | {"points": sum(map(len, s.values.values()))} for s in setups],
+        # A timeline knows runs and cases by their numbers, which the next publish may change.
+        "edition": hashlib.sha256(repr(numbered).encode()).hexdigest()[:12],
+        "branches": list(archive.places.branches),
+        "setups": [
+            setup.description
+            | {"points": sum(map(len, setup.values.values())), "tried": sorted(setup.timelines)}
+            | {"versions": len(setup.tensordicts)}
+            for setup in setups
+        ],
         "cases": [
             {
                 "name": case.name,

@@ -3,12 +3,13 @@
 import { el } from "./dom.js";
 import { digits, interval } from "./suite.js";
 
-const COLOURS = 4;
+const COLOURS = 8;
 const LOG_SPAN = 8;
 const LABEL_PIXELS = 22;
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const RATIO_TICKS = [0.1, 0.2, 0.3, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 3, 5, 10, 20];
+export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
-const intervalBars = {
+export const intervalBars = {
   id: "intervalBars",
   beforeDatasetDraw({ ctx, scales, chartArea, data }, { index, meta }) {
     const inside = (value) => Math.min(chartArea.bottom, Math.max(chartArea.top, scales.y.getPixelForValue(value)));
@@ -32,12 +33,12 @@ const intervalBars = {
   },
 };
 
-// `lines` are {label, isDashed, hue, points}, and a point is null or {value, low, high, href, isUnpaired}.
+// `lines` are {label, isDashed, isBeside, hue, points}, and a point is null or {value, low, high, href, isUnpaired}.
 // An unpaired time is a cross, and no line joins it to a paired one.
-export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
+export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog, isRatio }) {
   const points = lines.flatMap((line) => line.points.filter(Boolean));
   const values = points.map((point) => point.value);
-  const isLog = mayBeLog && Math.max(...values) > LOG_SPAN * Math.min(...values);
+  const isLog = isRatio || mayBeLog && Math.max(...values) > LOG_SPAN * Math.min(...values);
   const canvas = el("canvas", { role: "img", ariaLabel: `${title}: ${unit} by ${xTitle ?? "version"}` });
   const frame = el("div", { className: lines.length > 1 ? "chart tall" : "chart" }, canvas);
   const pointOf = ({ datasetIndex, index, dataIndex }) => lines[datasetIndex].points[index ?? dataIndex];
@@ -52,6 +53,11 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
   // Room for the intervals, but not so much that one wild bar flattens the line.
   y.suggestedMax = Math.max(...points.map(({ value, high }) => Math.min(high ?? value, 1.5 * value)));
   if (isLog) y.suggestedMin = Math.min(...values) / 1.5;
+  if (isRatio) {
+    Object.assign(y, { min: Math.min(...values) / 1.1, max: Math.max(...values) * 1.1 });
+    y.afterBuildTicks = (scale) => (scale.ticks = RATIO_TICKS.filter((value) => scale.min <= value && value <= scale.max).map((value) => ({ value })));
+    y.ticks.callback = digits;
+  }
   const x = { ...axis(xTitle), offset: true, grid: { display: false } };
   // Chart.js would thin the labels out from the first, and drop the newest version's.
   x.ticks.autoSkip = false;
@@ -63,17 +69,18 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
     type: "line",
     data: {
       labels,
-      datasets: lines.map(({ label, points, isDashed, hue }) => ({
+      datasets: lines.map(({ label, points, isDashed, isBeside, hue }) => ({
         label,
         points,
         data: points.map((point) => point?.value ?? null),
         borderColor: ink(`line-${(hue ?? 0) % COLOURS}`),
-        backgroundColor: isDashed ? "transparent" : ink(`line-${(hue ?? 0) % COLOURS}`),
+        showLine: !isBeside,
+        backgroundColor: isDashed || isBeside ? "transparent" : ink(`line-${(hue ?? 0) % COLOURS}`),
         borderDash: isDashed ? [5, 4] : [],
         borderWidth: 2,
         pointHitRadius: 10,
-        pointStyle: points.map((point) => (point?.isUnpaired ? "crossRot" : "circle")),
-        pointRadius: points.map((point) => (point?.isUnpaired ? 5 : 3)),
+        pointStyle: points.map((point) => (point?.isUnpaired ? "crossRot" : isBeside ? "rectRot" : "circle")),
+        pointRadius: points.map((point) => (point?.isUnpaired || isBeside ? 5 : isRatio ? 2 : 3)),
         segment: { borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a]?.reference === points[b]?.reference ? undefined : "transparent") },
       })),
     },
@@ -83,7 +90,7 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
       spanGaps: false,
       scales: { x, y },
       plugins: {
-        legend: { display: lines.length > 1, position: "bottom", labels: { color: ink("text"), boxHeight: 0, boxWidth: 22 } },
+        legend: { display: lines.length > 1, position: "bottom", labels: { color: ink("text"), boxHeight: 0, boxWidth: 22, filter: ({ datasetIndex }) => !lines[datasetIndex].isBeside } },
         tooltip: {
           displayColors: false,
           callbacks: {
@@ -101,7 +108,7 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog }) {
         if (item && native.pointerType !== "touch") location.assign(pointOf(item).href);
       },
     },
-    plugins: [intervalBars],
+    plugins: isRatio ? [] : [intervalBars],
   };
   // Once the caller has put the frame in the page, so that it has a size.
   queueMicrotask(() => canvas.isConnected && new Chart(canvas, config));

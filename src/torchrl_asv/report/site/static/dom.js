@@ -4,7 +4,7 @@ export const byId = (id) => document.getElementById(id);
 
 export function el(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat().filter((child) => child || child === 0));
+  node.append(...children.flat(2).filter((child) => child || child === 0));
   return node;
 }
 
@@ -16,22 +16,30 @@ export function link(href, text) {
   return isWeb ? el("a", { href }, text) : text;
 }
 
-// A control's value is kept in the address, so that a view can be linked to.
-export function remember(control) {
+// Every control's value is kept in the address, so that a copied link and Back give the same view.
+// Typing, and a value that only follows from another, replace the last address.
+export function keep(values, replaces = false) {
   const address = new URL(location);
-  address.searchParams.set(control.id, control.value);
-  history.replaceState(null, "", address);
+  for (const [key, value] of Object.entries(values)) {
+    if (value === null) address.searchParams.delete(key);
+    else address.searchParams.set(key, value);
+  }
+  history[replaces ? "replaceState" : "pushState"](null, "", address);
 }
 
-const remembered = (control) => new URL(location).searchParams.get(control.id);
+export const recall = (key) => new URL(location).searchParams.get(key);
+
+addEventListener("popstate", () => location.reload());
 
 // `options` are [value, text] pairs.
 export function choose(select, options, fallback, onChange) {
   select.replaceChildren(...options.map(([value, text]) => new Option(text, value)));
-  const wanted = [remembered(select), `${fallback}`].find((v) => options.some(([value]) => `${value}` === v));
+  // Or a browser would put its own memory of the control over the address's.
+  select.autocomplete = "off";
+  const wanted = [recall(select.id), `${fallback}`].find((v) => options.some(([value]) => `${value}` === v));
   if (wanted !== undefined) select.value = wanted;
   select.onchange = () => {
-    if (select.id) remember(select);
+    keep({ [select.id]: select.value });
     onChange();
   };
   return select;
@@ -39,9 +47,9 @@ export function choose(select, options, fallback, onChange) {
 
 // Returns a test of whether some texts hold every word that has been typed.
 export function searchBox(input, onChange) {
-  input.value = remembered(input) ?? "";
+  input.value = recall(input.id) ?? "";
   input.oninput = () => {
-    remember(input);
+    keep({ [input.id]: input.value }, true);
     onChange();
   };
   return (...texts) => {

@@ -13,7 +13,7 @@ const MEASURES = {
 };
 
 const place = (name) => ORDER.findIndex((start) => name.startsWith(start));
-const setupControl = choose(byId("setup"), suite.setupOptions, suite.setupOptions[suite.busiestSetup][0], draw);
+const setupControl = choose(byId("setup"), suite.setupOptions, suite.setupOptions[suite.usualSetup(2)][0], draw);
 const measure = choose(byId("measure"), Object.entries(MEASURES).map(([key, [text]]) => [key, text]), "speed", draw);
 
 async function draw() {
@@ -24,21 +24,22 @@ async function draw() {
   const numbers = Object.keys(data.trends).filter((n) => measureOf(cases[n]) === measure.value && !cases[n].raw);
   const families = [...Map.groupBy(numbers, (n) => suite.family(cases[n]))].sort(([a], [b]) => place(a) - place(b));
   const cards = families.map(([name, own]) => card(name, own, data, setups[number]));
-  byId("about-measure").textContent = MEASURES[measure.value][1];
+  byId("about-measure").textContent = `${MEASURES[measure.value][1]} ${suite.shippedNote(setups[number])}`;
   replaceCharts(byId("trends"), ...(cards.length ? cards : [empty("This has not been measured on a release or a branch yet.")]));
-  byId("trend-table").replaceChildren(cards.length ? el("div", { className: "tools" }, trendsAsCsv(numbers, data)) : "");
+  byId("trend-table").replaceChildren(cards.length ? el("div", { className: "tools" }, trendsAsCsv(numbers, data, setups[number])) : "");
   byId("standings").replaceChildren(standings(data, setups[number]));
 }
 
 function card(name, numbers, { axis, trends }, setup) {
-  const [graph, holder] = [link("index.html", "asv's graph"), el("div")];
+  const [graph, holder] = [link("graphs.html", "asv's graph"), el("div")];
   const filled = (n) => trends[n].filter(Boolean).length + /rollout|collect/.test(cases[n].name) / 2;
   const fullest = numbers.reduce((best, n) => (filled(n) > filled(best) ? n : best));
-  const options = numbers.map((n) => [n, suite.variant(cases[cases[n].timing ?? n])]);
-  const select = choose(el("select", { ariaLabel: `Case of ${name}` }), options, fullest, plot);
+  const options = numbers.map((n) => [suite.fullName(cases[n]), suite.variant(cases[cases[n].timing ?? n])]);
+  const select = choose(el("select", { id: `${measure.value}-${name}`, ariaLabel: `Case of ${name}` }), options, suite.fullName(cases[fullest]), plot);
   function plot() {
-    const c = cases[select.value];
-    const points = trends[select.value].map((figures, i) => figures && { ...suite.shown(c, figures), href: suite.graphUrl(c, setup, axis[i].commit) });
+    const number = numbers[select.selectedIndex];
+    const c = cases[number];
+    const points = trends[number].map((figures, i) => figures && { ...suite.shown(c, figures), href: suite.timelineUrl(c, setup, axis[i].commit) });
     graph.href = suite.graphUrl(c, setup);
     replaceCharts(holder, lineChart({ title: name, labels: axis.map((v) => v.label), lines: [{ label: name, points }], unit: suite.unit(c) }));
   }
@@ -47,10 +48,11 @@ function card(name, numbers, { axis, trends }, setup) {
   return el("div", { className: "card" }, top, select, holder);
 }
 
-function trendsAsCsv(numbers, { axis, trends }) {
+function trendsAsCsv(numbers, { axis, trends }, setup) {
   const rows = numbers.flatMap((n) => axis.map((version, i) => ({ c: cases[n], version, figures: trends[n][i] })));
   return download("trends", rows, {
     benchmark: (r) => suite.fullName(r.c),
+    machine: () => setup.machine,
     version: (r) => r.version.label,
     unit: (r) => suite.unit(r.c),
     ...suite.amountFields("value", (r) => r.c, (r) => r.figures),
@@ -83,6 +85,7 @@ function standings({ standings: rows, latest }, setup) {
     ],
     fields: {
       benchmark: (r) => suite.fullName(cases[r.case]),
+      machine: () => setup.machine,
       unit: (r) => suite.unit(cases[r.case]),
       "newest version": (r) => r.newest.label,
       ...suite.amountFields("newest", (r) => cases[r.case], (r) => r.newest.figures),

@@ -8,7 +8,7 @@ const HOW = { "VMAS against RLlib": "TORCHRL_ASV_STACK=peers asv run HEAD^!" };
 
 const [runs, charts] = await Promise.all([suite.load("runs"), suite.load("scaling")]);
 const machines = [...new Set(setups.map((setup) => setup.machine))];
-const machine = choose(byId("machine"), machines.map((name) => [name, name]), setups[suite.busiestSetup].machine, offer);
+const machine = choose(byId("machine"), machines.map((name) => [name, suite.machineName(name)]), setups[suite.usualSetup(1)].machine, offer);
 const version = byId("version");
 let candidates;
 
@@ -43,7 +43,7 @@ async function draw() {
 
 function card({ section, title, axis, xs, lines, run, values }) {
   const setup = setups[run.setup];
-  const point = (n) => (values[n] ? { ...suite.shown(cases[n], values[n]), href: suite.graphUrl(cases[n], setup, run.commit) } : null);
+  const point = (n) => (values[n] ? { ...suite.shown(cases[n], values[n]), href: suite.timelineUrl(cases[n], setup, run.commit) } : null);
   // A raw simulator takes the colour of the env that is built on it.
   const hue = (line) => (section === "Batched envs" ? lines.filter((l) => l.raw === line.raw) : lines).indexOf(line);
   const measured = lines.filter((line) => line.cases.some(point));
@@ -57,7 +57,7 @@ function card({ section, title, axis, xs, lines, run, values }) {
     mayBeLog: true,
   });
   const top = el("div", { className: "top" }, el("h3", {}, title || suite.family(first)), link(suite.graphUrl(first, setup), "asv's graph"));
-  return el("div", { className: "card" }, top, small(`${run.label} on ${setup.num_cpu} cores${measured.length > 1 ? "" : `, ${measured[0].label}`}`), chart);
+  return el("div", { className: "card" }, top, small(`${run.label}${setup.shipped ? ", as shipped," : ""} on ${setup.num_cpu} cores${measured.length > 1 ? "" : `, ${measured[0].label}`}`), chart);
 }
 
 function figures(drawn) {
@@ -73,6 +73,7 @@ function figures(drawn) {
     ],
     fields: {
       benchmark: (r) => suite.fullName(r.c),
+      machine: (r) => setups[r.run.setup].machine,
       version: (r) => r.run.label,
       unit: (r) => suite.unit(r.c),
       ...suite.amountFields("value", (r) => r.c, (r) => r.figures),

@@ -4,14 +4,22 @@ import { el, link, small } from "./dom.js";
 
 const loaded = new Map();
 
+async function fetchData(name) {
+  const reply = await fetch(new URL(`data/${name}.json`, import.meta.url), { cache: "no-cache" });
+  if (!reply.ok) throw new Error(`status ${reply.status}`);
+  return reply.json();
+}
+
 export function load(name) {
-  if (!loaded.has(name)) {
-    loaded.set(name, fetch(new URL(`data/${name}.json`, import.meta.url), { cache: "no-cache" }).then((r) => r.json()));
-  }
+  const fail = ({ message }) => {
+    loaded.delete(name);
+    throw new Error(`data/${name}.json did not load (${message})`);
+  };
+  if (!loaded.has(name)) loaded.set(name, fetchData(name).catch(fail));
   return loaded.get(name);
 }
 
-export const { cases, setups, about } = await load("suite");
+export const { cases, setups, about, branches, edition } = await load("suite");
 
 export const family = (c) => c.name.slice(0, c.name.lastIndexOf("."));
 export const method = (c) => c.name.slice(c.name.lastIndexOf(".") + 1).replace(/^(time|track)_/, "");
@@ -26,24 +34,40 @@ export function graphUrl(c, setup, commit) {
   const query = Object.entries(c.params).map(([name, value]) => [`p-${name}`, value]);
   if (setup) query.push(["machine", setup.machine]);
   if (commit) query.push(["commits", commit]);
-  return `index.html#${c.name}?${query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&")}`;
+  return `graphs.html#${c.name}?${query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&")}`;
 }
 
-export const caseCell = (c, setup, commit) => [link(graphUrl(c, setup, commit), family(c)), small(variant(c))];
+export function timelineUrl(c, setup, commit) {
+  const query = [["case", fullName(c)], setup && ["setup", setupKey(setup)], commit && ["at", commit]];
+  return `timeline.html?${new URLSearchParams(query.filter(Boolean))}`;
+}
+
+export const caseCell = (c, setup, commit) => [link(timelineUrl(c, setup, commit), family(c)), small(variant(c))];
+
+const SHIPPED = "shipped-";
+export const isShipped = (machine) => machine.startsWith(SHIPPED);
+export const machineName = (machine) => (isShipped(machine) ? `${machine.slice(SHIPPED.length)} (shipped)` : machine);
+export const shippedNote = (setup) => (setup.shipped ? "These results are shipped with torchrl-asv, and were not measured by this site." : "");
+const setupKey = (setup) => `${setup.machine} ${setup.stack}`;
 
 export function setupName(setup) {
   const hasTwin = setups.some((other) => other !== setup && other.machine === setup.machine);
-  return hasTwin ? `${setup.machine}, stack ${setup.stack}` : setup.machine;
+  return hasTwin ? `${machineName(setup.machine)}, stack ${setup.stack}` : machineName(setup.machine);
 }
 
-export const setupOptions = setups.map((setup) => [`${setup.machine} ${setup.stack}`, setupName(setup)]);
-export const busiestSetup = setups.reduce((best, s, n) => (s.points > setups[best].points ? n : best), 0);
+export const setupOptions = setups.map((setup) => [setupKey(setup), setupName(setup)]);
+// The site's own results come before the shipped ones, if they cover as many versions as a page needs.
+export function usualSetup(versions) {
+  const own = setups.filter((s) => !s.shipped && s.points && s.versions >= versions);
+  return setups.indexOf((own.length ? own : setups).reduce((best, s) => (s.points > best.points ? s : best)));
+}
 
 export const digits = (value) => value.toLocaleString("en", { maximumSignificantDigits: value >= 1000 ? 4 : 3 });
 // Values under a benchmark's floor count as equal, as in a paired run.
 export const costRatio = (c, before, after) => Math.max(after, c.floor) / Math.max(before, c.floor);
+const timeUnit = (seconds) => [[1, "s"], [1e-3, "ms"]].find(([size]) => seconds >= size) ?? [1e-6, "µs"];
 export function duration(seconds) {
-  const [scale, symbol] = [[1, "s"], [1e-3, "ms"]].find(([size]) => seconds >= size) ?? [1e-6, "µs"];
+  const [scale, symbol] = timeUnit(seconds);
   return `${(seconds / scale).toLocaleString("en", { maximumSignificantDigits: 2 })} ${symbol}`;
 }
 export const times = (ratio) => `${ratio.toFixed(2)}×`;
@@ -64,6 +88,13 @@ export function unit(c) {
   if (c.unit === "seconds") return `${c.per || "call"}s per second`;
   if (c.series === "overhead") return "× the raw simulator's time";
   return `${c.unit === "bytes" ? "MB" : c.unit}${c.per ? ` per ${c.per}` : ""}`;
+}
+
+// Returns what to divide a case's stored values by, and the unit that they then have.
+export function costUnit(c, smallest) {
+  if (c.unit !== "seconds") return [c.unit === "bytes" ? 1e6 : 1, unit(c)];
+  const [scale, symbol] = timeUnit(smallest);
+  return [scale, `${symbol} per ${c.per || "call"}`];
 }
 
 export const interval = ({ low, high }) => (low !== null && high !== null ? `${digits(low)} to ${digits(high)}` : "");

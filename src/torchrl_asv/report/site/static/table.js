@@ -1,29 +1,40 @@
 // Tables that fold on a phone, show their first rows, and download whole as CSV.
 
-import { el, empty } from "./dom.js";
+import { el, empty, keep, recall } from "./dom.js";
 
 // `columns` are {title, cell, isNumber}. `fields` maps the CSV's headings to functions of a row.
 export function table({ name, rows, columns, fields, whenEmpty, firstRows = 40 }) {
   if (!rows.length) return empty(whenEmpty);
-  const className = (column) => (column.isNumber ? "number" : "");
-  const line = (row) =>
-    el("tr", {}, columns.map((column) => {
-      const content = el("div", {}, column.cell(row));
-      const cell = el("td", { className: content.textContent ? className(column) : "blank" }, content);
-      cell.dataset.title = column.title;
-      return cell;
-    }));
+  const body = grid([], columns);
+  const more = showMore(name, rows, firstRows, "rows", (row) => body.tBodies[0].append(line(row, columns)));
+  return el("div", {}, body, el("div", { className: "tools" }, more, download(name, rows, fields)));
+}
+
+const className = (column) => (column.isNumber ? "number" : "");
+
+const line = (row, columns) =>
+  el("tr", {}, columns.map((column) => {
+    const content = el("div", {}, column.cell(row));
+    const cell = el("td", { className: content.textContent ? className(column) : "blank" }, content);
+    cell.dataset.title = column.title;
+    return cell;
+  }));
+
+export function grid(rows, columns) {
   const head = el("tr", {}, columns.map((c) => el("th", { className: className(c), scope: "col" }, c.title)));
-  const body = el("tbody", {}, rows.slice(0, firstRows).map(line));
-  const more = rows.length > firstRows && el("button", {}, `Show all ${rows.length.toLocaleString("en")} rows`);
-  if (more) {
-    more.onclick = () => {
-      rows.slice(firstRows).forEach((row) => body.append(line(row)));
-      more.remove();
-    };
-  }
-  const tools = el("div", { className: "tools" }, more, download(name, rows, fields));
-  return el("div", {}, el("table", {}, el("thead", {}, head), body), tools);
+  return el("table", {}, el("thead", {}, head), el("tbody", {}, rows.map((row) => line(row, columns))));
+}
+
+// Adds the first items, and returns a button that adds the rest, if there are more.
+export function showMore(name, items, first, noun, add) {
+  const count = recall(`all-${name}`) ? items.length : first;
+  items.slice(0, count).forEach(add);
+  const onclick = ({ target }) => {
+    keep({ [`all-${name}`]: 1 });
+    items.slice(count).forEach(add);
+    target.remove();
+  };
+  return items.length > count && el("button", { onclick }, `Show all ${items.length.toLocaleString("en")} ${noun}`);
 }
 
 // The CSV fields that are a row's own properties.

@@ -1,0 +1,51 @@
+// Runs in asv's own page, and adds what that leaves out.
+
+const $ = window.$;
+
+// Calls `mend` once for each element that asv adds.
+function onEach(place, selector, mend) {
+  const holder = document.getElementById(place);
+  const run = () => holder.querySelectorAll(`:is(${selector}):not(.mended)`).forEach((node) => {
+    node.classList.add("mended");
+    mend(node, $.asv.main_json);
+  });
+  new MutationObserver(run).observe(holder, { childList: true, subtree: true });
+  run();
+}
+
+// The regression list shows a commit of torchrl even where tensordict moved.
+onEach("regressions-display", "td > a, td > span", (commit, { commit_notes: notes = {} }) => {
+  const hash = commit.textContent.split("..").pop();
+  if (Object.hasOwn(notes, hash)) commit.after(` (${notes[hash]})`);
+});
+
+onEach("summarygrid-display", ".benchmark-container", (link, { thumbnails }) => {
+  link.append(Object.assign(document.createElement("small"), { textContent: thumbnails[link.getAttribute("href").slice(1)] }));
+});
+
+// The releases' names cover each other, so that v0.13.1 reads as v0.1. The newest ones stay.
+new MutationObserver(() => {
+  let edge = Infinity;
+  for (const label of [...document.querySelectorAll("#main-graph > div[style*='-2ex']")].sort((a, b) => parseFloat(b.style.left) - parseFloat(a.style.left))) {
+    const { left, right } = label.getBoundingClientRect();
+    label.style.visibility = right > edge ? "hidden" : "";
+    if (right <= edge) edge = left;
+  }
+}).observe(document.getElementById("main-graph"), { childList: true });
+
+// asv labels an axis "microseconds" whatever they are per, and writes 1,200 as 1.20e+3.
+$.plot.plugins.unshift({
+  init: (plot) => plot.hooks.processOptions.push((_, { xaxes: [x], yaxes: [y], legend }) => {
+    const { benchmarks } = $.asv.main_json;
+    const benchmark = benchmarks[$.asv.parse_hash_string(location.hash).location[0]];
+    if (plot.getPlaceholder().attr("id") !== "main-graph" || !benchmark) return;
+    if (y.axisLabel && benchmark.per && benchmark.series !== "overhead") y.axisLabel += ` per ${benchmark.per}`;
+    if (benchmark.series === "overhead" && y.axisLabel) y.axisLabel = "× the raw simulator's time";
+    if (x.axisLabel === "commits") x.axisLabel = "commits, oldest first";
+    const stock = y.tickFormatter;
+    if (stock && !y.transform) y.tickFormatter = (value, axis) => Number(stock(value, axis)).toLocaleString("en");
+    legend.labelFormatter = (label, { data }) => (data.some(([, value]) => Number.isFinite(value)) ? label : null);
+    // Its plugin draws the labels on the canvas, in whatever colour the last line had.
+    plot.hooks.draw.unshift((__, context) => (context.fillStyle = "#333"));
+  }),
+});

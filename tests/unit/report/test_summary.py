@@ -1,0 +1,37 @@
+import math
+import random
+import shlex
+
+import pytest
+
+from torchrl_asv.report.summary import blame_command, by_commit
+from torchrl_asv.suite import Case, select
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_summary_fits_a_screen_and_keeps_the_largest_move(seed):
+    rng = random.Random(seed)
+    groups = [
+        (
+            f"commit {n}",
+            {Case(f"a.B.time_{k}", (), 0): rng.gauss(0, 1) for k in range(rng.randint(1, 90))},
+        )
+        for n in range(rng.randint(1, 40))
+    ]
+    lines = list(by_commit(groups))
+    assert len(lines) <= 20
+    largest = max((move for _, moves in groups for move in moves.values()), key=abs)
+    assert any(f"{math.expm1(largest):+.1%}" in line for line in lines)
+    named = [line for line in lines if line.startswith("commit")]
+    assert len(named) == len(groups) or f"And {len(groups) - len(named)} smaller" in lines[-1]
+
+
+@pytest.mark.parametrize("value", ["'CartPole-v1'", "'$HOME `x`'"])
+def test_the_next_command_selects_the_timing_of_a_count(value):
+    timing = Case("a.B.time_x", (value,), 0)
+    count = Case("a.B.track_x_calls", (value,), 0, series="calls", timing="time_x")
+    command = blame_command("v1; rm", "v2", count)
+    *words, pattern = shlex.split(command)
+    assert words == ["torchrl-asv", "blame", "v1; rm", "v2", "-b"]
+    assert select([timing, count], [pattern]) == [timing]
+    assert "$" not in value or command.endswith("'")
