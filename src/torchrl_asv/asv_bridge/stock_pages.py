@@ -67,11 +67,7 @@ def _mend_index(site: Path, notes: Mapping[str, str], thumbnails: Mapping[str, s
     index["benchmarks"] = {
         name: benchmark
         for name, benchmark in index["benchmarks"].items()
-        if name in thumbnails
-        or (
-            not thumbnails
-            and (site / f"{Graph.get_file_path({'summary': ''}, name)}.json").exists()
-        )
+        if (site / f"{Graph.get_file_path({'summary': ''}, name)}.json").exists()
     }
     (site / "index.json").write_text(json.dumps(index))
 

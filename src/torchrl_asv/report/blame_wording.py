@@ -29,18 +29,27 @@ def culprit(change: Change) -> str:
         return change.after.label
     if step and step.commit and step.is_adjacent:
         return f"tensordict {step.commit[:8]}"
-    if step:
+    part, whole = step and step.outcome.estimate, change.outcome.estimate
+    if step and not (part and whole and _is_a_part(part.low, part.high, whole.low, whole.high)):
         return wording.tensordict_move(step.before, step.after)
     return wording.tensordict_move(change.before.tensordict, change.after.tensordict)
 
 
+def _is_a_part(low: float, high: float, whole_low: float, whole_high: float) -> bool:
+    """Says whether a move is clearly smaller than a change, and so must not bear all its size."""
+    return high < whole_low if whole_low > 1 else low > whole_high
+
+
 @parses_arguments
 def stored_move(change: Finding) -> str:
-    """Returns the narrowest move of tensordict that a stored change is known to lie in."""
+    """Returns the narrowest move of tensordict that holds all of a stored change."""
     step = change.tensordict_step
     if step and step.commit and step.adjacent:
         return f"tensordict {step.commit[:8]}"
-    versions = step or change.tensordict
+    is_a_part = (
+        step and step.get("low") and _is_a_part(step["low"], step["high"], change.low, change.high)
+    )
+    versions = change.tensordict if is_a_part else step or change.tensordict
     return wording.tensordict_move(versions.before, versions.after) if versions else "tensordict"
 
 

@@ -318,6 +318,8 @@ def test_a_suspicion_that_a_paired_run_refutes_is_listed_nowhere(tmp_path):
         "before": commits[9],
         "commit": commits[10],
         "ratio": 1.0,
+        "low": 0.98,
+        "high": 1.02,
         "verdict": "same",
     }
     findings.checks(results).add([check])
@@ -328,6 +330,18 @@ def test_a_suspicion_that_a_paired_run_refutes_is_listed_nowhere(tmp_path):
         expect(load(page, f"{address}changes.html").locator("#entries")).to_contain_text(
             "No change"
         )
+
+
+def test_a_change_under_a_blames_threshold_is_not_called_the_same(go, tags):
+    listed = findings.checks(shipped.FOLDER).latest()
+    small = next(
+        c for c in listed if c.verdict in ("same", "unknown") and c.low > 1 and c.ratio > 1.06
+    )
+    page = go("upgrade.html", to=small.commit, **{"from": small.before})
+    choose(page, "#setup", "shipped")
+    expect(page.locator("#summary")).to_contain_text("shipped")
+    (row,) = (r for r in download(page, "#comparison") if small.name in r["benchmark"])
+    assert (row["verdict"], float(row["paired ratio"])) == ("slower", small.ratio)
 
 
 def test_upgrade_keeps_its_versions_and_uses_the_paired_verdict(go, tags):

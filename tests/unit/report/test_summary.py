@@ -3,8 +3,11 @@ import random
 import shlex
 
 import pytest
+from helpers import STORED
 
+from torchrl_asv.report.blame_wording import stored_move
 from torchrl_asv.report.summary import blame_command, by_commit
+from torchrl_asv.store.records import read_records
 from torchrl_asv.suite import Case, select
 
 
@@ -35,3 +38,13 @@ def test_the_next_command_selects_the_timing_of_a_count(value):
     assert words == ["torchrl-asv", "blame", "v1; rm", "v2", "-b"]
     assert select([timing, count], [pattern]) == [timing]
     assert "$" not in value or command.endswith("'")
+
+
+@pytest.mark.parametrize(
+    ("part", "move"), [(0.62, "2026.9.18 to 2026.9.19"), (0.79, "0.14.3 to 0.15.3")]
+)
+def test_a_nightly_that_made_a_part_of_a_change_is_not_named_for_all_of_it(part, move):
+    step = {"before": "2026.9.18", "after": "2026.9.19", "low": part - 0.03, "high": part + 0.03}
+    change = read_records(STORED / "findings.jsonl")[0] | {"ratio": 0.61, "low": 0.58, "high": 0.65}
+    change |= {"tensordict": {"before": "0.14.3", "after": "0.15.3"}, "tensordict_step": step}
+    assert stored_move(change) == f"tensordict {move}"

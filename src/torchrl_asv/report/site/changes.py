@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
-from torchrl_asv.changes.rule import Gap, Series, watched
+from torchrl_asv.changes.rule import Gap, Series, paired_tolerance, watched
 from torchrl_asv.changes.status import Status, status_of
 from torchrl_asv.history.places import Place
 from torchrl_asv.measure.outcome import EXPLAINING_SHARE
@@ -38,10 +38,21 @@ def case_number(archive: Archive, record: Check) -> int | None:
     return number if is_current else None
 
 
+def _judged(archive: Archive, checks: Iterable[Check]) -> Iterator[Check]:
+    """Yields paired runs with the site's verdict, as a blame may have sought only larger ones."""
+    for check in checks:
+        number = case_number(archive, check)
+        is_sure = number is not None and (check.low > 1 or check.high < 1)
+        if is_sure and abs(math.log(check.ratio)) > paired_tolerance(archive.cases[number or 0]):
+            check = Check(**check)
+            check.verdict = "slower" if check.ratio > 1 else "faster"
+        yield check
+
+
 def paired_verdicts(archive: Archive, checks: list[Check]) -> list[Record]:
     """Returns the verdicts of paired runs, read backwards and then forwards. The last one wins."""
     backwards, forwards = [], []
-    for c in (check for check in checks if check.verdict != "unknown"):
+    for c in (check for check in _judged(archive, checks) if check.verdict != "unknown"):
         fields = ("before", "commit", "ratio", "low", "high", "verdict")
         where = {"machine": c.machine, "case": case_number(archive, c)}
         forwards.append(where | {field: c[field] for field in fields})
@@ -187,7 +198,7 @@ def _paired_runs(archive: Archive, checks: Iterable[Check]) -> dict[object, Chec
     """Returns the last paired run of each work between two commits. A verdict beats none."""
     return {
         (archive.cases[number].work, check.before, check.commit): check
-        for check in sorted(checks, key=lambda check: check.verdict != "unknown")
+        for check in sorted(_judged(archive, checks), key=lambda check: check.verdict != "unknown")
         if (number := case_number(archive, check)) is not None
     }
 
@@ -199,7 +210,8 @@ def open_changes(
     paired = _paired_runs(archive, checks)
     for series, line, gap in stored_changes(archive, setup):
         run = paired.get((series.case.work, line[gap.start].commit, line[gap.end].commit))
-        if not run or run.verdict in ("unknown", "slower" if gap.log_ratio > 0 else "faster"):
+        agreeing = "unknown", "slower" if gap.log_ratio > 0 else "faster"
+        if not run or run.verdict in agreeing or run.low <= math.exp(gap.log_ratio) <= run.high:
             yield series, line, gap
 
 

@@ -1,7 +1,6 @@
 """The front page: how the newest version stands against the last release and against the best."""
 
 import math
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,11 +8,11 @@ from typing import NamedTuple
 from torchrl_asv.changes.rule import costs_more
 from torchrl_asv.history.places import Place
 from torchrl_asv.report.site.archive import Archive, Point, Setup
-from torchrl_asv.report.wording import plural
+from torchrl_asv.report.site.entries import still_stands
 from torchrl_asv.store.records import Record
-from torchrl_asv.suite import ONE_OF_EACH_KIND, Case
+from torchrl_asv.suite import Case
 
-MOST_LINES = 8
+STANDING_SHOWN = 5
 
 
 class Standing(NamedTuple):
@@ -68,7 +67,7 @@ class Summary:
 
 
 def _families(count: int) -> str:
-    return plural(count, "benchmark family").replace("familys", "families")
+    return f"{count} benchmark {'family' if count == 1 else 'families'}"
 
 
 def _worst(standings: list[Standing]) -> str:
@@ -82,7 +81,8 @@ def family_of(case: Case) -> str:
     return case.name.rpartition(".")[0]
 
 
-def _timings(archive: Archive, setup: Setup) -> list[int]:
+def timings(archive: Archive, setup: Setup) -> list[int]:
+    """Returns the cases of TorchRL's own work that a setup has timed on a branch or a release."""
     subjects = filter(archive.is_subject, sorted(setup.newest))
     return [number for number in subjects if archive.cases[number].unit == "seconds"]
 
@@ -95,12 +95,12 @@ def summaries(archive: Archive, verdicts: list[Record]) -> list[Summary]:
         is_own = not summary.setup.description["shipped"]
         return versions > 1, archive.age(summary.newest), versions, is_own
 
-    timed = (setup for setup in archive.setups.values() if _timings(archive, setup))
+    timed = (setup for setup in archive.setups.values() if timings(archive, setup))
     return sorted((_summary(archive, s, verdicts) for s in timed), key=precedence, reverse=True)
 
 
 def _summary(archive: Archive, setup: Setup, verdicts: list[Record]) -> Summary:
-    numbers = _timings(archive, setup)
+    numbers = timings(archive, setup)
     newest = max((setup.newest[number].place for number in numbers), key=archive.age)
     timed = {commit for number in numbers for commit in setup.at_releases.get(number, ())}
     releases = archive.places.releases
@@ -146,48 +146,15 @@ def _worst_first(standing: Standing) -> tuple[int, float]:
     return ("slower", "faster", "same").index(standing.verdict), -abs(math.log(standing.ratio))
 
 
-def chart(archive: Archive, summaries: list[Summary]) -> Record:
-    """Returns one case of each family over the releases, as a ratio to one version's time.
-
-    The lines are those of the setup with most releases, and the others are drawn beside them.
-    """
-    if not summaries:
-        return {"lines": []}
-    fullest = max(summaries, key=lambda s: max(map(len, s.setup.at_releases.values()), default=0))
-    points = {
-        (summary.setup.number, number): summary.setup.at_releases.get(number, {})
-        | {point.place.commit: point.reading}
-        for summary in summaries
-        for number, point in summary.setup.newest.items()
-    }
-
-    def merit(number: int) -> tuple[bool, int]:
-        is_usual = bool(re.search(ONE_OF_EACH_KIND, str(archive.cases[number])))
-        return is_usual, len(points[fullest.setup.number, number])
-
-    by_family: dict[str, int] = {}
-    for number in sorted(_timings(archive, fullest.setup), key=merit, reverse=True):
-        by_family.setdefault(family_of(archive.cases[number]), number)
-    numbers = sorted(
-        list(by_family.values())[:MOST_LINES],
-        key=lambda n: not archive.cases[n].name.startswith("envs."),
-    )
-    places = dict.fromkeys([*archive.places.releases, fullest.newest, summaries[0].newest])
-    timed = {commit for own in points.values() for commit in own}
-    axis = [place for place in places if place.commit in timed]
-
-    lines = []
-    for summary in sorted(summaries, key=lambda summary: summary is not fullest):
-        for hue, number in enumerate(numbers):
-            own = points.get((summary.setup.number, number), {})
-            if (unit := own.get(fullest.newest.commit)) and unit.value:
-                ratios = {
-                    commit: [figure and round(figure / unit.value, 4) for figure in reading[:3]]
-                    for commit, reading in own.items()
-                    if reading.reference == unit.reference
-                }
-                line = {"case": number, "setup": summary.setup.number, "hue": hue}
-                line |= {"is_beside": summary is not fullest, "is_unpaired": not unit.reference}
-                lines.append(line | {"ratios": [ratios.get(place.commit) for place in axis]})
-    labels = [{"label": place.label, "commit": place.commit} for place in axis]
-    return {"axis": labels, "unit": fullest.newest.label, "lines": lines}
+def standing_slowdowns(archive: Archive, listed: list[Record], rows: list[Record]) -> Record:
+    """Returns the worst entries of the main branch whose slowdowns in time still stand."""
+    main, standing = next(iter(archive.places.branches), None), []
+    for entry in (entry for entry in listed if entry["stands"] and entry["branch"] == main):
+        own = [rows[index] for index in entry["rows"] if still_stands(rows[index])]
+        if timed := [row for row in own if "verdict" in row or row["reference"]]:
+            worst = timed[0]
+            name = worst.get("name") or archive.cases[worst["case"]].name
+            standing.append(
+                entry | {"worst": worst, "family": name.rpartition(".")[0], "cases": len(timed)}
+            )
+    return {"standing": standing[:STANDING_SHOWN], "standing_count": len(standing)}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import jinja2
 
-from torchrl_asv.report.site import changes, front, scaling
+from torchrl_asv.report.site import changes, front, front_chart, scaling
 from torchrl_asv.report.site.archive import Archive
-from torchrl_asv.report.site.entries import entries, still_stands
+from torchrl_asv.report.site.entries import entries
 from torchrl_asv.report.site.overview import overview
 from torchrl_asv.store.findings import Check, Finding
 from torchrl_asv.store.records import Record, parses_arguments
@@ -24,7 +24,6 @@ NAVIGATION = {
     "timeline": "Timeline",
     **{page: page.capitalize() for page in (*PAGES, GRAPHS)},
 }
-STANDING_SHOWN = 5
 FOLDER = "observatory"
 _HERE = Path(__file__).parent
 _TEMPLATES = jinja2.Environment(
@@ -71,7 +70,7 @@ def write_pages(
             timeline = {"edition": suite["edition"], "points": points}
             _write(site, f"timelines/{setup.number}-{number}", timeline)
     _write(site, "suite", suite)
-    _write(site, "front", front.chart(archive, summaries))
+    _write(site, "front", front_chart.chart(archive, summaries))
     _write(site, "runs", archive.runs)
     _write(site, "scaling", scaling.charts(archive.cases))
     _write(site, "steps", confirmed)
@@ -84,26 +83,12 @@ def write_pages(
         "has_results": bool(archive.runs),
         "has_graphs": (site / f"{GRAPHS}.html").exists(),
         "summaries": summaries,
-        **_standing(archive, listed, [*confirmed, *suspects]),
+        **front.standing_slowdowns(archive, listed, [*confirmed, *suspects]),
         **_coverage(archive),
     }
     for page in NAVIGATION.keys() - {GRAPHS}:
         html = _TEMPLATES.get_template(f"{page}.html").render(page=page, **context)
         (site / f"{page}.html").write_text(html, encoding="utf-8")
-
-
-def _standing(archive: Archive, listed: list[Record], rows: list[Record]) -> Record:
-    """Returns the worst entries of the main branch whose slowdowns in time still stand."""
-    main, standing = next(iter(archive.places.branches), None), []
-    for entry in (entry for entry in listed if entry["stands"] and entry["branch"] == main):
-        own = [rows[index] for index in entry["rows"] if still_stands(rows[index])]
-        if timed := [row for row in own if "verdict" in row or row["reference"]]:
-            worst = timed[0]
-            name = worst.get("name") or archive.cases[worst["case"]].name
-            standing.append(
-                entry | {"worst": worst, "family": name.rpartition(".")[0], "cases": len(timed)}
-            )
-    return {"standing": standing[:STANDING_SHOWN], "standing_count": len(standing)}
 
 
 def _coverage(archive: Archive) -> Record:
