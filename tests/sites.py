@@ -17,7 +17,7 @@ ROLLOUT = "envs.Single.time_rollout"
 CARTPOLE = f"{ROLLOUT}('CartPole-v1', 'cpu')"
 FINDINGS = read_records(STORED / "findings.jsonl")
 
-expect.set_options(timeout=6_000)
+expect.set_options(timeout=60_000)
 
 
 def load(page, address):

@@ -14,9 +14,15 @@ function onEach(place, selector, mend) {
 }
 
 // The regression list shows a commit of torchrl even where tensordict moved.
-onEach("regressions-display", "td > a, td > span", (commit, { commit_notes: notes = {} }) => {
+onEach("regressions-display", "td:not(:first-child) > :is(a, span)", (commit, { commit_notes: notes = {} }) => {
   const hash = commit.textContent.split("..").pop();
   if (Object.hasOwn(notes, hash)) commit.after(` (${notes[hash]})`);
+});
+
+// Nor does it name a row's machine, unless its link does because there are several.
+onEach("regressions-display", "td:first-child a", (link, { machines }) => {
+  const [machine] = $.asv.parse_hash_string(link.hash).params.machine ?? Object.keys(machines);
+  if (machine.startsWith("shipped-")) link.after(" (shipped)");
 });
 
 onEach("summarygrid-display", ".benchmark-container", (link, { thumbnails }) => {
@@ -45,7 +51,12 @@ $.plot.plugins.unshift({
     const stock = y.tickFormatter;
     if (stock && !y.transform) y.tickFormatter = (value, axis) => Number(stock(value, axis)).toLocaleString("en");
     legend.labelFormatter = (label, { data }) => (data.some(([, value]) => Number.isFinite(value)) ? label : null);
-    // Its plugin draws the labels on the canvas, in whatever colour the last line had.
-    plot.hooks.draw.unshift((__, context) => (context.fillStyle = "#333"));
+    // Its plugin would draw the label off centre, and on a small graph off the canvas.
+    const label = Object.assign(document.createElement("div"), { className: "axis-label", textContent: y.axisLabel });
+    y.axisLabel = " ";
+    plot.hooks.draw.unshift((__, context) => {
+      context.fillStyle = "#333";
+      plot.getPlaceholder().append(label);
+    });
   }),
 });
