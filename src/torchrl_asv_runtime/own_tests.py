@@ -114,6 +114,8 @@ def run(code: OwnCode, serve: Callable[[Case], None]) -> None:
             served.append(call)
             serve(Case(call, "time_round", ()))
         # One more round gives the test the result and the statistics that it may go on to use.
+        # The plugin would keep none where a variable says that pytest-xdist is at work.
+        fixture.disabled = False
         return stock(
             fixture, call._target, *call._arguments, setup=call._before, teardown=call._after
         )

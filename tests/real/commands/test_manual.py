@@ -23,7 +23,7 @@ def blocks(page, language):
 
 
 def shape(line):
-    return re.sub(r"/\S+|[\d.,]+ ?(s|min|[μm]s)?", "#", " ".join(line.split()))
+    return re.sub(r"\S*/\S+|[\d.,]+ ?(s|min|[μm]s)?", "#", " ".join(line.split()))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -80,4 +80,4 @@ def test_a_task_ends_as_its_page_shows(page, tmp_path, repo):
         )
         print(f"$ {command}\n{done.stdout}")
         assert done.returncode == shown[-1].startswith("Regression")
-        assert shape(done.stdout.splitlines()[-1]) == shape(shown[-1])
+        assert shape(done.stdout.strip().splitlines()[-1]) == shape(shown[-1])

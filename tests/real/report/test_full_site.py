@@ -245,7 +245,9 @@ def test_asvs_regression_list_has_every_slowdown_that_changes_lists(site, go):
     rows = download(go("changes.html", show="slower"), "#entries")
     assert len(rows) > 10
     assert {(row["benchmark"], row["commit"]) for row in rows} <= listed
-    expect(go("graphs.html#/regressions").locator("#regressions-body")).to_contain_text(TRANSFORMED)
+    expect(go("graphs.html#/regressions").locator("#regressions-body")).to_contain_text(
+        f"{TRANSFORMED}('CartPole-v1') (shipped)"
+    )
 
 
 def test_a_point_in_asvs_graph_opens_its_releases_changes(go):
@@ -257,7 +259,8 @@ def test_a_point_in_asvs_graph_opens_its_releases_changes(go):
         return {x: left, y: top};
     }""")
     with page.expect_popup() as opened:
-        page.locator("#main-graph").click(position=spot)
+        box = page.locator("#main-graph").bounding_box()
+        page.mouse.click(box["x"] + spot["x"], box["y"] + spot["y"])
     code = opened.value.get_by_role("link", name="the code that it changed")
     expect(code).to_have_attribute("href", "https://github.com/pytorch/rl/compare/v0.6.0...v0.7.0")
     expect(opened.value.locator(".entry h3")).to_have_text("v0.7.0")
@@ -271,7 +274,7 @@ def test_asvs_graph_says_what_it_shows_under_a_bar_of_one_line(go, benchmark, la
     page = go("")
     page.set_viewport_size({"width": 800, "height": 700})
     open_graph(go(f"graphs.html#{benchmark}"))
-    assert page.evaluate("$('#main-graph').data('plot').getAxes().yaxis.options.axisLabel") == label
+    expect(page.locator(".axis-label")).to_have_text(label)
     ticks = page.locator("#main-graph .flot-y-axis .flot-tick-label").all_inner_texts()
     assert len(ticks) > 2
     assert all(re.fullmatch(r"[\d,.]+", tick) for tick in ticks)
