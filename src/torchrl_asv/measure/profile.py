@@ -32,7 +32,8 @@ _RUNTIME = re.compile(r"/torchrl_asv_runtime/|/runpy\.py$|^<frozen ")
 _BLOCKING = re.compile(
     r"/lib/python[\d.]+/(selectors|threading|queue|concurrent/futures/_base"
     r"|multiprocessing/(synchronize|popen_fork))\.py:(select|wait|wait_for|acquire|poll|__enter__)$"
-    r"|/multiprocessing/(connection\.py:_recv|queues\.py:get)$"
+    r"|/multiprocessing/(connection\.py:(_recv|SocketClient)|queues\.py:get"
+    r"|forkserver\.py:read_signed|reduction\.py:recvfds)$"
 )
 _WAITS = re.compile(r"(^|_)wait(_|$)")
 
@@ -90,7 +91,7 @@ def _without_parents(stacks: Counter[tuple[Frame, ...]]) -> Counter[tuple[Frame,
     """Cuts off the frames that a forked worker has from its parent."""
     own: Counter[tuple[Frame, ...]] = Counter()
     for stack, count in stacks.items():
-        starts = (i for i, f in enumerate(stack) if f"{f.file}:{f.name}".endswith(_WORKER_START))
+        starts = (i for i, f in enumerate(stack) if f.place.endswith(_WORKER_START))
         own[stack[max(starts, default=0) :]] += count
     return own
 
@@ -109,7 +110,7 @@ class _Describer:
             return None
         last, innermost = frames[-1], stack[-1]
         state: State = "work"
-        if _BLOCKING.search(f"{innermost.file}:{innermost.name}") or _WAITS.search(last.name):
+        if _BLOCKING.search(innermost.place) or _WAITS.search(last.place.rpartition(":")[2]):
             state = "wait"
         elif ours and b"sleep(" in b"".join(
             self._module(last.file).lines[last.line - 1 : last.line]

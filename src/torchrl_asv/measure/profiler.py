@@ -22,6 +22,11 @@ class Frame(NamedTuple):
     file: str
     line: int
 
+    @property
+    def place(self) -> str:
+        """The file and the bare name. py-spy qualifies a method's name on some Pythons only."""
+        return f"{self.file}:{self.name.rpartition('.')[2]}"
+
 
 class Thread(NamedTuple):
     pid: int

@@ -46,13 +46,11 @@ def test_time_in_torch_is_laid_on_its_caller_across_moved_lines_and_files(record
     assert (moved.base, moved.head) == pytest.approx((0.5e-3, 1.5e-3))
 
 
-def test_a_parent_that_waits_for_a_slower_worker_does_not_lead(recording):
-    base = recording(
-        {("step",): 500, ("recv", BLOCKED): 500}, {("work",): 500, ("recv", BLOCKED): 500}
-    )
-    head = recording(
-        {("step",): 100, ("recv", BLOCKED): 900}, {("work",): 850, ("recv", BLOCKED): 150}
-    )
+@pytest.mark.parametrize("name", ["select", "_PollLikeSelector.select"])
+def test_a_parent_that_waits_for_a_slower_worker_does_not_lead(recording, name):
+    waits = "recv", BLOCKED._replace(name=name)
+    base = recording({("step",): 500, waits: 500}, {("work",): 500, waits: 500})
+    head = recording({("step",): 100, waits: 900}, {("work",): 850, waits: 150})
     profile = compare_recordings(base, head, (1, 5))
     assert [(f.function, f.process) for f in profile.functions] == [("work", "worker")]
     assert (profile.waiting[0].function, profile.waiting[0].process) == ("recv", "main")
