@@ -29,7 +29,10 @@ from torchrl_asv.store.shipped import FOLDER, PREFIX, TAGS_FILE, Tag
 COMMANDS = (
     "backfill main --one-of-each --every-commit",
     "backfill nightly --one-of-each --every-commit --jobs 2",
-    "blame v0.2.0 main --one-of-each --threshold 10%",
+    "blame v0.2.0 main -b envs.Transformed.time_rollout..CartPole --threshold 15%",
+    "blame v0.2.0 main -b envs.Single.time_rollout..CartPole-v1....cpu --threshold 15%",
+    "blame v0.7.0 v0.7.1 -b Parallel.time_rollout..CartPole-v1...2...cpu --threshold 15%",
+    "blame v0.11.1 v0.12.0 -b Parallel.time_rollout..CartPole-v1...2...cpu --threshold 15%",
 )
 
 

@@ -231,9 +231,7 @@ class Host:
 
     def stop_job(self, pid: int) -> int:
         try:
-            with contextlib.suppress(ConnectionError):
-                self._control.send(json.dumps({"stop": pid}).encode())
-            return int(self._receive())
+            return self._ask({"stop": pid})
         except JobError:
             # The host has died and taken the leader with it. Its workers are ours to end.
             with contextlib.suppress(ProcessLookupError):
@@ -264,10 +262,19 @@ class Host:
         descriptor, log = tempfile.mkstemp(suffix=".log", dir=self.scratch)
         os.close(descriptor)
         ours, theirs = Pipe()
-        with theirs, contextlib.suppress(ConnectionError):
-            message = json.dumps({**request, "log": log}).encode()
-            socket.send_fds(self._control, [message], [(channel or theirs).fileno()])
-        return Job(self, self._receive(), ours, Path(log))
+        with theirs:
+            pid = self._ask({**request, "log": log}, (channel or theirs).fileno())
+        return Job(self, pid, ours, Path(log))
+
+    def _ask(self, request: dict[str, object], *descriptors: int) -> int:
+        try:
+            with contextlib.suppress(ConnectionError):
+                socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
+            return int(self._receive())
+        except BaseException:
+            # As when a budget ends. The unread reply would pass for that of the next request.
+            self._failure = self._failure or JobError("a request to its host was interrupted")
+            raise
 
     def _receive(self) -> Any:
         if self._failure is None:

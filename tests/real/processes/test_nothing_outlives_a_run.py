@@ -8,6 +8,8 @@ import psutil
 import pytest
 from helpers import PAIRED, wait_until
 
+from torchrl_asv.processes.host import Host, JobError
+
 HANGS = "WithWorkers.time_rollout..hangs"
 
 
@@ -64,3 +66,17 @@ def test_ending_compare_leaves_no_paused_process(on_git, repo, ending):
     assert "Traceback" not in run.communicate()[0]
     assert run.returncode not in (0, 1)
     assert_clean(on_git)
+
+
+def test_a_host_that_was_interrupted_in_a_request_is_not_asked_again(monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with Host() as host:
+        assert host.execute(["/bin/echo", "fine"], 60) == "fine\n"
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(host, "_receive", interrupt)
+            host.execute(["/bin/true"], 60)
+        assert not host.is_usable
+        with pytest.raises(JobError, match="interrupted"):
+            host.execute(["/bin/true"], 60)
