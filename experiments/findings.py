@@ -19,28 +19,21 @@ def data(name: str) -> Any:
 
 
 def step_row(step: Record) -> list[str]:
-    moved = step["calls"]["functions"] if step["explained"] else []
-    functions = list(dict.fromkeys((f["caller"] or f)["function"] for f in moved))[:2]
     narrowed, status = step["tensordict_step"], step["fate"]
+    state = status["state"].replace("gone", "mended" if step["ratio"] > 1 else "lost again")
     return [
-        step["label"].removeprefix("nightly-"),
+        step["label"],
         step["name"].rpartition(".")[0],
         f"{step['ratio']:.2f} ({step['low']:.2f} to {step['high']:.2f})",
         step["project_text"] + (f", at {narrowed['after']}" if narrowed else ""),
-        ", ".join(map(code, functions)) or "none explains it",
-        f"{'seems ' * ('by' in status)}{status['state']} in {status['label']}".replace(
-            "nightly-", ""
-        )
-        if status["label"]
-        else "stands",
+        code(step["profile"]["functions"][0]["function"].rpartition("<locals>.")[2]),
+        f"{'seems ' * ('by' in status)}{state} in {status['label']}" if status["label"] else state,
     ]
 
 
 def print_steps() -> None:
-    header = ("Version", "Benchmark", "Time ratio", "Project", "Calls that moved most", "Since")
-    for branch in ("main", "nightly"):
-        steps = [step for step in data("steps") if step["branch"] == branch]
-        print(table(header, map(step_row, sorted(steps, key=lambda s: s["rank"]))), end="\n\n")
+    header = ("Version", "Benchmark", "Time ratio", "Project", "Time moved most in", "Since")
+    print(table(header, map(step_row, sorted(data("steps"), key=lambda step: step["rank"]))))
 
 
 def draw() -> None:

@@ -335,6 +335,18 @@ def test_a_suspicion_that_a_paired_run_refutes_is_listed_nowhere(tmp_path):
         )
 
 
+def test_a_fix_that_only_the_stored_times_show_is_told(tmp_path):
+    workspace, results, commits = simulated_site(tmp_path, ["Go on"] * 15, 15)
+    pair_all(results, lambda commit: 1.3 if commit in commits[5:10] else 1)
+    change = {"before": commits[4], "commit": commits[5], "ratio": 1.3, "verdict": "slower"}
+    findings.findings(results).add([next(f for f in FINDINGS if f["name"] == ROLLOUT) | change])
+    workspace.asv("publish")
+    with visit(workspace.root / "html" / results.name) as (page, address):
+        (row,) = download(load(page, f"{address}changes.html?evidence=confirmed"), "#entries")
+        assert row["since"] == f"seems mended in {commits[10][:8]}"
+        expect(load(page, address).locator("#standing")).to_have_text("None is known.")
+
+
 def test_a_change_under_a_blames_threshold_is_not_called_the_same(go, tags):
     listed = findings.checks(shipped.FOLDER).latest()
     small = next(

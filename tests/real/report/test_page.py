@@ -16,6 +16,7 @@ def page(tmp_path):
     path.write_text(comparison_page(reviewed(HOSTILE_NAME), CodeLinks("https://github.com/o/rl")))
     with browse(path.as_uri(), offline=True) as page:
         page.goto(path.as_uri())
+        expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
         yield page
 
 

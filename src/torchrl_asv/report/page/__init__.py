@@ -14,7 +14,12 @@ from torchrl_asv.report import profile_wording, review_wording, wording
 
 _HERE = Path(__file__).parent
 _SCRIPTS = ("vendor/d3-selection.min.js", "vendor/d3-flamegraph.min.js", "flames.js")
-_STYLES = ("vendor/d3-flamegraph.css", "../site/static/site.css", "page.css")
+_STYLES = (
+    "vendor/d3-flamegraph.css",
+    "../site/static/common.css",
+    "../site/static/site.css",
+    "page.css",
+)
 _LICENSES = ("vendor/d3-selection.LICENSE", "vendor/d3-flamegraph.LICENSE")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_HERE),

@@ -83,7 +83,7 @@ def confirmed(archive: Archive, findings: list[Finding]) -> list[PlacedFinding]:
             change.update(
                 project_text=project_text(change),
                 move=stored_move(change) if change.project == "tensordict" else None,
-                fate=_by_times(archive, change, _by_counts(archive, change, status)),
+                fate=_by_counts(archive, change, _by_times(archive, change, status)),
                 has_graph=any(change.case in setup.values for setup in archive.setups.values()),
             )
     return sorted((c for own in by_case.values() for c in own), key=lambda c: (-c.date, c.name))
@@ -97,23 +97,16 @@ def _is_narrowed(change: PlacedFinding, others: list[PlacedFinding]) -> bool:
 
 def _by_times(archive: Archive, change: PlacedFinding, status: Status) -> Status:
     """Corrects the status of a slowdown whose fix is in the paired times, and unconfirmed."""
-    if status.state == "gone" or change.ratio < 1:
+    if status.state != "stands" or change.ratio < 1 or change.case is None:
         return status
     for setup in archive.setups.values():
-        later = {
-            line[gap.end]: gap.log_ratio
-            for series, line, gap in stored_changes(archive, setup)
-            if series.case.name == change.name
-            and archive.numbers[series.case.name, series.case.params] == change.case
-            and series.reference_at(gap.end)
-            and line[gap.start].branch == change.branch
-            and line[gap.start].rank >= change.rank
-        }
-        size = math.log(change.ratio)
-        levels = list(accumulate(later.values(), initial=size))[1:]
-        found = status_of(size, zip((place.label for place in later), levels, strict=True))
-        if found.state == "gone" and change.commit in setup.paired.get(change.case or 0, ()):
-            return Status(state="gone", label=found.label, by="times")
+        paired, times = setup.paired.get(change.case, {}), setup.values.get(change.case, {})
+        if change.before in paired and change.commit in paired:
+            alike = (commit for commit in paired if paired[commit][0] == paired[change.before][0])
+            places = (p for p in _along(archive, alike, change.branch) if p.rank > change.rank)
+            later = ((p.label, math.log(times[p.commit] / times[change.before])) for p in places)
+            if (found := status_of(math.log(change.ratio), later)).state != "stands":
+                return Status(state=found.state, label=found.label, by="times")
     return status
 
 

@@ -63,7 +63,9 @@ class Summary:
                 first,
                 f"An earlier version was faster in {_families(len(behind))}.{_worst(behind)}",
             ]
-        return [first, "No earlier version was clearly faster."] if best else [first]
+        return (
+            [first, "No earlier version that it has timed was clearly faster."] if best else [first]
+        )
 
 
 def _families(count: int) -> str:
