@@ -203,7 +203,11 @@ def compare(
         if limit.left or not settings.is_limit:
             with (limit if settings.is_limit else Deadline(None)).enforced():
                 run.record(also_open=True)
-    outcomes = tuple(run.outcome(case, settings.spent + limit.elapsed) for case in cases)
+    reached = {None, *run.calls, *run.uncounted}
+    outcomes = tuple(
+        replace(run.outcome(c, settings.spent + limit.elapsed), was_reached=c.counted in reached)
+        for c in cases
+    )
     return Comparison(describe(base), describe(head), outcomes, limit.elapsed)
 
 

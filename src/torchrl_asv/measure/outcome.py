@@ -115,6 +115,8 @@ class Outcome:
     # For a change in time: where the time went, or else why that is not known.
     profile: Profile | None = None
     not_profiled: str | None = None
+    # False if the budget ended before its calls were counted.
+    was_reached: bool = True
 
     @property
     def verdict(self) -> str:

@@ -265,6 +265,8 @@ def _totals(outcome: Outcome, calls: CallChange) -> str:
 
 
 def _counts(outcome: Outcome) -> str:
+    if not outcome.was_reached:
+        return "The budget ran out before it was counted."
     if outcome.calls is None:
         return "Its calls can't be counted exactly."
     return f"{_subject(outcome, outcome.calls)}: {_totals(outcome, outcome.calls)}."

@@ -5,8 +5,10 @@ import shlex
 import pytest
 from helpers import STORED
 
+from torchrl_asv.measure.outcome import Outcome
 from torchrl_asv.report.blame_wording import stored_move
 from torchrl_asv.report.summary import blame_command, by_commit
+from torchrl_asv.report.wording import why
 from torchrl_asv.store.records import read_records
 from torchrl_asv.suite import Case, select
 
@@ -48,3 +50,8 @@ def test_a_nightly_that_made_a_part_of_a_change_is_not_named_for_all_of_it(part,
     change = read_records(STORED / "findings.jsonl")[0] | {"ratio": 0.61, "low": 0.58, "high": 0.65}
     change |= {"tensordict": {"before": "0.14.3", "after": "0.15.3"}, "tensordict_step": step}
     assert stored_move(change) == f"tensordict {move}"
+
+
+def test_a_case_that_the_budget_did_not_reach_is_not_called_uncountable():
+    outcome = Outcome(Case("a.B.time_x", (), 0), 0.03, timed=False, was_reached=False)
+    assert why(outcome) == "The budget ran out before it was counted."
