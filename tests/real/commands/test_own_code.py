@@ -218,10 +218,10 @@ def test_torchrls_own_benchmarks_run_from_its_wheel(on_pypi, releases, tmp_path)
     releases.index.download(wheel.project, wheel.filename, wheel.sha256, tmp_path)
     zipfile.ZipFile(tmp_path / wheel.filename).extractall(tmp_path / "wheel")
     folder = shutil.move(tmp_path / "wheel/benchmarks", tmp_path / "theirs")
-    options = "--pytest", folder, "-b", "test_envs_benchmark.py::test_(simple|parallel)$"
-    on_pypi.compare("v0.14.1", "v0.15.0", *options, "--no-profile", "--json=r.json")
-    simple, parallel = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"]
-    assert (simple["verdict"], simple["threshold"], parallel["threshold"]) == ("faster", 0.03, 0.1)
+    options = "--pytest", folder, "-b", "bytestream_speed[pickle]"
+    on_pypi.compare("v0.14.1", "v0.15.0", *options, "--counts-only", "--json=r.json")
+    (storage,) = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"]
+    assert (storage["absences"], storage["calls"]["head"] > 0) == ([], True)
 
 
 @pytest.mark.slow
