@@ -18,16 +18,16 @@ _stock_get_graph, _stock_summary = graph.GraphSet.get_graph, graph.make_summary_
 class _Results:
     """What a publish asks of asv's Results."""
 
-    def __init__(self, run: Run, series: "Series") -> None:
+    def __init__(self, run: Run, plotted: "GraphData") -> None:
         self.commit_hash, self.date = run.commit, run.data.date
         self.params, self.env_vars = dict(run.data.params), run.data.env_vars
         rows = (
-            (b, run.row(b.name)) for b in series.archive.benchmarks if b.name in run.data.results
+            (b, run.row(b.name)) for b in plotted.archive.benchmarks if b.name in run.data.results
         )
         self.started_at = {b.name: row.started_at for b, row in rows if row.version == b.version}
         self._numbers, self._setup = (
-            series.numbers,
-            series.archive.setups[run.machine, run.environment],
+            plotted.numbers,
+            plotted.archive.setups[run.machine, run.environment],
         )
 
     def get_result_keys(self, benchmarks: object) -> Iterable[str]:
@@ -42,7 +42,7 @@ class _Results:
         return [None]
 
 
-class Series:
+class GraphData:
     """The runs of one publish, as asv's graphs need them."""
 
     def __init__(self, archive: Archive) -> None:

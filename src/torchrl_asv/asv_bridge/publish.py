@@ -16,7 +16,7 @@ from asv.console import log
 from asv.repo import get_repo
 
 from torchrl_asv.asv_bridge import regressions, stock_pages
-from torchrl_asv.asv_bridge.graphs import Series
+from torchrl_asv.asv_bridge.graphs import GraphData
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
 from torchrl_asv.history.links import Links
@@ -64,10 +64,10 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
         shipped = Shipped(history.repository.tags if project.shows_shipped else {})
         suite = (read_suite(SHIPPED) if shipped.commits else {}) | read_suite(project.results)
         archive = Archive(suite.values(), find_places(history))
-        series, links = Series(archive), Links.of(history, conf.project_url)
+        plotted, links = GraphData(archive), Links.of(history, conf.project_url)
         runs = itertools.chain(sound_runs(project.results, log.warning), shipped.runs())
         runs_shown = (run for run in runs if wanted is None or run.commit in wanted)
-        pages.write_runs(draft, archive, series.noting(runs_shown))
+        pages.write_runs(draft, archive, plotted.noting(runs_shown))
         changes = findings.findings(project.results).latest()
         _add_links(archive, changes, links)
         changes = shipped.records(findings.findings(SHIPPED)) + changes
@@ -77,7 +77,7 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
         if any(run["measured"] for run in archive.runs):
             # asv empties the folder that it writes to.
             args.html_dir = str(graphs := draft / "graphs.draft")
-            series.use(lists := draft / "lists.draft")
+            plotted.use(lists := draft / "lists.draft")
             conf.results_dir = str(lists)
             branches = {_safe_name(branch, project): branch for branch in conf.branches}
             conf.branches = TorchRLRepo.branches = list(branches)
@@ -87,7 +87,7 @@ def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) 
             regressions.use(_jumps(archive, changes, checks, branches), positions)
             stock(conf, args)
             notes = tensordict_notes(archive, changes, checks)
-            stock_pages.adapt(graphs, project, notes, series.thumbnails)
+            stock_pages.adapt(graphs, project, notes, plotted.thumbnails)
             for path in list(graphs.iterdir()):
                 path.rename(draft / path.name)
             graphs.rmdir()

@@ -84,7 +84,6 @@ def confirmed(archive: Archive, findings: list[Finding]) -> list[PlacedFinding]:
                 project_text=project_text(change),
                 move=stored_move(change) if change.project == "tensordict" else None,
                 fate=_by_counts(archive, change, _by_times(archive, change, status)),
-                has_graph=any(change.case in setup.values for setup in archive.setups.values()),
             )
     return sorted((c for own in by_case.values() for c in own), key=lambda c: (-c.date, c.name))
 

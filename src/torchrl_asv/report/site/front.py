@@ -23,7 +23,6 @@ class Standing(NamedTuple):
     ratio: float
     # "slower", "faster", or "same" for no clear change.
     verdict: str
-    is_confirmed: bool = False
 
 
 class Family(NamedTuple):
@@ -120,7 +119,7 @@ def _summary(archive: Archive, setup: Setup, verdicts: list[Record]) -> Summary:
     def standing(number: int, other: Point) -> list[Standing]:
         case, ours = archive.cases[number], setup.newest[number]
         if run := paired.get((number, other.place.commit)):
-            return [Standing(case, other.place.label, run["ratio"], run["verdict"], True)]
+            return [Standing(case, other.place.label, run["ratio"], run["verdict"])]
         if ours.reading.reference != other.reading.reference or not other.reading.value:
             return []
         new, old = (
