@@ -17,9 +17,9 @@ from pathlib import Path
 
 from experiments.planted import RELEASE, ROOT, WORK, build, open_resolver
 from torchrl_asv.build.builds import Build
-from torchrl_asv.history.git import Repository
-from torchrl_asv.history.origin import Origin
 from torchrl_asv.store.runs import Run, finite, result_files
+from torchrl_asv.versions.git import Repository
+from torchrl_asv.versions.origin import Origin
 
 # From 17 October 2026, over ten nightlies of tensordict.
 FIRST_DATE, SECONDS = 1_792_200_000, 9 * 86_400

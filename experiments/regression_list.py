@@ -15,8 +15,8 @@ from pathlib import Path
 
 from experiments.calibration import SINGLE, neighbour
 from experiments.planted import ROOT, history_of, waiting
-from torchrl_asv.history.git import Repository
-from torchrl_asv.history.origin import Origin
+from torchrl_asv.versions.git import Repository
+from torchrl_asv.versions.origin import Origin
 
 COMMITS = 200
 # By commit: how much longer a rollout takes from there on.

@@ -19,10 +19,10 @@ from pathlib import Path
 from experiments.planted import ROOT
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
-from torchrl_asv.history.git import Repository, run_git
-from torchrl_asv.history.git_history import GitHistory
-from torchrl_asv.history.links import Links
 from torchrl_asv.store.wheels import date_of
+from torchrl_asv.versions.git import Repository, run_git
+from torchrl_asv.versions.git_history import GitHistory
+from torchrl_asv.versions.links import Links
 
 Rows = list[dict[str, str]]
 HOMES = {

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from experiments.planted import ROOT, WORK, history_of, open_resolver
-from torchrl_asv.history.modules import MODULE, FunctionNode, Module
 from torchrl_asv.review.reach import SHIPPED
 from torchrl_asv.store.reach import read_traces
+from torchrl_asv.versions.modules import MODULE, FunctionNode, Module
 
 PLANTED, IN_WORKERS, HARMLESS = 20, 5, 10
 # Of the time of the case in which the function weighs most. Any other slows by less.

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from experiments.long_history import PLANTED, long_history
 from experiments.planted import RELEASE, ROOT, WORK, build, open_resolver
-from torchrl_asv.history.origin import Origin
 from torchrl_asv.store.records import Record
+from torchrl_asv.versions.origin import Origin
 
 COMMITS = 200
 HISTORY = WORK / "long"

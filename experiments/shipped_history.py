@@ -12,8 +12,6 @@ from pathlib import Path
 
 from experiments.planted import ROOT, WORK
 from torchrl_asv.commands.quickstart import lay_out
-from torchrl_asv.history.index import Index
-from torchrl_asv.history.wheel_history import WheelHistory
 from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import (
     MACHINE_FILE,
@@ -25,6 +23,8 @@ from torchrl_asv.store.asv_files import (
 from torchrl_asv.store.records import write_records
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.store.shipped import FOLDER, PREFIX, TAGS_FILE, Tag
+from torchrl_asv.versions.index import Index
+from torchrl_asv.versions.wheel_history import WheelHistory
 
 COMMANDS = (
     "backfill main --one-of-each --every-commit",

@@ -6,13 +6,13 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from torchrl_asv.history.git import Repository, run_git
-from torchrl_asv.history.origin import Origin
 from torchrl_asv.store.asv_files import PER_CASE, ResultFile
 from torchrl_asv.store.files import write_atomically
 from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.records import Record, parse
 from torchrl_asv.store.runs import Run
+from torchrl_asv.versions.git import Repository, run_git
+from torchrl_asv.versions.origin import Origin
 
 MACHINE = {"machine": "simulated", "os": "Linux", "arch": "x86_64", "cpu": "none"}
 MACHINE |= {"num_cpu": "64", "ram": "256GB"}

@@ -18,9 +18,9 @@ from experiments.browser import visit
 from experiments.planted import ROOT
 from experiments.simulated_results import simulate_history, simulate_results
 from torchrl_asv.commands.common import list_suite
-from torchrl_asv.history.git import Repository
 from torchrl_asv.report.site.pages import GRAPHS, NAVIGATION
 from torchrl_asv.suite import all_cases
+from torchrl_asv.versions.git import Repository
 
 
 def publish(root: Path, env: dict[str, str]) -> float:

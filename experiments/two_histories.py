@@ -13,10 +13,10 @@ from pathlib import Path
 
 from experiments.planted import RELEASE, ROOT, WORK, build, open_resolver
 from torchrl_asv.build.builds import Build
-from torchrl_asv.history.git import Repository
-from torchrl_asv.history.origin import Origin
-from torchrl_asv.history.ownership import folder_name
 from torchrl_asv.store.identity import FROM_GIT
+from torchrl_asv.versions.git import Repository
+from torchrl_asv.versions.origin import Origin
+from torchrl_asv.versions.ownership import folder_name
 
 TIMING = r"envs.Single.time_rollout\(.CartPole-v1., .cpu."
 SLOWER_SET = """

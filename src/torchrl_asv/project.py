@@ -10,13 +10,6 @@ from torchrl_asv.build.cache import DEFAULT_LIMIT, Cache, parse_limit
 from torchrl_asv.build.own_stack import OwnStack
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError, unsupported
-from torchrl_asv.history.base import History
-from torchrl_asv.history.git_history import GitHistory
-from torchrl_asv.history.index import Index
-from torchrl_asv.history.origin import Origin
-from torchrl_asv.history.ownership import Ownership, folder_name
-from torchrl_asv.history.tensordict_history import TensordictHistory
-from torchrl_asv.history.wheel_history import WheelHistory
 from torchrl_asv.resolve.correction import Correction
 from torchrl_asv.resolve.matching import find_override, parse_override
 from torchrl_asv.resolve.resolver import Resolver
@@ -25,6 +18,13 @@ from torchrl_asv.resolve.timeline import BuildKeys, Timeline
 from torchrl_asv.store.identity import FROM_GIT, Identity, keep_identity, read_identity
 from torchrl_asv.store.wheels import Matches
 from torchrl_asv.suite import DEFAULT_REFERENCE
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.git_history import GitHistory
+from torchrl_asv.versions.index import Index
+from torchrl_asv.versions.origin import Origin
+from torchrl_asv.versions.ownership import Ownership, folder_name
+from torchrl_asv.versions.tensordict_history import TensordictHistory
+from torchrl_asv.versions.wheel_history import WheelHistory
 
 SUPPORTED_PYTHON = "3.11"
 

@@ -20,12 +20,12 @@ from torchrl_asv.asv_bridge.gh_pages import gh_pages
 from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.asv_bridge.results import RecordedResults, SearchResults
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import Repository
 from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.resolve.ranges import with_releases_between
 from torchrl_asv.store.damage import set_aside_damaged_lists, set_aside_damaged_runs
 from torchrl_asv.store.limits import require_within_limits
 from torchrl_asv.suite import CORE, as_regex
+from torchrl_asv.versions.git import Repository
 
 Stock = Callable[[Any, Namespace], Any]
 

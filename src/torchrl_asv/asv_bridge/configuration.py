@@ -18,9 +18,9 @@ from pydantic import Field, TypeAdapter
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.origin import Origin
 from torchrl_asv.project import Project, require_supported_machine, setting
 from torchrl_asv.store.records import Model
+from torchrl_asv.versions.origin import Origin
 
 CONFIGURATION = "asv.conf.json"
 _MUST_BE = '"{}" in asv.conf.json must be {}.'

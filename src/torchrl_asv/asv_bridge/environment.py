@@ -19,7 +19,6 @@ from torchrl_asv.build.forking_stack import ForkingStack
 from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError
-from torchrl_asv.history.sources import Source
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.pair import Turns
 from torchrl_asv.project import SUPPORTED_PYTHON, Project, template
@@ -28,6 +27,7 @@ from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.levels import LevelKey
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.sources import Source
 
 
 def stack_id(pins: dict[str, str]) -> str:

@@ -15,8 +15,8 @@ from asv.plugins import github
 
 from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import GitError, Repository
 from torchrl_asv.store.runs import result_files
+from torchrl_asv.versions.git import GitError, Repository
 
 
 def gh_pages(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> Any:

@@ -19,8 +19,6 @@ from torchrl_asv.asv_bridge import regressions, stock_pages
 from torchrl_asv.asv_bridge.graphs import GraphData
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.links import Links
-from torchrl_asv.history.places import find_places
 from torchrl_asv.project import Project
 from torchrl_asv.report.site import pages
 from torchrl_asv.report.site.archive import Archive
@@ -34,6 +32,8 @@ from torchrl_asv.store.findings import Check, Finding
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.store.shipped import FOLDER as SHIPPED
 from torchrl_asv.store.shipped import Shipped, is_shipped
+from torchrl_asv.versions.links import Links
+from torchrl_asv.versions.places import find_places
 
 _ASVS_DATA = ("graphs", "index.json", "info.json", "regressions.json", "regressions.xml")
 # Ours, and one of asv alone.

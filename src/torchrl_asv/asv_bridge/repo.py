@@ -9,8 +9,8 @@ from asv.plugins.git import Git
 from asv.repo import NoSuchNameError
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import Repository
-from torchrl_asv.history.places import with_tags_beside
+from torchrl_asv.versions.git import Repository
+from torchrl_asv.versions.places import with_tags_beside
 
 
 class _SearchedList(list[str]):

@@ -14,8 +14,8 @@ from torchrl_asv.build.cache import Cache, Entry
 from torchrl_asv.build.extension import add_extension, add_tensordict_extension, toolchain
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
-from torchrl_asv.history.sources import Source, WheelSource
 from torchrl_asv.processes.host import Host
+from torchrl_asv.versions.sources import Source, WheelSource
 
 # Raise this when a build's contents change, so that cached ones are made again.
 LAYOUT = 2

@@ -15,8 +15,8 @@ from pathlib import Path
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError, UserError, is_machines_fault
-from torchrl_asv.history.sources import project_name
 from torchrl_asv.processes.host import JobError, last_line
+from torchrl_asv.versions.sources import project_name
 
 # Stands in the library's place, and tells the benchmarks that need it why they must skip.
 REASON = "_torchrl.missing"

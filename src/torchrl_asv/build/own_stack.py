@@ -16,7 +16,7 @@ from torchrl_asv.build.install import execute
 from torchrl_asv.build.interpreter import describe, packages_of
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.index import STACK_PYTHON
+from torchrl_asv.versions.index import STACK_PYTHON
 
 # What the runtime and some version of TorchRL or tensordict import, beside torch and numpy.
 _NEEDED = (

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from torchrl_asv.build.interpreter import describe
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.index import STACK_PYTHON
+from torchrl_asv.versions.index import STACK_PYTHON
 
 VERSION = "{}.{}".format(*STACK_PYTHON)
 

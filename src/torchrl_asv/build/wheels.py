@@ -10,9 +10,9 @@ from packaging.specifiers import SpecifierSet
 
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
-from torchrl_asv.history.index import STACK_PYTHON, Index, WithdrawnError
-from torchrl_asv.history.sources import INNER_TENSORDICT
 from torchrl_asv.store.wheels import Wheel
+from torchrl_asv.versions.index import STACK_PYTHON, Index, WithdrawnError
+from torchrl_asv.versions.sources import INNER_TENSORDICT
 
 
 class Wheels:

@@ -13,7 +13,6 @@ from torchrl_asv.commands import common, options, subject
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.commands.subject import Subject
 from torchrl_asv.errors import BuildError
-from torchrl_asv.history.links import Links
 from torchrl_asv.measure.culprit import CaseFindings, Change
 from torchrl_asv.own.cases import cases_of
 from torchrl_asv.processes.deadline import Deadline
@@ -30,6 +29,7 @@ from torchrl_asv.search.stored import StoredResults
 from torchrl_asv.store import findings
 from torchrl_asv.store.records import Record
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.links import Links
 
 
 def blame(

@@ -14,8 +14,6 @@ from torchrl_asv.commands import common, options, subject
 from torchrl_asv.commands.common import say
 from torchrl_asv.commands.sides import Sides, check_names, find_sides
 from torchrl_asv.commands.subject import Subject
-from torchrl_asv.history.links import CodeLinks
-from torchrl_asv.history.sources import Source
 from torchrl_asv.measure import comparison
 from torchrl_asv.measure.outcome import Comparison, Version
 from torchrl_asv.measure.review import Review
@@ -28,6 +26,8 @@ from torchrl_asv.report.terminal import print_comparison
 from torchrl_asv.review.diff import Diff, diff_of
 from torchrl_asv.review.plan import Planner
 from torchrl_asv.review.reach import ReachMap, Tracer
+from torchrl_asv.versions.links import CodeLinks
+from torchrl_asv.versions.sources import Source
 
 STILL_UNKNOWN = 3
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from torchrl_asv.build.builds import BuildSpec, HostFor
 from torchrl_asv.errors import BuildError, UserError
-from torchrl_asv.history.sources import FolderSource, GitSource, Source
 from torchrl_asv.project import Project
 from torchrl_asv.resolve.merge_base import is_on_main, merge_base
 from torchrl_asv.resolve.names import find_source, find_tensordict
 from torchrl_asv.resolve.resolver import Resolver
+from torchrl_asv.versions.sources import FolderSource, GitSource, Source
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
-from torchrl_asv.history.modules import Module
 from torchrl_asv.measure.outcome import WAITING, Function, FunctionTime, Profile, StackTime
 from torchrl_asv.measure.profiler import Frame, NotProfiledError, Thread
+from torchrl_asv.versions.modules import Module
 
 FUNCTIONS_SHOWN = 8
 FEWEST_SAMPLES = 50

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.modules import Module
 from torchrl_asv.store.limits import OWN_FILE
+from torchrl_asv.versions.modules import Module
 from torchrl_asv_runtime.own_code import OwnCode
 
 _PROJECTS = ("torchrl", "tensordict")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.measure.outcome import Comparison, Function, Outcome
 from torchrl_asv.measure.review import Review
 from torchrl_asv.report import profile_wording, review_wording, wording
+from torchrl_asv.versions.links import CodeLinks
 
 # GitHub refuses a comment of over 65,536 characters.
 MAX_CHARACTERS = 60_000

@@ -1,8 +1,8 @@
 """The sentences and cells that say where the time went. They are plain text."""
 
-from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.measure.outcome import Comparison, Function, FunctionTime, Outcome
 from torchrl_asv.report import wording
+from torchrl_asv.versions.links import CodeLinks
 
 
 def lead(outcome: Outcome) -> str | None:

@@ -7,13 +7,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.base import History
-from torchrl_asv.history.index import Index
-from torchrl_asv.history.wheel_history import WheelHistory
 from torchrl_asv.resolve import matching
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.superseding import supersede
 from torchrl_asv.store.wheels import Match, Matches, Wheel
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.index import Index
+from torchrl_asv.versions.wheel_history import WheelHistory
 
 
 @dataclass

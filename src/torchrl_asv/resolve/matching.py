@@ -7,8 +7,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from torchrl_asv.errors import BuildError, UserError
-from torchrl_asv.history.index import Index
 from torchrl_asv.store.wheels import Tensordict, TensordictCommit, Wheel, date_of
+from torchrl_asv.versions.index import Index
 
 NEIGHBOURS_A_SIDE = 2
 # A torchrl commit may need a tensordict commit that landed some hours and commits later.

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.base import History
-from torchrl_asv.history.git_history import GitHistory
-from torchrl_asv.history.origin import Origin
-from torchrl_asv.history.sources import FolderSource, GitSource, Source
 from torchrl_asv.resolve.names import find_commit
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.git_history import GitHistory
+from torchrl_asv.versions.origin import Origin
+from torchrl_asv.versions.sources import FolderSource, GitSource, Source
 
 
 def merge_base(head: Source, history: History | None, target: str | None = None) -> Source:

@@ -10,10 +10,10 @@ from typing import Literal
 from packaging.version import InvalidVersion
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.base import History
-from torchrl_asv.history.sources import FolderSource, Source, WheelSource
 from torchrl_asv.resolve.matching import find_published
 from torchrl_asv.resolve.tensordicts import Tensordicts
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.sources import FolderSource, Source, WheelSource
 
 _PATH_STARTS = ("/", ".", "~")
 # Seven digits or more are taken for a commit's hash.

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.base import History
-from torchrl_asv.history.git import Repository
 from torchrl_asv.resolve.names import find_commit
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.git import Repository
 
 
 def parse_range(text: str, history: History, say: Callable[[str], None]) -> list[str]:

@@ -10,11 +10,6 @@ from torchrl_asv.build.extension import ExtensionError
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
 from torchrl_asv.errors import BuildError, UserError, is_machines_fault
-from torchrl_asv.history.base import History
-from torchrl_asv.history.index import Index
-from torchrl_asv.history.sources import FolderSource, Source, WheelSource
-from torchrl_asv.history.tensordict_history import TensordictHistory
-from torchrl_asv.history.wheel_history import EARLY_WHEELS, KNOWN_WHEELS
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.matching import Bounds
@@ -22,6 +17,11 @@ from torchrl_asv.resolve.names import find_source
 from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.store.wheels import Matches, Tensordict, Wheel, read_wheels
 from torchrl_asv.suite import DEFAULT_REFERENCE, Case
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.index import Index
+from torchrl_asv.versions.sources import FolderSource, Source, WheelSource
+from torchrl_asv.versions.tensordict_history import TensordictHistory
+from torchrl_asv.versions.wheel_history import EARLY_WHEELS, KNOWN_WHEELS
 
 # Stored times rest on it, so it must not follow the index.
 REFERENCE_TENSORDICT = Wheel(

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.index import Index
-from torchrl_asv.history.sources import Source, WheelSource
-from torchrl_asv.history.tensordict_history import TensordictHistory
 from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.matching import Bounds
 from torchrl_asv.store.wheels import Tensordict, Wheel, date_of
+from torchrl_asv.versions.index import Index
+from torchrl_asv.versions.sources import Source, WheelSource
+from torchrl_asv.versions.tensordict_history import TensordictHistory
 
 
 @dataclass

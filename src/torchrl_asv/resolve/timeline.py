@@ -5,14 +5,14 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from torchrl_asv.history.base import History
-from torchrl_asv.history.index import Index
-from torchrl_asv.history.sources import INNER_TENSORDICT
-from torchrl_asv.history.tensordict_history import TensordictHistory
-from torchrl_asv.history.wheel_history import WheelHistory
 from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.store.wheels import Matches, Tensordict, content_of
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.index import Index
+from torchrl_asv.versions.sources import INNER_TENSORDICT
+from torchrl_asv.versions.tensordict_history import TensordictHistory
+from torchrl_asv.versions.wheel_history import WheelHistory
 
 
 @dataclass(frozen=True)

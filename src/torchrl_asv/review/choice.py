@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from torchrl_asv.history.modules import MODULE
 from torchrl_asv.measure.review import Choice, Code, Reason
 from torchrl_asv.review.diff import Edit, Files
 from torchrl_asv.review.relatives import Relatives
 from torchrl_asv.store.reach import Trace, Weight
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.modules import MODULE
 
 MOST_CHOSEN = 6
 # A case stands for an edit if the edit would show in it at least this well, against the best.

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from torchrl_asv.build.wheels import Wheels
-from torchrl_asv.history.modules import MODULE, FunctionNode, Module
-from torchrl_asv.history.sources import Source, WheelSource
+from torchrl_asv.versions.modules import MODULE, FunctionNode, Module
+from torchrl_asv.versions.sources import Source, WheelSource
 
 # In place of a function's name, for a file of the C++ extension or one of data.
 NATIVE, DATA = "<extension>", "<data>"

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Set
 
-from torchrl_asv.history.modules import MODULE, Module
 from torchrl_asv.review.diff import DATA, NATIVE, Edit, Files
+from torchrl_asv.versions.modules import MODULE, Module
 
 _FROM_THE_EXTENSION = re.compile(rb"from \w+\._(?:torchrl|tensordict|C) import (\([^)]*\)|.*)")
 # How many functions that the map lacks may lie between a new function and a known caller.

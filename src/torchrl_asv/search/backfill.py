@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from torchrl_asv import suite
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.places import releases_beside
 from torchrl_asv.search.plan import Move, Plan, Reason, Shard
 from torchrl_asv.search.stored import StoredResults
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.places import releases_beside
 
 
 @dataclass(frozen=True)

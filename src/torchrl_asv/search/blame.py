@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from torchrl_asv.build.builds import Build
-from torchrl_asv.history.links import Links
 from torchrl_asv.measure.comparison import describe
 from torchrl_asv.measure.culprit import CaseFindings, Cause, Change, Span
 from torchrl_asv.measure.outcome import Outcome
@@ -14,6 +13,7 @@ from torchrl_asv.search.attribution import attribute
 from torchrl_asv.search.evidence import Judge, Side
 from torchrl_asv.search.line_search import Found, Search
 from torchrl_asv.search.probe import CaseProbe, SearchContext
+from torchrl_asv.versions.links import Links
 
 # Each change takes several paired runs. At the 3% of `compare`, they would take hours.
 LEAST_DEFAULT_THRESHOLD = 0.05

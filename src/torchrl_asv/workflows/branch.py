@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import GitError, run_git
+from torchrl_asv.versions.git import GitError, run_git
 
 BRANCH = "refs/heads/results"
 PUSH_ATTEMPTS = 8

@@ -8,7 +8,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.links import Links
 from torchrl_asv.project import Project
 from torchrl_asv.store import findings
 from torchrl_asv.store.asv_files import MACHINE_FILE, read_machine
@@ -20,6 +19,7 @@ from torchrl_asv.store.records import describe_invalid
 from torchrl_asv.store.runs import Run, companions, result_files
 from torchrl_asv.store.superseding import is_superseded
 from torchrl_asv.store.wheels import Match, Matches
+from torchrl_asv.versions.links import Links
 
 MAX_FILE_BYTES = 50_000_000
 # What reading arbitrary JSON as if it had the right shape can raise.

@@ -12,13 +12,13 @@ from torchrl_asv.commands import common
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.commands.compare import compare
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git_history import GitHistory
-from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.project import setting
 from torchrl_asv.report.markdown import code
 from torchrl_asv.resolve.names import pull_request_number
 from torchrl_asv.store.records import Record, read_json
 from torchrl_asv.store.runs import case_name
+from torchrl_asv.versions.git_history import GitHistory
+from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.workflows import runner, verdict
 from torchrl_asv.workflows.github import ForbiddenError, GitHub
 from torchrl_asv.workflows.measuring import patterns

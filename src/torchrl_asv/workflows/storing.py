@@ -7,11 +7,11 @@ from torchrl_asv.asv_bridge.recorder import save_suite
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.links import Links
 from torchrl_asv.project import setting
 from torchrl_asv.resolve.ranges import parse_range
 from torchrl_asv.store.notes import notes_path
 from torchrl_asv.store.runs import Run, companions, result_files
+from torchrl_asv.versions.links import Links
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.branch import ResultsBranch
 from torchrl_asv.workflows.intake import Intake

@@ -8,11 +8,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.measure.outcome import Comparison
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.store.records import Record, read_json
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.workflows.intake import MALFORMED, describe_flaw, require_plain_files
 
 REPORT, TABLE, PAGE = "compare.json", "continuous.txt", "review.html"

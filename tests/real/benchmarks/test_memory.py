@@ -6,7 +6,7 @@ import pytest
 from helpers import append, built, git, track
 
 from torchrl_asv import suite
-from torchrl_asv.history.sources import FolderSource
+from torchrl_asv.versions.sources import FolderSource
 
 ALLOCATED, LEAKED_A_STEP = 150_000_000, 4000
 IN_THE_WORKERS = f"""

@@ -8,7 +8,7 @@ from upstream import SMALL_EXTENSION, replace_extension
 
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
-from torchrl_asv.history.sources import FolderSource
+from torchrl_asv.versions.sources import FolderSource
 
 
 @pytest.fixture(scope="module")

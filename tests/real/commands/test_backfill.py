@@ -6,8 +6,8 @@ import signal
 import pytest
 from helpers import PAIRED, SINGLE_CALLS, Workspace, append, git, snapshot, wait_until
 
-from torchrl_asv.history.origin import Origin
 from torchrl_asv.store.wheels import Matches
+from torchrl_asv.versions.origin import Origin
 
 CALLS = "envs.Single.track_rollout_calls"
 

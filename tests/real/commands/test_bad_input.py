@@ -8,8 +8,8 @@ import pytest
 from helpers import SINGLE, snapshot
 
 from experiments.browser import serve
-from torchrl_asv.history.wheel_history import KNOWN_WHEELS
 from torchrl_asv.store.wheels import read_wheels
+from torchrl_asv.versions.wheel_history import KNOWN_WHEELS
 
 
 @pytest.fixture

@@ -30,5 +30,5 @@ def test_the_wheel_carries_the_suite_inside_the_package(tmp_path):
     assert "torchrl_asv/template/stacks/958bf373.txt" in names
     assert "torchrl_asv/released/forwarding.toml" in names
     assert "torchrl_asv_runtime/jobs.py" in names
-    assert "torchrl_asv/history/wheels.jsonl" in names
+    assert "torchrl_asv/versions/wheels.jsonl" in names
     assert "torchrl_asv/shipped/findings.jsonl" in names

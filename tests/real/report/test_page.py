@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from reviews import HOSTILE_NAME, reviewed
 
 from experiments.browser import browse
-from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.report.page import comparison_page
+from torchrl_asv.versions.links import CodeLinks
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import pytest
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.links import Links
 from torchrl_asv.resolve.ranges import parse_range
 from torchrl_asv.resolve.timeline import BuildKeys
+from torchrl_asv.versions.links import Links
 
 
 @pytest.fixture(scope="module")

@@ -7,14 +7,14 @@ import pytest
 from helpers import ROOT, STORED, git, snapshot, wheel
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.links import Links
-from torchrl_asv.history.origin import Origin
 from torchrl_asv.project import Project
 from torchrl_asv.store.findings import findings
 from torchrl_asv.store.levels import Level, Levels
 from torchrl_asv.store.records import read_records, write_records
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.store.superseding import supersede
+from torchrl_asv.versions.links import Links
+from torchrl_asv.versions.origin import Origin
 from torchrl_asv.workflows.branch import ResultsBranch
 from torchrl_asv.workflows.intake import Intake
 

@@ -5,11 +5,11 @@ import pytest
 from markdown_it import MarkdownIt
 from reviews import BASE, HEAD, HOSTILE_NAME, reviewed
 
-from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.measure.review import Code, Review
 from torchrl_asv.report import wording
 from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
+from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.workflows.verdict import read_verdict
 
 LINKS = CodeLinks("https://github.com/o/rl")

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from torchrl_asv.history.modules import Module
 from torchrl_asv.review.diff import edits_between
+from torchrl_asv.versions.modules import Module
 
 FILE = "torchrl/a.py"
 SOURCE = """

@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
-from torchrl_asv.history.links import CodeLinks
 from torchrl_asv.measure.outcome import Comparison, Function, Profile
 from torchrl_asv.report import profile_wording, review_wording, wording
+from torchrl_asv.versions.links import CodeLinks
 
 _HERE = Path(__file__).parent
 _SCRIPTS = ("vendor/d3-selection.min.js", "vendor/d3-flamegraph.min.js", "flames.js")

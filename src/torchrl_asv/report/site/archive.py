@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from torchrl_asv.changes.rule import limits
-from torchrl_asv.history.places import Place, Places
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.records import Record
 from torchrl_asv.store.runs import Reading, Run
 from torchrl_asv.store.shipped import is_shipped
 from torchrl_asv.store.superseding import superseded_runs
 from torchrl_asv.suite import Case, all_cases
+from torchrl_asv.versions.places import Place, Places
 
 
 class Point(NamedTuple):

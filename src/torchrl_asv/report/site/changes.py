@@ -8,13 +8,13 @@ from typing import Any
 
 from torchrl_asv.changes.rule import Gap, Series, paired_tolerance, watched
 from torchrl_asv.changes.status import Status, status_of
-from torchrl_asv.history.places import Place
 from torchrl_asv.measure.outcome import EXPLAINING_SHARE
 from torchrl_asv.report.blame_wording import project_text, stored_move
 from torchrl_asv.report.site.archive import Archive, Setup
 from torchrl_asv.report.wording import tensordict_move
 from torchrl_asv.store.findings import Check, Finding
 from torchrl_asv.store.records import Record, parses_arguments
+from torchrl_asv.versions.places import Place
 
 # From two commits, and whether they are neighbours, to a page that shows what lies between.
 Link = Callable[[str, str, bool], str]

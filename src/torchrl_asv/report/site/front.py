@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from torchrl_asv.changes.rule import costs_more
-from torchrl_asv.history.places import Place
 from torchrl_asv.report.site.archive import Archive, Point, Setup
 from torchrl_asv.report.site.entries import still_stands
 from torchrl_asv.store.records import Record
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.places import Place
 
 STANDING_SHOWN = 5
 

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from torchrl_asv.history.places import Place
 from torchrl_asv.report.site.archive import Archive, Setup
 from torchrl_asv.report.site.changes import (
     PlacedFinding,
@@ -15,6 +14,7 @@ from torchrl_asv.report.site.changes import (
     open_changes,
 )
 from torchrl_asv.store.findings import Check, Finding
+from torchrl_asv.versions.places import Place
 
 
 class Jump(NamedTuple):

@@ -15,12 +15,12 @@ from pathlib import Path
 from packaging.version import Version
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.base import History
-from torchrl_asv.history.git import Repository, run_git
-from torchrl_asv.history.index import Index
-from torchrl_asv.history.sources import WheelSource, tag
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.wheels import WHEEL_LIST, Wheel, extend_wheels, read_wheels
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.git import Repository, run_git
+from torchrl_asv.versions.index import Index
+from torchrl_asv.versions.sources import WheelSource, tag
 
 KNOWN_WHEELS = Path(__file__).with_name(WHEEL_LIST)
 # Built for Python 3.9, so the index would not offer them. Their Python files run here.

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Self
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import NO_VERSION, GitError, Repository
 from torchrl_asv.store.limits import SNAPSHOT
 from torchrl_asv.store.wheels import Wheel
+from torchrl_asv.versions.git import NO_VERSION, GitError, Repository
 
 # Where in torchrl/ tensordict lay, before it became a package in November 2022.
 INNER_TENSORDICT = "data/tensordict/tensordict.py"

@@ -1,6 +1,6 @@
 import pytest
 
-from torchrl_asv.history.origin import Origin
+from torchrl_asv.versions.origin import Origin
 
 UPSTREAM = "https://example.invalid/pytorch/rl.git"
 

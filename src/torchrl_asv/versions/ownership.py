@@ -7,10 +7,10 @@ from pathlib import Path
 from packaging.version import Version
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import Repository
 from torchrl_asv.store.identity import FROM_GIT, Identity, read_identity
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.store.wheels import WHEEL_LIST, Matches
+from torchrl_asv.versions.git import Repository
 
 _FIXED = "-tensordict-"
 _NAMED_FOR_A_PLACE = re.compile(r".+-[0-9a-f]{8}")

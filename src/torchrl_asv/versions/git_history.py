@@ -9,10 +9,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from torchrl_asv.errors import BuildError, UserError
-from torchrl_asv.history.base import History
-from torchrl_asv.history.git import GitError, Repository, run_git
-from torchrl_asv.history.origin import Origin, source_remedy, without_credentials
-from torchrl_asv.history.sources import INNER_TENSORDICT, GitSource, project_name
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.git import GitError, Repository, run_git
+from torchrl_asv.versions.origin import Origin, source_remedy, without_credentials
+from torchrl_asv.versions.sources import INNER_TENSORDICT, GitSource, project_name
 
 
 class GitHistory(History):

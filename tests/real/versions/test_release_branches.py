@@ -5,11 +5,11 @@ import pytest
 from experiments.replay import HOMES, misplaced_tags, missing_links, replay
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git_history import GitHistory
-from torchrl_asv.history.origin import Origin
-from torchrl_asv.history.tensordict_history import TensordictHistory
 from torchrl_asv.resolve.ranges import with_releases_between
 from torchrl_asv.resolve.tensordicts import Tensordicts
+from torchrl_asv.versions.git_history import GitHistory
+from torchrl_asv.versions.origin import Origin
+from torchrl_asv.versions.tensordict_history import TensordictHistory
 
 PLACES = ("", "subject", "Pull Request resolved", "Pull-Request", "Pull-Request-resolved")
 COMMITS = [

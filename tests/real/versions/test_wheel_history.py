@@ -3,14 +3,14 @@ import random
 import pytest
 from helpers import wheel
 
-from torchrl_asv.history.wheel_history import (
+from torchrl_asv.store.wheels import read_wheels
+from torchrl_asv.versions.wheel_history import (
     EARLY_WHEELS,
     KNOWN_WHEELS,
     WheelHistory,
     extended,
     generate,
 )
-from torchrl_asv.store.wheels import read_wheels
 
 
 class FakeIndex:

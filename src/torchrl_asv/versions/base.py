@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 
-from torchrl_asv.history.git import Repository
-from torchrl_asv.history.sources import Source
+from torchrl_asv.versions.git import Repository
+from torchrl_asv.versions.sources import Source
 
 
 class History(ABC):

@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import NO_VERSION
-from torchrl_asv.history.git_history import GitHistory
-from torchrl_asv.history.links import TENSORDICT_HOME, Links
-from torchrl_asv.history.origin import Origin
-from torchrl_asv.history.sources import GitSource, version_at
 from torchrl_asv.store.records import Record
 from torchrl_asv.store.wheels import TensordictCommit
+from torchrl_asv.versions.git import NO_VERSION
+from torchrl_asv.versions.git_history import GitHistory
+from torchrl_asv.versions.links import TENSORDICT_HOME, Links
+from torchrl_asv.versions.origin import Origin
+from torchrl_asv.versions.sources import GitSource, version_at
 
 STALE_DAYS = 30
 

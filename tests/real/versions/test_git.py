@@ -2,7 +2,7 @@ import pytest
 from helpers import commit, git
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.git import Repository
+from torchrl_asv.versions.git import Repository
 
 
 @pytest.fixture

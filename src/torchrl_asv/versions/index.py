@@ -21,8 +21,8 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.history.origin import without_credentials
 from torchrl_asv.store.wheels import Wheel
+from torchrl_asv.versions.origin import without_credentials
 
 # The lock and the wheels on record are for this one, whichever runs the tooling.
 STACK_PYTHON = (3, 11)

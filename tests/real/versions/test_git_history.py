@@ -1,6 +1,6 @@
 from helpers import commit, git
 
-from torchrl_asv.history.sources import FolderSource
+from torchrl_asv.versions.sources import FolderSource
 
 
 def test_commits_that_are_fetched_but_not_pulled_are_on_main(open_resolver, repo, tree):

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Self
 from urllib.parse import quote
 
-from torchrl_asv.history.base import History
-from torchrl_asv.history.wheel_history import WheelHistory
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.wheel_history import WheelHistory
 
 TENSORDICT_HOME = "https://github.com/pytorch/tensordict"
 _PACKAGE_FILE = re.compile(r"(torchrl|tensordict)(/[\w-]+)+\.py", re.ASCII)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from torchrl_asv.history.base import History
-from torchrl_asv.history.git import Repository
+from torchrl_asv.versions.base import History
+from torchrl_asv.versions.git import Repository
 
 
 @dataclass(frozen=True)
