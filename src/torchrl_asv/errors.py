@@ -15,6 +15,11 @@ class DamagedError(UserError):
 class BuildError(Exception):
     """One version of TorchRL can't be built. Other versions may be fine."""
 
+    def __init__(self, reason: str, may_pass: bool = False) -> None:
+        super().__init__(reason)
+        # Whether the machine, or the index, may do better at another time.
+        self.may_pass = may_pass
+
 
 # What a failure's reason says if the machine, or the index, may do better at another time.
 _MACHINES_FAULT = re.compile(
@@ -30,7 +35,7 @@ _MACHINES_FAULT = re.compile(
 
 
 def is_machines_fault(reason: str) -> bool:
-    """Says whether a failure may pass. It goes by the text, so it judges stored ones too."""
+    """Says whether a failure may pass. For text from elsewhere: our own errors know it."""
     return _MACHINES_FAULT.search(reason) is not None
 
 

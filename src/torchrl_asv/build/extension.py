@@ -15,7 +15,7 @@ from pathlib import Path
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError, UserError, is_machines_fault
-from torchrl_asv.processes.host import JobError, last_line
+from torchrl_asv.processes.host import JobError
 from torchrl_asv.versions.sources import project_name
 
 # Stands in the library's place, and tells the benchmarks that need it why they must skip.
@@ -86,7 +86,8 @@ def add_tensordict_extension(
         for shipped in package.glob(f"{name}.*so"):
             shipped.unlink()
         if reason := _add_library(package, name, stack, cache, say):
-            raise ExtensionError(f"tensordict needs its C++ extension, and {reason}")
+            may_pass = bool(_missing_toolchain(stack))
+            raise ExtensionError(f"tensordict needs its C++ extension, and {reason}", may_pass)
 
 
 def _add_library(
@@ -127,9 +128,9 @@ def _compile(
             errors = [line for line in lines if "error: " in line.lower()]
             faults = [line for line in lines if is_machines_fault(line)]
             # Only what the sources did wrong may be cached. The machine can do better next time.
-            if faults or not errors or error.may_be_the_machine:
+            if faults or not errors or error.may_pass:
                 raise UserError(
-                    f"The C++ compiler was stopped ({last_line(''.join(faults[:1])) or error}). "
+                    f"The C++ compiler was stopped ({faults[0].strip() if faults else error}). "
                     "Free some memory or disk space and try again."
                 ) from None
             cause = next((line for line in errors if " error: " in line), errors[0])[:300]

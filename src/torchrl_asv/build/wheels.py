@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
 from torchrl_asv.store.wheels import Wheel
-from torchrl_asv.versions.index import STACK_PYTHON, Index, WithdrawnError
+from torchrl_asv.versions.index import STACK_PYTHON, Index
 from torchrl_asv.versions.sources import INNER_TENSORDICT
 
 
@@ -58,8 +58,5 @@ class Wheels:
 
     def _open(self, wheel: Wheel) -> zipfile.ZipFile:
         download = partial(self._index.download, wheel.project, wheel.filename, wheel.sha256)
-        try:
-            entry = self._cache.get(f"wheel-{wheel.sha256[:20]}", download)
-        except WithdrawnError as error:
-            raise BuildError(str(error)) from None
+        entry = self._cache.get(f"wheel-{wheel.sha256[:20]}", download)
         return zipfile.ZipFile(entry.path / wheel.filename)

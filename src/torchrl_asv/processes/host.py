@@ -11,10 +11,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import psutil
 
@@ -24,36 +25,43 @@ HOST_SCRIPT = Path(__file__).with_name("host_main.py")
 START_TIMEOUT_SECONDS = 600
 EXIT_TIMEOUT_SECONDS = 10
 LIVENESS_CHECK_SECONDS = 0.5
-KILLED = "the process was killed (SIGKILL), perhaps for lack of memory"
+# What a machine sends when it lacks memory, disk or patience.
+_MACHINES_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGBUS, signal.SIGXFSZ, signal.SIGXCPU)
 
 
+@dataclass(eq=False)
 class JobError(Exception):
     """A job failed, died or hung. The message is one line, and `output` has the rest."""
 
-    def __init__(self, reason: str, output: str = "", traceback: str = "") -> None:
-        super().__init__(reason)
-        self.output, self.traceback = output, traceback
+    reason: str
+    output: str = ""
+    traceback: str = ""
+    # The names of the classes of the exception that the job raised, along its MRO.
+    types: tuple[str, ...] = ()
+    # Whether the same job might succeed at a better moment.
+    may_pass: bool = False
 
-    @property
-    def may_be_the_machine(self) -> bool:
-        """Whether the same job might succeed at a better moment."""
-        return isinstance(self, JobTimeoutError) or is_machines_fault(str(self))
+    def __str__(self) -> str:
+        return self.reason
 
 
 class JobTimeoutError(JobError):
     pass
 
 
-def last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2]
+def _error_of_reply(reply: Mapping[str, Any], output: str) -> JobError:
+    reason, types = reply["error"], tuple(reply.get("types", ()))
+    return JobError(reason, output, reply.get("traceback", ""), types, is_machines_fault(reason))
 
 
-def describe_exit(status: int) -> str:
+def _error_of_exit(status: int, output: str = "") -> JobError:
     if status == -signal.SIGKILL:
-        return KILLED
-    if status < 0:
-        return f"the process was ended by a signal ({signal.strsignal(-status)})"
-    return f"the process exited with status {status}"
+        reason = "the process was killed (SIGKILL), perhaps for lack of memory"
+    elif status < 0:
+        reason = f"the process was ended by a signal ({signal.strsignal(-status)})"
+    else:
+        reason = f"the process exited with status {status}"
+    return JobError(reason, output, may_pass=-status in _MACHINES_SIGNALS)
 
 
 class Job:
@@ -98,9 +106,9 @@ class Job:
                 reply = json.loads(self._channel.recv_bytes())
                 if "error" in reply:
                     self.stop()
-                    raise JobError(reply["error"], self.output, reply.get("traceback", ""))
+                    raise _error_of_reply(reply, self.output)
                 return reply
-        raise JobError(describe_exit(self.wait(EXIT_TIMEOUT_SECONDS)), self.output)
+        raise _error_of_exit(self.wait(EXIT_TIMEOUT_SECONDS), self.output)
 
     def wait(self, timeout: float) -> int:
         deadline = time.monotonic() + timeout
@@ -150,19 +158,7 @@ class Job:
     def _enforce(self, deadline: float, timeout: float) -> None:
         if time.monotonic() > deadline:
             self.stop()
-            raise JobTimeoutError(f"timed out after {timeout:g} s", self.output)
-
-
-class _Process(Protocol):
-    """What a host needs of subprocess.Popen."""
-
-    def poll(self) -> int | None: ...
-
-    def wait(self, timeout: float | None = None) -> int: ...
-
-    def terminate(self) -> None: ...
-
-    def kill(self) -> None: ...
+            raise JobTimeoutError(f"timed out after {timeout:g} s", self.output, may_pass=True)
 
 
 class Host:
@@ -182,7 +178,7 @@ class Host:
         theirs = self._connect()
         arguments = [str(theirs.fileno()), str(self.scratch), preload]
         with theirs, (self.scratch / "host.log").open("w") as log:
-            self._process: _Process = subprocess.Popen(
+            self._process = subprocess.Popen(
                 [python or sys.executable, "-P", "-u", HOST_SCRIPT, *arguments],
                 env=env,
                 stdin=subprocess.DEVNULL,
@@ -200,7 +196,7 @@ class Host:
 
     @property
     def is_usable(self) -> bool:
-        return self._failure is None and self._process.poll() is None
+        return self._failure is None and self._is_alive()
 
     @property
     def cannot_import(self) -> bool:
@@ -209,8 +205,8 @@ class Host:
 
     def wait_until_ready(self) -> None:
         if not self._ready:
-            if preload_traceback := self._receive():
-                self._failure = JobError(last_line(preload_traceback), preload_traceback)
+            if failure := self._receive():
+                self._failure = _error_of_reply(failure, failure["output"])
                 raise self._failure
             self._ready = True
 
@@ -226,7 +222,7 @@ class Host:
         """Run a program to its end, and return what it printed."""
         with self._start({"argv": list(map(str, argv)), "cwd": str(Path.cwd())}) as job:
             if status := job.wait(timeout):
-                raise JobError(describe_exit(status), job.output)
+                raise _error_of_exit(status, job.output)
             return job.output
 
     def stop_job(self, pid: int) -> int:
@@ -241,13 +237,23 @@ class Host:
     def close(self) -> None:
         self._control.close()
         if not self._ready:
-            self._process.terminate()
+            self._signal(signal.SIGTERM)
+        self._wait()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def _signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
+    def _wait(self) -> int:
+        """Returns the host's exit status. One that lingers is killed."""
         try:
-            self._process.wait(EXIT_TIMEOUT_SECONDS)
+            return self._process.wait(EXIT_TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
-            self._process.wait()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+            return self._process.wait()
 
     def _connect(self) -> socket.socket:
         """Opens the control socket, and returns the host's end."""
@@ -273,7 +279,8 @@ class Host:
             return int(self._receive())
         except BaseException:
             # As when a budget ends. The unread reply would pass for that of the next request.
-            self._failure = self._failure or JobError("a request to its host was interrupted")
+            reason = "a request to its host was interrupted"
+            self._failure = self._failure or JobError(reason, may_pass=True)
             raise
 
     def _receive(self) -> Any:
@@ -282,8 +289,8 @@ class Host:
                 if reply := self._control.recv(1 << 16):
                     return json.loads(reply)
             except TimeoutError:
-                self._process.kill()
+                self._signal(signal.SIGKILL)
             except ConnectionError:
                 pass
-            self._failure = JobError(describe_exit(self._process.wait()))
+            self._failure = _error_of_exit(self._wait())
         raise self._failure

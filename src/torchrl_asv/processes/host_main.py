@@ -35,6 +35,12 @@ def call(target: str, *args: object, **kwargs: object) -> None:
     getattr(importlib.import_module(module), function)(*args, **kwargs)
 
 
+def describe(error: Exception) -> dict[str, object]:
+    output = "".join(traceback.format_exception(error))[-8000:]
+    types = [base.__name__ for base in type(error).__mro__]
+    return {"error": output.strip().rpartition("\n")[2], "output": output, "types": types}
+
+
 def use_scratch(folder: Path, shared_memory_prefix: str) -> None:
     folder.mkdir(exist_ok=True)
     os.chdir(folder)
@@ -143,6 +149,7 @@ class Host:
             with contextlib.suppress(ProcessLookupError, ChildProcessError):
                 self.stop(pid)
         # Descendants that left their job's group have been handed to this subreaper.
+        # Not psutil: users choose a stack's pins, and a host must clean up whatever they lack.
         adopted = Path(f"/proc/self/task/{os.getpid()}/children")
         while adopted.exists() and (strays := adopted.read_text().split()):
             for stray in map(int, strays):
@@ -163,8 +170,8 @@ def main(control_fd: str, scratch: str, preload: str = "", name: str = "") -> No
         if preload:
             try:
                 call(preload)
-            except Exception:
-                host.control.send(json.dumps(traceback.format_exc()[-8000:]).encode())
+            except Exception as error:
+                host.control.send(json.dumps(describe(error)).encode())
                 raise
         host.control.send(b"null")
         host.serve()

@@ -56,7 +56,7 @@ def match_release(published: int, bound: SpecifierSet, releases: Sequence[Wheel]
     """Returns the newest allowed release that existed at the time, else the oldest allowed one."""
     allowed = sorted((w for w in releases if w.version in bound), key=lambda w: Version(w.version))
     if not allowed:
-        raise BuildError(f"no published tensordict satisfies tensordict{bound}")
+        raise BuildError(f"no published tensordict satisfies tensordict{bound}", may_pass=True)
     existing = [wheel for wheel in allowed if wheel.uploaded <= published]
     return existing[-1] if existing else allowed[0]
 

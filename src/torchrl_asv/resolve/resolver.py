@@ -9,7 +9,7 @@ from torchrl_asv.build.cache import Cache
 from torchrl_asv.build.extension import ExtensionError
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
-from torchrl_asv.errors import BuildError, UserError, is_machines_fault
+from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.matching import Bounds
@@ -31,7 +31,6 @@ REFERENCE_TENSORDICT = Wheel(
     "a437693bfc103d6ce1a76aa16b18c7324289986a9516c4592f15c0c86bd6ecfb",
     1792856675,
 )
-_NOT_TENSORDICTS_FAULT = ("SyntaxError", "IndentationError")
 
 
 @dataclass
@@ -74,7 +73,7 @@ class Resolver:
         """
         if isinstance(torchrl, str):
             torchrl = find_source(torchrl, self.history)
-        failures: dict[BuildSpec, Exception] = {}
+        failures: dict[BuildSpec, JobError | ExtensionError] = {}
         bounds = self._bounds(torchrl)
         for spec in self._candidates(torchrl, counterpart, tensordict):
             if spec in failures:
@@ -84,10 +83,11 @@ class Resolver:
             except (JobError, ExtensionError) as error:
                 failures[spec] = error
                 # A neighbour that passed after a mere hiccup would be stored for good.
-                if is_machines_fault(str(error)):
+                if error.may_pass:
                     failures = {spec: error}
                     break
-                if str(error).startswith(_NOT_TENSORDICTS_FAULT):
+                # No other tensordict would fix that.
+                if isinstance(error, JobError) and "SyntaxError" in error.types:
                     break
             else:
                 match = None if tensordict else self.tensordicts.identify(spec.tensordict)
@@ -95,9 +95,11 @@ class Resolver:
                     return self.resolve(torchrl, counterpart, host_for)
                 return spec
         tried = ", ".join(filter(None, (spec.tensordict_version for spec in failures)))
+        first = next(iter(failures.values()))
         raise BuildError(
-            f"{torchrl.label} can't import and step an env: {next(iter(failures.values()))}"
-            + f" (tried tensordict {tried})" * bool(tried)
+            f"{torchrl.label} can't import and step an env: {first}"
+            + f" (tried tensordict {tried})" * bool(tried),
+            first.may_pass,
         )
 
     def likeliest(
@@ -208,7 +210,7 @@ class Resolver:
             return self.matches.get(commit) or self.resolve(self.history.source(commit)).tensordict
         except BuildError as error:
             # A branch may well be the fix for a base that is broken, but not for a busy machine.
-            if is_machines_fault(str(error)):
+            if error.may_pass:
                 raise
             return None
 

@@ -20,7 +20,7 @@ from pypi_simple import (
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
-from torchrl_asv.errors import UserError
+from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.store.wheels import Wheel
 from torchrl_asv.versions.origin import without_credentials
 
@@ -42,8 +42,9 @@ class Index:
     def download(self, project: str, filename: str, sha256: str, folder: Path) -> None:
         package = next((p for p in self._page(project) if p.filename == filename), None)
         if package is None:
-            raise WithdrawnError(
-                f"The package index no longer has {filename}. Point pip at a mirror that kept it."
+            raise BuildError(
+                f"The package index no longer has {filename}. Point pip at a mirror that kept it.",
+                may_pass=True,
             )
         # The hash on record decides, whatever the index says today.
         package.digests = {"sha256": sha256}
@@ -130,7 +131,3 @@ class Index:
         if proxy := self._pip_setting("proxy"):
             client.s.proxies = {"http": proxy, "https": proxy}
         return client
-
-
-class WithdrawnError(UserError):
-    """The index has dropped a file, as it does with old nightlies."""
