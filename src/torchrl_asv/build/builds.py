@@ -1,7 +1,6 @@
 """From a build spec to its build: one folder that holds a torchrl and a tensordict."""
 
 import contextlib
-import hashlib
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from torchrl_asv.build import bytecode
-from torchrl_asv.build.bytecode import compile_build
-from torchrl_asv.build.cache import Cache, Entry
+from torchrl_asv.build.cache import Cache, Entry, digest
 from torchrl_asv.build.extension import add_extension, add_tensordict_extension, toolchain
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.build.wheels import Wheels
@@ -69,8 +67,7 @@ class Builds:
     def make(self, spec: BuildSpec) -> Build:
         sources = [(source.content, source.version) for source in spec.sources]
         tools = spec.stack.key, spec.stack.packages["torch"], toolchain(spec.stack)
-        key = (sources, tools) if spec.extension else (sources, tools, "no extension")
-        name = _PREFIX + hashlib.sha256(repr(key).encode()).hexdigest()[:20]
+        name = _PREFIX + digest((sources, tools, spec.extension))
         return Build(spec, self.cache.get(name, partial(self._fill, spec)))
 
     def check(self, build: Build, host_for: HostFor | None = None) -> None:
@@ -87,32 +84,14 @@ class Builds:
         self.say(f"Building {spec.torchrl.label}{match}")
         python = spec.stack.interpreter
         for source in spec.sources:
-            if isinstance(source, WheelSource):
-                self.wheels.unpack(self.wheels.for_python(source.wheel, python.version), build)
-            else:
-                source.export(build / source.package)
-                _write_metadata(build, source)
+            self.wheels.export(source, build, python.version)
         add_extension(build / "torchrl", spec.stack, self.cache, self.say, spec.extension)
         if spec.tensordict and not isinstance(spec.tensordict, WheelSource):
             add_tensordict_extension(build / "tensordict", spec.stack, self.cache, self.say)
         donors = self.cache.recent(_PREFIX)[:BYTECODE_DONORS]
         if python.cache_tag == sys.implementation.cache_tag:
-            compile_build(build, donors)
+            bytecode.compile_build(build, donors)
         else:
             with spec.stack.host() as host:
-                script: list[str | Path] = [
-                    spec.stack.python,
-                    "-P",
-                    bytecode.__file__,
-                    build,
-                    *donors,
-                ]
-                host.execute(script, CHECK_TIMEOUT_SECONDS)
-
-
-def _write_metadata(build: Path, source: Source) -> None:
-    """Writes what an install would: a checkout asks importlib.metadata for its own version."""
-    folder = build / f"{source.package}-0.dist-info"
-    folder.mkdir()
-    fields = f"Metadata-Version: 2.1\nName: {source.package}\nVersion: {source.version}\n"
-    (folder / "METADATA").write_text(fields)
+                script = spec.stack.python, "-P", bytecode.__file__
+                host.execute([*script, build, *donors], CHECK_TIMEOUT_SECONDS)

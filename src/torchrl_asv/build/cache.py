@@ -1,6 +1,7 @@
 """Folders keyed by content, with a size limit, that several runs can use at once."""
 
 import fcntl
+import hashlib
 import os
 import re
 import shutil
@@ -22,6 +23,11 @@ def parse_limit(text: str) -> int:
         raise UserError(f"TORCHRL_ASV_CACHE_SIZE={text!r} is not a size. Write it as 500MB or 5GB.")
     amount, prefix, binary = match.groups()
     return int(float(amount) * (1024 if binary else 1000) ** (2 + "MGT".index(prefix.upper())))
+
+
+def digest(key: object) -> str:
+    """Returns a name for a value that is made of strings, bytes and numbers."""
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:20]
 
 
 class Entry:

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 
-def main(sources: Path, output: Path, name: str = "_torchrl") -> None:
+def main(sources: Path, output: Path, name: str) -> None:
     from torch.utils import cpp_extension
 
     # The .cu files beside them only add the optional CUDA segment trees.

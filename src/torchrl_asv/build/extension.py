@@ -1,18 +1,16 @@
 """The C++ extensions of TorchRL and tensordict, compiled once for each distinct set of sources."""
 
-import hashlib
 import os
 import re
 import shlex
 import shutil
 import subprocess
-import sysconfig
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from torchrl_asv.build.cache import Cache
+from torchrl_asv.build.cache import Cache, digest
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError, UserError, is_machines_fault
 from torchrl_asv.processes.host import JobError
@@ -33,7 +31,7 @@ class ExtensionError(BuildError):
     """A tensordict's extension can't be compiled. It does not import without one."""
 
 
-def toolchain(stack: Stack | None = None) -> str:
+def toolchain(stack: Stack) -> str:
     """Returns the compiler's version for the caches' keys, so that a new one gets its own try."""
     return (
         _missing_toolchain(stack)
@@ -45,17 +43,16 @@ def _compiler() -> list[str]:
     return shlex.split(os.environ.get("CXX", "")) or ["c++"]
 
 
-def _missing_toolchain(stack: Stack | None) -> str | None:
+def _missing_toolchain(stack: Stack) -> str | None:
     if not shutil.which(_compiler()[0]):
         return f"there is no C++ compiler ({_compiler()[0]} was not found)"
-    headers = stack.interpreter.headers if stack else sysconfig.get_path("include")
-    if not Path(headers, "Python.h").exists():
+    if not (stack.interpreter.headers / "Python.h").exists():
         return "Python's C headers are not installed"
     return None
 
 
 def add_extension(
-    package: Path, stack: Stack, cache: Cache, say: Callable[[str], None], is_needed: bool = True
+    package: Path, stack: Stack, cache: Cache, say: Callable[[str], None], is_needed: bool
 ) -> None:
     """Put the library in a torchrl/ folder, or else the reason why there is none."""
     # A wheel's own library is linked against some other torch, and doesn't load.
@@ -105,11 +102,12 @@ def _add_library(
 
 
 def _entry_name(sources: Path, stack: Stack) -> str:
-    tools = (_LAYOUT, stack.torch_key, stack.interpreter.cache_tag, toolchain(stack))
-    digest = hashlib.sha256(repr(tools).encode())
-    for file in sorted(path for path in sources.rglob("*") if path.is_file()):
-        digest.update(bytes(file.relative_to(sources)) + hashlib.sha256(file.read_bytes()).digest())
-    return f"extension-{digest.hexdigest()[:20]}"
+    # Two distributors' builds of one version of torch need not link alike.
+    torch = stack.packages["torch"], stack.own_python
+    paths = sorted(filter(Path.is_file, sources.rglob("*")))
+    files = [(path.relative_to(sources), path.read_bytes()) for path in paths]
+    tools = _LAYOUT, torch, stack.interpreter.cache_tag, toolchain(stack)
+    return f"extension-{digest((tools, files))}"
 
 
 def _compile(

@@ -1,24 +1,28 @@
-"""The stack: one virtualenv with the locked Python, torch and simulators, under every build."""
+"""The stack: the Python, torch and simulators under every build, locked or the user's own."""
 
 import json
 import os
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.metadata import distributions
 from pathlib import Path
 
+import psutil
 from pydantic import ValidationError
 
 import torchrl_asv_runtime
-from torchrl_asv.build.cache import Entry
-from torchrl_asv.build.interpreter import Interpreter, describe
+from torchrl_asv.build.cache import Entry, digest
+from torchrl_asv.build.interpreter import Interpreter, describe, installed
 from torchrl_asv.errors import UserError
+from torchrl_asv.processes.forked_host import ForkedHost
 from torchrl_asv.processes.host import Host, JobError
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.records import Record, describe_invalid, validate
 
 DISCOVERY_TIMEOUT_SECONDS = 120
+# An idle interpreter holds about a sixth of this.
+MACHINE_BYTES_AN_INTERPRETER = 1.5e9
 
 # All that a measured process gets of the caller's variables. These say where things are, and any
 # other might change the work. The matrix of asv.conf.json sets more, for a series of their own.
@@ -29,8 +33,8 @@ _MEASURING = (
 )
 # The last is for a suite's own tests. No library of the stack reads any of them.
 _MEASURING_PREFIXES = ("TORCHRL_ASV_", "ASV_", "TEST_")
-# pip needs its own and the proxy's too, but none that adds to its path or alters bytecode.
-_NOT_FOR_PIP = ("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX")
+# pip and the user's code get the others too, but none that adds to the path or alters bytecode.
+_NEVER_INHERITED = ("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX")
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,14 @@ class Stack:
     inherits: bool = False
     # Folders of packages that this run needs and the stack lacks.
     lent: tuple[Entry, ...] = ()
+    # The user's own interpreter, in place of the pinned virtualenv.
+    own_python: Path | None = None
 
     @property
     def key(self) -> str:
         """What tells its builds from those of other stacks."""
-        return self.prefix.name
-
-    @property
-    def torch_key(self) -> str:
-        """What tells its compiled extensions from those of other stacks."""
-        return self.packages["torch"]
+        # Whether a build passes its check depends on every one of the user's packages.
+        return digest((self.own_python, self.packages)) if self.own_python else self.prefix.name
 
     @cached_property
     def interpreter(self) -> Interpreter:
@@ -61,23 +63,15 @@ class Stack:
 
     @property
     def python(self) -> Path:
-        return self.prefix / "bin" / "python"
+        return self.own_python or self.prefix / "bin" / "python"
 
     @cached_property
     def packages(self) -> dict[str, str]:
-        return installed(self.prefix)
+        return installed(self.interpreter.path)
 
     @property
     def added_folders(self) -> dict[str, Path]:
         return {n: self.prefix / "simulators" / f"{n}-{v}" for n, v in self.added.items()}
-
-    @property
-    def runtime_variables(self) -> dict[str, str]:
-        """What tells a suite where the runtime and the added simulators are."""
-        return {
-            "TORCHRL_ASV_RUNTIME": str(Path(torchrl_asv_runtime.__file__).parents[1]),
-            "TORCHRL_ASV_SIMULATORS": json.dumps(self.added_folders, default=str),
-        }
 
     def job(self, name: str) -> str:
         """Returns the target of one of the runtime's jobs, by way of the suite."""
@@ -85,40 +79,55 @@ class Stack:
 
     def host(self, build: Path | None = None, warm: bool = True, hash_seed: int = 0) -> Host:
         """Starts an interpreter that sees one build. A warm one imports it before any job."""
-        env = self.host_environment(build, hash_seed)
-        return Host(self.python, env, self.job("preload") if build and warm else "")
+        preload = self.job("preload") if build and warm else ""
+        kept = psutil.virtual_memory().total / MACHINE_BYTES_AN_INTERPRETER
+        if build and warm and hash_seed < kept:
+            if hash_seed not in self._parents:
+                env = self.host_environment(None, hash_seed)
+                self._parents[hash_seed] = Host(self.python, env, self.job("preload_stack"))
+            try:
+                return ForkedHost(self._parents[hash_seed], build, preload)
+            except JobError:
+                # It has died. A host of the usual kind does the work, or says what is wrong.
+                self._parents.pop(hash_seed).close()
+        return Host(self.python, self.host_environment(build, hash_seed), preload)
 
     def host_environment(self, build: Path | None, hash_seed: int) -> dict[str, str]:
         theirs = os.environ.get("PYTHONPATH", "").split(os.pathsep) if self.inherits else []
         others = [*(Path(p).absolute() for p in theirs if p), *(entry.path for entry in self.lent)]
         path = os.pathsep.join(str(p) for p in (build, self.suite.parent, *others) if p)
+        return self.environment() | {"PYTHONPATH": path, "PYTHONHASHSEED": str(hash_seed)}
+
+    def environment(self, is_for_pip: bool = False) -> dict[str, str]:
+        """Returns the variables of a process that compiles, runs measured code or installs."""
+        if self.inherits or is_for_pip:
+            names = [name for name in os.environ if name not in _NEVER_INHERITED]
+        else:
+            names = [n for n in os.environ if n in _MEASURING or n.startswith(_MEASURING_PREFIXES)]
+        programs = (self.python.parent, *(entry.path / "bin" for entry in self.lent))
         return {
-            **self.measuring_environment(),
-            "PYTHONPATH": path,
-            "PYTHONHASHSEED": str(hash_seed),
+            **{name: os.environ[name] for name in names},
+            **self.variables,
+            "PATH": os.pathsep.join([*map(str, programs), *os.get_exec_path()]),
+            # These tell a suite where the runtime and the added simulators are.
+            "TORCHRL_ASV_RUNTIME": str(Path(torchrl_asv_runtime.__file__).parents[1]),
+            "TORCHRL_ASV_SIMULATORS": json.dumps(self.added_folders, default=str),
         }
 
-    def measuring_environment(self) -> dict[str, str]:
-        """Returns the variables of a process that compiles or runs measured code."""
-        if self.inherits:
-            return self._environment(lambda name: name not in _NOT_FOR_PIP)
-        return self._environment(lambda n: n in _MEASURING or n.startswith(_MEASURING_PREFIXES))
+    @cached_property
+    def _parents(self) -> dict[int, Host]:
+        """One interpreter for each hash seed, with all imported but tensordict and TorchRL.
 
-    def process_environment(self) -> dict[str, str]:
-        """Returns the variables of a process that installs packages."""
-        return self._environment(lambda name: name not in _NOT_FOR_PIP) | {"PIP_USER": "false"}
-
-    def _environment(self, is_inherited: Callable[[str], bool]) -> dict[str, str]:
-        inherited = {name: value for name, value in os.environ.items() if is_inherited(name)}
-        programs = (self.python.parent, *(entry.path / "bin" for entry in self.lent))
-        path = os.pathsep.join([*map(str, programs), *os.get_exec_path()])
-        return {**inherited, **self.variables, **self.runtime_variables, "PATH": path}
+        The pairs of a comparison differ in their seed, so they still share no interpreter.
+        """
+        parents: dict[int, Host] = {}
+        weakref.finalize(self, _close, parents)
+        return parents
 
 
-def installed(prefix: Path) -> dict[str, str]:
-    """Returns the version of each package under a prefix."""
-    folders = [str(path) for path in prefix.glob("lib/python*/site-packages")]
-    return dict(sorted((d.name, d.version) for d in distributions(path=folders)))
+def _close(hosts: dict[int, Host]) -> None:
+    for host in hosts.values():
+        host.close()
 
 
 def discover(stack: Stack) -> list[Benchmark]:

@@ -2,6 +2,7 @@
 
 import email
 import zipfile
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,32 +13,37 @@ from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
 from torchrl_asv.store.wheels import Wheel
 from torchrl_asv.versions.index import STACK_PYTHON, Index
-from torchrl_asv.versions.sources import INNER_TENSORDICT
+from torchrl_asv.versions.sources import INNER_TENSORDICT, Source, WheelSource
 
 
+@dataclass
 class Wheels:
     """Opens wheels from the cache, where they are downloaded on first use."""
 
-    def __init__(self, index: Index, cache: Cache) -> None:
-        self._index = index
-        self._cache = cache
+    index: Index
+    cache: Cache
 
-    def unpack(self, wheel: Wheel, build: Path) -> None:
-        package = wheel.project.removesuffix("-nightly")
-        with self._open(wheel) as archive:
-            for name in archive.namelist():
-                top = name.partition("/")[0]
-                if top in (package, f"{package}.libs") or top.endswith(".dist-info"):
-                    archive.extract(name, build)
+    def export(self, source: Source, root: Path, python: tuple[int, int] = STACK_PYTHON) -> None:
+        """Writes a source's package into a folder, with the metadata that an install would."""
+        if isinstance(source, WheelSource):
+            with self._open(self._for_python(source.wheel, python)) as archive:
+                for name in archive.namelist():
+                    top = name.partition("/")[0]
+                    if top.removesuffix(".libs") == source.package or top.endswith(".dist-info"):
+                        archive.extract(name, root)
+        else:
+            source.export(root / source.package)
+            # A checkout asks importlib.metadata for its own version.
+            (about := root / f"{source.package}-0.dist-info").mkdir()
+            fields = f"Metadata-Version: 2.1\nName: {source.package}\nVersion: {source.version}\n"
+            (about / "METADATA").write_text(fields)
 
-    def for_python(self, wheel: Wheel, python: tuple[int, int]) -> Wheel:
+    def _for_python(self, wheel: Wheel, python: tuple[int, int]) -> Wheel:
         """Returns that version's wheel for another Python. TorchRL's library is dropped anyway."""
-        is_bound = wheel.project.startswith("tensordict") and not wheel.filename.endswith(
-            "-any.whl"
-        )
+        is_bound = "tensordict" in wheel.project and not wheel.filename.endswith("-any.whl")
         if python == STACK_PYTHON or not is_bound:
             return wheel
-        for other in self._index.wheels(wheel.project, python):
+        for other in self.index.wheels(wheel.project, python):
             if other.version == wheel.version:
                 return other
         raise BuildError(
@@ -57,6 +63,6 @@ class Wheels:
         return next((r.specifier for r in requirements if r.name == "tensordict"), SpecifierSet())
 
     def _open(self, wheel: Wheel) -> zipfile.ZipFile:
-        download = partial(self._index.download, wheel.project, wheel.filename, wheel.sha256)
-        entry = self._cache.get(f"wheel-{wheel.sha256[:20]}", download)
+        download = partial(self.index.download, wheel.project, wheel.filename, wheel.sha256)
+        entry = self.cache.get(f"wheel-{wheel.sha256[:20]}", download)
         return zipfile.ZipFile(entry.path / wheel.filename)

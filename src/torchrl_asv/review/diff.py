@@ -12,7 +12,7 @@ from pathlib import Path
 
 from torchrl_asv.build.wheels import Wheels
 from torchrl_asv.versions.modules import MODULE, FunctionNode, Module
-from torchrl_asv.versions.sources import Source, WheelSource
+from torchrl_asv.versions.sources import Source
 
 # In place of a function's name, for a file of the C++ extension or one of data.
 NATIVE, DATA = "<extension>", "<data>"
@@ -66,10 +66,7 @@ def diff_of(projects: Iterable[tuple[Source | None, Source | None]], wheels: Whe
 def read_files(source: Source, wheels: Wheels) -> Files:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
-        if isinstance(source, WheelSource):
-            wheels.unpack(source.wheel, root)
-        else:
-            source.export(root / source.package)
+        wheels.export(source, root)
         paths = (path for path in (root / source.package).rglob("*") if path.is_file())
         return {str(path.relative_to(root)): path.read_bytes() for path in paths}
 

@@ -34,7 +34,7 @@ def test_what_a_pin_pulls_in_is_locked_and_moved_back_to_the_lock(tmp_path):
     lock, said = Lock(tmp_path / "lock.txt", tmp_path / "none"), []
     lock.path.write_text("six==1.16.0\n")
     stack = Stack(tmp_path / "stack", tmp_path)
-    install.install(stack, {"python-dateutil": "2.9.0.post0"}, 600, lock)
+    install.install(stack, {"python-dateutil": "2.9.0.post0"}, 600, lock, said.append)
     install.complete(stack, lock, 600, said.append)
     assert stack.packages["six"] == "1.16.0"
     assert lock.read()["python-dateutil"] == "2.9.0.post0"
@@ -65,7 +65,7 @@ def test_adding_a_simulator_starts_no_other_series_anew(on_git, repo, stack):
 def test_a_simulator_that_cannot_be_installed_stops_nothing_else(tmp_path):
     lock, said = Lock(tmp_path / "lock.txt", tmp_path / "none"), []
     stack = Stack(tmp_path / "stack", tmp_path, added={"six": "0.0.404", "idna": "3.10"})
-    install.install(stack, {"iniconfig": "2.0.0"}, 600, lock)
+    install.install(stack, {"iniconfig": "2.0.0"}, 600, lock, said.append)
     install.complete(stack, lock, 600, said.append)
     assert any("need six will fail" in line for line in said)
     assert [folder.exists() for folder in stack.added_folders.values()] == [False, True]
