@@ -13,7 +13,6 @@ from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.matching import Bounds
-from torchrl_asv.resolve.names import find_source
 from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.store.wheels import Matches, Tensordict, Wheel, read_wheels
 from torchrl_asv.suite import DEFAULT_REFERENCE, Case
@@ -42,7 +41,7 @@ class Resolver:
     matches: Matches
     tensordict_override: str | None
     say: Callable[[str], None]
-    tensordict_git: TensordictHistory | None = None
+    tensordict_git: TensordictHistory | None
     # False leaves TorchRL's C++ extension out of every spec, so that it is not compiled.
     extension: bool = True
 
@@ -61,18 +60,16 @@ class Resolver:
 
     def resolve(
         self,
-        torchrl: Source | str,
+        torchrl: Source,
         counterpart: Source | None = None,
         host_for: HostFor | None = None,
         tensordict: Source | None = None,
     ) -> BuildSpec:
-        """Returns the first spec of a source or a name that runs, and stores its match.
+        """Returns the first spec of a source that runs, and stores its match.
 
         `counterpart` is the tensordict to try first for a folder that has no place in the history.
         `tensordict` is the only one to try, and is not stored.
         """
-        if isinstance(torchrl, str):
-            torchrl = find_source(torchrl, self.history)
         failures: dict[BuildSpec, JobError | ExtensionError] = {}
         bounds = self._bounds(torchrl)
         for spec in self._candidates(torchrl, counterpart, tensordict):

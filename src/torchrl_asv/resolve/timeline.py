@@ -9,9 +9,7 @@ from torchrl_asv.resolve import matching
 from torchrl_asv.resolve.tensordicts import Tensordicts
 from torchrl_asv.store.wheels import Matches, Tensordict, content_of
 from torchrl_asv.versions.base import History
-from torchrl_asv.versions.index import Index
 from torchrl_asv.versions.sources import INNER_TENSORDICT
-from torchrl_asv.versions.tensordict_history import TensordictHistory
 from torchrl_asv.versions.wheel_history import WheelHistory
 
 
@@ -43,10 +41,9 @@ class BuildKeys:
     """Says which commits would get the same build, without making any."""
 
     history: History
-    index: Index
+    tensordicts: Tensordicts
     matches: Matches
     is_tensordict_fixed: bool
-    tensordict_git: TensordictHistory | None = None
 
     def of(self, commits: Sequence[str]) -> dict[str, str]:
         keys = {commit: commit for commit in commits}
@@ -72,12 +69,12 @@ class BuildKeys:
 
     def likely(self, commits: list[str], stored: Mapping[str, Tensordict]) -> dict[str, Tensordict]:
         """Returns the resolver's first choice for many commits, had they none stored."""
-        tensordicts = Tensordicts(self.index, self.tensordict_git)
         forks = {commit: self.history.fork_point(commit) for commit in commits}
         headers = self.history.repository.headers([forks[c] or c for c in commits])
         bounds = matching.bounds_along(self.history.development_line, stored)
 
         def by_date(commit: str) -> Tensordict:
-            return tensordicts.by_date(headers[commit].date, bounds.get(commit, (None, None)))[0]
+            within = bounds.get(commit, (None, None))
+            return self.tensordicts.by_date(headers[commit].date, within)[0]
 
         return {c: stored.get(fork or "") or by_date(fork or c) for c, fork in forks.items()}

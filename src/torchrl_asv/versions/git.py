@@ -62,12 +62,15 @@ class Repository:
     def text(self, *args: str | Path) -> str:
         return self.raw(*args).decode(errors="replace").strip()
 
+    def _answer(self, *args: str) -> str | None:
+        """Returns what git prints, or None if it finds nothing."""
+        with contextlib.suppress(GitError):
+            return self.text(*args)
+        return None
+
     def find(self, name: str) -> str | None:
         """Returns the id of the object called `name`, if there is one."""
-        try:
-            return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", name)
-        except GitError:
-            return None
+        return self._answer("rev-parse", "--verify", "--quiet", "--end-of-options", name)
 
     def find_commit(self, name: str) -> str | None:
         """Returns the commit called `name`. As in git, a tag wins over a branch of that name."""
@@ -158,9 +161,6 @@ class Repository:
         last = self.text("log", "--no-show-signature", *options, commit, "--", "version.txt")
         return (last and self.versions([last]).get(last)) or NO_VERSION
 
-    def message(self, commit: str) -> str:
-        return next(iter(self.messages([commit]).values()), "")
-
     def messages(self, commits: Sequence[str]) -> dict[str, str]:
         """Returns the subject and the body of those of the commits that the repository holds."""
         return {commit: text.strip() for commit, text in self._log(commits, "%s%n%b")}
@@ -190,11 +190,8 @@ class Repository:
         listing = self.raw("log", "-z", *options, stdin=request).decode(errors="replace")
         return [entry.split(" ", 1) for entry in listing.split("\0") if entry]
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        try:
-            return self.text("merge-base", one, other)
-        except GitError:
-            return None
+    def merge_base(self, one: str, *others: str) -> str | None:
+        return self._answer("merge-base", one, *others)
 
     @property
     def shallow_remedy(self) -> str:
@@ -205,16 +202,12 @@ class Repository:
 
     def _unknown(self, name: str) -> UserError:
         if nearest := self._nearest(name):
-            return UserError(
-                f"Unknown revision {name!r}. The nearest names are: {', '.join(nearest)}."
-                + self.shallow_remedy
-            )
-        example = f", such as {self.release_tags[-1]}" if self.release_tags else ""
-        return UserError(
-            f"Unknown revision {name!r}. Name a commit, a branch or a tag{example}. "
-            f"To list them: git -C {shlex.quote(str(self.path))} log --oneline --decorate --all"
-            + self.shallow_remedy
-        )
+            advice = f"The nearest names are: {', '.join(nearest)}."
+        else:
+            example = f", such as {self.release_tags[-1]}" if self.release_tags else ""
+            listing = f"git -C {shlex.quote(str(self.path))} log --oneline --decorate --all"
+            advice = f"Name a commit, a branch or a tag{example}. To list them: {listing}"
+        return UserError(f"Unknown revision {name!r}. {advice}{self.shallow_remedy}")
 
     def _nearest(self, text: str) -> list[str]:
         """Returns the tags and branches most like each name in a text that is unknown."""

@@ -1,7 +1,6 @@
 """History from a git URL or a local clone."""
 
 import shlex
-import shutil
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from torchrl_asv.errors import BuildError, UserError
+from torchrl_asv.store.files import replacing_folder
 from torchrl_asv.versions.base import History
 from torchrl_asv.versions.git import GitError, Repository, run_git
 from torchrl_asv.versions.origin import Origin, source_remedy, without_credentials
@@ -49,11 +49,8 @@ class GitHistory(History):
         found = []
         for name in self._configured_branches:
             # A tag may share the branch's name, and git would prefer the tag.
-            spellings = (
-                f"heads/{name}" if name in self.repository.tags else name,
-                f"origin/{name}",
-            )
-            found += [spelling for spelling in spellings if self.repository.find(spelling)][:1]
+            local = f"heads/{name}" if name in self.repository.tags else name
+            found += [s for s in (local, f"origin/{name}") if self.repository.find(s)][:1]
         # Without this, `asv run HEAD^!` on a feature branch would be missing from the site.
         if self.repository.find("HEAD"):
             checked_out = self.repository.text("rev-parse", "--abbrev-ref", "HEAD")
@@ -88,9 +85,7 @@ class GitHistory(History):
     def fork_point(self, commit: str) -> str | None:
         if commit in self._main_line:
             return None
-        try:
-            start = self.repository.text("merge-base", commit, *self._main_tips)
-        except GitError:
+        if not (start := self.repository.merge_base(commit, *self._main_tips)):
             return None
         # A branch that has been merged is its own merge base, so follow it back to the main line.
         return next((c for c in self.repository.commits(start) if c in self._main_line), None)
@@ -140,15 +135,12 @@ class GitHistory(History):
         return {commit for tip in self._main_tips for commit in self.repository.commits(tip)}
 
     def _clone(self) -> None:
-        mirror = self.repository.path
-        draft = mirror.with_suffix(".partial")
         with self._lock():
-            if not mirror.exists():
-                shutil.rmtree(draft, ignore_errors=True)
-                # Not --mirror, which would fetch the ref of every pull request ever opened.
-                self._reach("clone", "--bare", "--", self._origin.location, draft)
-                Repository(draft).raw("remote", "remove", "origin")
-                draft.rename(mirror)
+            if not self.repository.path.exists():
+                with replacing_folder(self.repository.path) as draft:
+                    # Not --mirror, which would fetch the ref of every pull request ever opened.
+                    self._reach("clone", "--bare", "--", self._origin.location, draft)
+                    Repository(draft).raw("remote", "remove", "origin")
 
     def _fetch(self, *args: str) -> None:
         with self._lock():

@@ -4,7 +4,7 @@ import ast
 import subprocess
 import sys
 from datetime import UTC
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import requests
@@ -30,14 +30,8 @@ STACK_PYTHON = (3, 11)
 
 class Index:
     def __init__(self) -> None:
-        self._pages: dict[str, list[DistributionPackage]] = {}
-        self._wheels: dict[tuple[str, tuple[int, int]], list[Wheel]] = {}
-
-    def wheels(self, project: str, python: tuple[int, int] = STACK_PYTHON) -> list[Wheel]:
-        """Returns one wheel for each version that runs here, oldest upload first."""
-        if (project, python) not in self._wheels:
-            self._wheels[project, python] = self._usable_wheels(project, python)
-        return self._wheels[project, python]
+        self.wheels = cache(self._usable_wheels)
+        self._page = cache(self._fetch_page)
 
     def download(self, project: str, filename: str, sha256: str, folder: Path) -> None:
         package = next((p for p in self._page(project) if p.filename == filename), None)
@@ -58,7 +52,8 @@ class Index:
         except requests.RequestException as error:
             raise self._unreachable(error) from None
 
-    def _usable_wheels(self, project: str, python: tuple[int, int]) -> list[Wheel]:
+    def _usable_wheels(self, project: str, python: tuple[int, int] = STACK_PYTHON) -> list[Wheel]:
+        """Returns one wheel for each version that runs here, oldest upload first."""
         name = "cp{}{}".format(*python)
         supported = {*cpython_tags(python, [name]), *compatible_tags(python, name)}
         wheels: dict[str, Wheel] = {}
@@ -83,14 +78,11 @@ class Index:
             wheels.setdefault(wheel.version, wheel)
         return sorted(wheels.values(), key=lambda wheel: wheel.uploaded)
 
-    def _page(self, project: str) -> list[DistributionPackage]:
-        if project not in self._pages:
-            try:
-                page = self._client.get_project_page(project, timeout=self._timeout)
-            except (requests.RequestException, NoSuchProjectError, ValueError) as error:
-                raise self._unreachable(error) from None
-            self._pages[project] = page.packages
-        return self._pages[project]
+    def _fetch_page(self, project: str) -> list[DistributionPackage]:
+        try:
+            return self._client.get_project_page(project, timeout=self._timeout).packages
+        except (requests.RequestException, NoSuchProjectError, ValueError) as error:
+            raise self._unreachable(error) from None
 
     def _unreachable(self, error: Exception) -> UserError:
         response = getattr(error, "response", None)

@@ -27,7 +27,7 @@ class Links:
     # The repository's page.
     home: str
     # A fork's history holds upstream's numbers of pull requests.
-    upstream: str | None = None
+    upstream: str
 
     @classmethod
     def of(cls, history: History, project_url: str) -> Self:
@@ -38,9 +38,8 @@ class Links:
     def changes(self, before: str, commit: str, is_next: bool) -> str:
         """Returns the address of what came after `before`. `is_next`: nothing lies between."""
         if not isinstance(self.history, WheelHistory):
-            return f"{self.home}/" + (
-                f"commit/{commit}" if is_next else f"compare/{before}...{commit}"
-            )
+            page = f"commit/{commit}" if is_next else f"compare/{before}...{commit}"
+            return f"{self.home}/{page}"
         repository = self.history.repository
         labels = [quote(repository.label(end)) for end in (before, commit)]
         if not labels[1].startswith("nightly"):
@@ -54,13 +53,9 @@ class Links:
         )
         return f"{self.home}/commits/main?since={since}&until={until}"
 
-    def pull_request(self, subject: str) -> str | None:
-        match = _IN_SUBJECT.search(subject)
-        return match and f"{self.upstream or self.home}/pull/{match[1] or match[2]}"
-
     def pull_request_of(self, commit: str) -> str | None:
-        """Returns the pull request that a commit's subject or its last trailer names."""
-        return self._named_in(self.history.repository.message(commit))
+        messages = self.history.repository.messages([commit]).values()
+        return next(map(self.named_in, messages), None)
 
     def of_commits(self, commits: Sequence[str]) -> dict[str, dict[str, str | None]]:
         """Returns the `url` of what each commit changed, and its `pull_request`."""
@@ -70,14 +65,17 @@ class Links:
         return {
             commit: {
                 "url": self.changes(parents.get(commit, commit), commit, is_next=True),
-                "pull_request": self._named_in(message),
+                "pull_request": self.named_in(message),
             }
             for commit, message in repository.messages(commits).items()
         }
 
-    def _named_in(self, message: str) -> str | None:
+    def named_in(self, message: str) -> str | None:
+        """Returns the pull request that a commit's subject or its last trailer names."""
         subject, _, body = message.partition("\n")
-        return self.pull_request(subject) or next(reversed(_IN_TRAILER.findall(body)), None)
+        if match := _IN_SUBJECT.search(subject):
+            return f"{self.upstream}/pull/{match[1] or match[2]}"
+        return next(reversed(_IN_TRAILER.findall(body)), None)
 
 
 @dataclass(frozen=True)
@@ -99,13 +97,9 @@ class CodeLinks:
         """Returns a line's address, given the side's torchrl commit and the file's own version."""
         if not (path := _PACKAGE_FILE.fullmatch(file)):
             return None
-        if path[1] == "tensordict":
-            home, revision = self.tensordict, _revision(version)
-        else:
-            home, revision = (
-                self.torchrl,
-                commit and (commit if self.has_commits else _revision(version)),
-            )
+        is_torchrl = path[1] == "torchrl"
+        home = self.torchrl if is_torchrl else self.tensordict
+        revision = commit if is_torchrl and (self.has_commits or not commit) else _revision(version)
         return f"{home}/blob/{quote(revision, safe='')}/{file}#L{line:d}" if revision else None
 
 

@@ -18,7 +18,6 @@ def source_remedy(package: str) -> str:
     )
 
 
-SOURCE_REMEDY = source_remedy("torchrl")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://.+|[\w.-]+(@[\w.-]+)?:.+", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 

@@ -74,10 +74,9 @@ def find_places(history: History) -> Places:
     spots: dict[str, tuple[str | None, float]] = {}
     for name, line in lines.items():
         spots = {commit: (name, rank) for rank, commit in enumerate(line)} | spots
-    for name, line in list(lines.items())[:1]:
-        spots = {
-            c: (name, fork + 0.5) for c, fork in releases_beside(line, repository, True).items()
-        } | spots
+    main = history.branches[0]
+    beside = releases_beside(lines[main], repository, at_tip=True)
+    spots = {commit: (main, fork + 0.5) for commit, fork in beside.items()} | spots
     releases = repository.release_commits
     headers = repository.headers([*spots, *releases])
     trees = repository.objects(list(headers), ":torchrl")

@@ -7,7 +7,6 @@ releases are grafted on below it.
 
 import hashlib
 import json
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +14,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.store.files import folder_lock
+from torchrl_asv.store.files import folder_lock, replacing_folder
 from torchrl_asv.store.wheels import WHEEL_LIST, Wheel, extend_wheels, read_wheels
 from torchrl_asv.versions.base import History
 from torchrl_asv.versions.git import Repository, run_git
@@ -69,27 +68,26 @@ def extended(known: Sequence[Wheel], found: Iterable[Wheel]) -> list[Wheel]:
     return list(wheels.values())
 
 
-def generate(wheels: Sequence[Wheel], mirrors: Path, early: Sequence[Wheel] = ()) -> Repository:
+def generate(wheels: Sequence[Wheel], mirrors: Path, early: Sequence[Wheel]) -> Repository:
     """Returns the history of a list. The `early` releases come before it, and change no hash."""
     # Each chain sets the branches, so the list's own comes last.
     stream = "".join([*_fast_import_commands(early), *_fast_import_commands(wheels)]).encode()
     path = mirrors / f"pypi-{hashlib.sha256(stream).hexdigest()[:12]}"
     with folder_lock(mirrors):
         if not path.exists():
-            draft = path.with_suffix(".partial")
-            shutil.rmtree(draft, ignore_errors=True)
-            run_git("init", "--bare", "--template=", "--object-format=sha1", "-b", "main", draft)
-            Repository(draft).raw("fast-import", "--quiet", stdin=stream)
-            if early:
-                _graft(Repository(draft), tag(early[-1]))
-            draft.rename(path)
+            with replacing_folder(path) as draft:
+                _import(draft, stream, early)
     return Repository(path)
 
 
-def _graft(repository: Repository, parent: str) -> None:
-    """Gives the first commit of main a parent. git shows it with that, under its old hash."""
-    repository.raw("config", "core.useReplaceRefs", "true")
-    repository.raw("replace", "--graft", repository.commits("main")[-1], parent)
+def _import(path: Path, stream: bytes, early: Sequence[Wheel]) -> None:
+    run_git("init", "--bare", "--template=", "--object-format=sha1", "-b", "main", path)
+    repository = Repository(path)
+    repository.raw("fast-import", "--quiet", stdin=stream)
+    if early:
+        # This gives the first commit of main a parent. git shows it with that, under its old hash.
+        repository.raw("config", "core.useReplaceRefs", "true")
+        repository.raw("replace", "--graft", repository.commits("main")[-1], tag(early[-1]))
 
 
 def _fast_import_commands(wheels: Sequence[Wheel]) -> Iterator[str]:

@@ -102,7 +102,8 @@ def test_sources_that_do_not_compile_leave_the_compilers_words(resolver, tree):
 
 
 def test_equal_specs_are_one_value_and_one_build(resolver, open_resolver, repo):
-    one, other = (r.resolve(repo.first) for r in (resolver, open_resolver(repo.path)))
+    resolvers = resolver, open_resolver(repo.path)
+    one, other = (r.resolve(r.history.source(repo.first)) for r in resolvers)
     assert len({one, other}) == 1
     assert resolver.builds.make(one).path == resolver.builds.make(other).path
 

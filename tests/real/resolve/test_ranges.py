@@ -25,7 +25,7 @@ def test_a_range_holds_both_ends(resolver, repo):
 
 
 def test_builds_are_equal_where_the_tree_and_the_match_are(resolver, repo):
-    keys = BuildKeys(resolver.history, resolver.index, resolver.matches, False)
+    keys = BuildKeys(resolver.history, resolver.tensordicts, resolver.matches, False)
     line = [repo.first, repo.merge, repo.mended, repo.slow]
     assert len(set(keys.of(line).values())) == 2
     resolver.matches.keep(repo.first, resolver.index.wheels("tensordict")[-1])
@@ -36,7 +36,7 @@ def test_builds_are_equal_where_the_tree_and_the_match_are(resolver, repo):
 def test_links(resolver, releases, repo):
     links = Links.of(resolver.history, "https://example.invalid/rl/")
     assert links.changes("a", "b", True) == "https://example.invalid/rl/commit/b"
-    assert links.pull_request("[Fix] Undo #12 (#34)") == "https://example.invalid/rl/pull/34"
-    assert links.pull_request("See (#12) for more") is None
+    assert links.named_in("[Fix] Undo #12 (#34)") == "https://example.invalid/rl/pull/34"
+    assert links.named_in("See (#12) for more") is None
     ends = map(releases.history.repository.resolve, ("v0.6.0", "v0.7.0"))
-    assert Links(releases.history, "").changes(*ends, True) == "/compare/v0.6.0...v0.7.0"
+    assert Links(releases.history, "", "").changes(*ends, True) == "/compare/v0.6.0...v0.7.0"

@@ -22,7 +22,7 @@ class FakeIndex:
 
 
 def test_hashes_are_those_that_stored_results_use(tmp_path):
-    tags = generate(read_wheels(KNOWN_WHEELS), tmp_path).tags
+    tags = generate(read_wheels(KNOWN_WHEELS), tmp_path, []).tags
     assert tags["v0.2.0"].startswith("130d8b18")
     assert tags["v0.15.0"].startswith("73548246")
     assert tags["nightly-2026.10.27"].startswith("6d49b142")
@@ -31,7 +31,7 @@ def test_hashes_are_those_that_stored_results_use(tmp_path):
 def test_the_early_releases_come_first_and_change_no_hash(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_NO_REPLACE_OBJECTS", "1")
     known, early = read_wheels(KNOWN_WHEELS), read_wheels(EARLY_WHEELS)
-    without, whole = generate(known, tmp_path), generate(known, tmp_path, early)
+    without, whole = generate(known, tmp_path, []), generate(known, tmp_path, early)
     assert without.tags.items() < whole.tags.items()
     assert whole.commits("main")[::-1] == whole.release_commits
     assert whole.resolve("0.2.0^") == whole.resolve("0.1.1")
@@ -49,14 +49,14 @@ def test_hashes_survive_any_change_of_the_index(tmp_path, seed):
     for day in range(4, 21, 4):
         # The index has gained files, and has dropped some.
         known = extended(known, [w for w in published[:day] if rng.random() < 0.7])
-        today = generate(known, tmp_path).tags
+        today = generate(known, tmp_path, []).tags
         assert tags.items() <= today.items()
         tags = today
 
 
 def test_a_late_patch_stays_off_main(tmp_path):
     wheels = [wheel("torchrl", v, i) for i, v in enumerate(["1.0.0", "1.1.0", "1.0.1", "1.2.0"])]
-    repository = generate(wheels, tmp_path)
+    repository = generate(wheels, tmp_path, [])
     assert [repository.label(c) for c in repository.commits("main")] == [
         "v1.2.0",
         "v1.1.0",
