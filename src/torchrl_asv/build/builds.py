@@ -31,7 +31,7 @@ class BuildSpec:
     # None for a torchrl that has its tensordict inside it.
     tensordict: Source | None
     # Whether it has TorchRL's C++ extension, which takes minutes to compile.
-    extension: bool = True
+    extension: bool
 
     @property
     def sources(self) -> list[Source]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from torchrl_asv.errors import UserError
+from torchrl_asv.store.files import replacing_folder
 
 DEFAULT_LIMIT = "5GB"
 _SIZE_FILE = ".size"
@@ -55,7 +56,10 @@ class Cache:
         with FileLock(self._locks / f"{name}.fill"):
             is_new = _recorded_size(entry.path) != _measured_size(entry.path)
             if is_new:
-                _publish(entry.path, fill)
+                with replacing_folder(entry.path) as draft:
+                    draft.mkdir()
+                    fill(draft)
+                    (draft / _SIZE_FILE).write_text(str(_measured_size(draft)))
             (entry.path / _SIZE_FILE).touch()
         if is_new:
             self._trim()
@@ -74,25 +78,13 @@ class Cache:
                 self._evict(path)
 
     def _evict(self, path: Path) -> None:
-        with (self._locks / f"{path.name.removesuffix('.partial')}.lease").open("a") as lease:
+        # A draft, .NAME.draft, has the lease of its entry.
+        with (self._locks / f"{path.stem.lstrip('.')}.lease").open("a") as lease:
             try:
                 fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return
             shutil.rmtree(path, ignore_errors=True)
-
-
-def _publish(path: Path, fill: Callable[[Path], None]) -> None:
-    draft = path.with_name(f"{path.name}.partial")
-    for stale in (path, draft):
-        shutil.rmtree(stale, ignore_errors=True)
-    draft.mkdir()
-    try:
-        fill(draft)
-        (draft / _SIZE_FILE).write_text(str(_measured_size(draft)))
-        draft.rename(path)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _measured_size(path: Path) -> int:

@@ -58,15 +58,18 @@ def complete(stack: Stack, lock: Lock, timeout: float, say: Callable[[str], None
         try:
             if not folder.exists():
                 say(f"Installing {folder.name}, once, for the workloads that need it")
-                with replacing_folder(folder) as draft:
-                    draft.mkdir(parents=True)
-                    # pip takes what the stack has for given, and can't change it under the lock.
-                    args = [f"--prefix={draft}", f"{name}=={stack.added[name]}"]
-                    pip_install(stack, args, own.read() | lockable(stack.packages), timeout)
+                _add_simulator(stack, name, own.read() | lockable(stack.packages), timeout)
         except UserError as error:
             say(f"The workloads that need {name} will fail. {error}")
         else:
             _extend(own, installed(folder.glob("lib/python*/site-packages")), say)
+
+
+def _add_simulator(stack: Stack, name: str, locked: Mapping[str, str], timeout: float) -> None:
+    with replacing_folder(stack.added_folders[name]) as draft:
+        draft.mkdir(parents=True)
+        # pip takes what the stack has for given, and can't change it under the lock.
+        pip_install(stack, [f"--prefix={draft}", f"{name}=={stack.added[name]}"], locked, timeout)
 
 
 def _extend(lock: Lock, packages: Mapping[str, str], say: Callable[[str], None]) -> None:

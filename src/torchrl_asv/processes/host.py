@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import psutil
 
@@ -64,7 +64,7 @@ def _error_of_exit(status: int, output: str = "") -> JobError:
     return JobError(reason, output, may_pass=-status in _MACHINES_SIGNALS)
 
 
-class Job:
+class Job(contextlib.AbstractContextManager["Job"]):
     """One process group under a host, with a channel of JSON messages to its leader."""
 
     def __init__(self, host: "Host", pid: int, channel: Connection, log: Path) -> None:
@@ -75,9 +75,6 @@ class Job:
         self._log = log
         self._status: int | None = None
         self._output = ""
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
@@ -161,7 +158,7 @@ class Job:
             raise JobTimeoutError(f"timed out after {timeout:g} s", self.output, may_pass=True)
 
 
-class Host:
+class Host(contextlib.AbstractContextManager["Host"]):
     """An interpreter that imports once and then forks a job for each piece of work.
 
     `preload` and the jobs' targets are `module:function` names. The constructor returns at once,
@@ -187,9 +184,6 @@ class Host:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -15,9 +15,9 @@ from torchrl_asv.versions.tensordict_history import TensordictHistory
 @dataclass
 class Tensordicts:
     index: Index
-    git: TensordictHistory | None = None
+    git: TensordictHistory | None
 
-    def by_date(self, date: int, bounds: Bounds = (None, None)) -> list[Tensordict]:
+    def by_date(self, date: int, bounds: Bounds) -> list[Tensordict]:
         """Returns those of a date, best first, that don't go backwards from the bounds."""
         (low, high), near = bounds, self._near(date)
         if low and date_of(near[0]) < date_of(low):

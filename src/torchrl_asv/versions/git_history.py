@@ -9,13 +9,12 @@ from filelock import FileLock
 
 from torchrl_asv.errors import BuildError, UserError
 from torchrl_asv.store.files import replacing_folder
-from torchrl_asv.versions.base import History
 from torchrl_asv.versions.git import GitError, Repository, run_git
 from torchrl_asv.versions.origin import Origin, source_remedy, without_credentials
 from torchrl_asv.versions.sources import INNER_TENSORDICT, GitSource, project_name
 
 
-class GitHistory(History):
+class GitHistory:
     def __init__(
         self,
         source: Origin,
@@ -46,6 +45,7 @@ class GitHistory(History):
 
     @cached_property
     def branches(self) -> list[str]:
+        """The branches that the site plots, the main one first."""
         found = []
         for name in self._configured_branches:
             # A tag may share the branch's name, and git would prefer the tag.
@@ -60,9 +60,11 @@ class GitHistory(History):
 
     @cached_property
     def development_line(self) -> list[str]:
+        """The commits whose dates choose their tensordict, oldest first."""
         return max(map(self.repository.commits, self._main_tips), key=len)[::-1]
 
     def source(self, commit: str) -> GitSource:
+        """Returns the files of the package at a commit."""
         label = self.repository.label(commit)
         if commit == self._edited_head:
             self._edited_head = None
@@ -83,6 +85,7 @@ class GitHistory(History):
         )
 
     def fork_point(self, commit: str) -> str | None:
+        """Returns where a commit left the main branch, or None if it is on it."""
         if commit in self._main_line:
             return None
         if not (start := self.repository.merge_base(commit, *self._main_tips)):
@@ -91,6 +94,7 @@ class GitHistory(History):
         return next((c for c in self.repository.commits(start) if c in self._main_line), None)
 
     def pull_request(self, number: int) -> str:
+        """Returns the head commit of a pull request."""
         ref = f"refs/pull/{number}/head"
         if self._origin.kind == "url":
             try:
@@ -110,6 +114,7 @@ class GitHistory(History):
             self._fetch(f"+{commit}:refs/fetched/{commit}")
 
     def addresses(self) -> list[str]:
+        """Returns the URLs of the repositories that this history is known to come from."""
         if self._origin.kind == "url":
             return [str(self._origin)]
         remotes = self.repository.text("remote", "--verbose").splitlines()

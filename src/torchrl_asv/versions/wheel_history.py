@@ -16,7 +16,6 @@ from packaging.version import Version
 from torchrl_asv.errors import UserError
 from torchrl_asv.store.files import folder_lock, replacing_folder
 from torchrl_asv.store.wheels import WHEEL_LIST, Wheel, extend_wheels, read_wheels
-from torchrl_asv.versions.base import History
 from torchrl_asv.versions.git import Repository, run_git
 from torchrl_asv.versions.index import Index
 from torchrl_asv.versions.sources import WheelSource, tag
@@ -27,7 +26,10 @@ EARLY_WHEELS = Path(__file__).with_name("early_wheels.jsonl")
 BRANCHES = {"torchrl": "main", "torchrl-nightly": "nightly"}
 
 
-class WheelHistory(History):
+class WheelHistory:
+    package = "torchrl"
+    branches = list(BRANCHES.values())
+
     def __init__(self, index: Index, results: Path, mirrors: Path, pull: bool) -> None:
         published = [w for project in BRANCHES for w in index.wheels(project)] if pull else []
         self._list = results / WHEEL_LIST
@@ -38,10 +40,6 @@ class WheelHistory(History):
         """Store the list with the results, whose commit hashes depend on it."""
         extend_wheels(self._list, self.wheels)
 
-    @property
-    def branches(self) -> list[str]:
-        return list(BRANCHES.values())
-
     @cached_property
     def development_line(self) -> list[str]:
         return self.repository.commits(BRANCHES["torchrl-nightly"])[::-1]
@@ -50,8 +48,11 @@ class WheelHistory(History):
         record = self.repository.text("cat-file", "blob", f"{commit}:wheel.json")
         return WheelSource.of(Wheel(**json.loads(record)), commit)
 
-    def fork_point(self, commit: str) -> None:
+    def fork_point(self, commit: str) -> str | None:
         return None
+
+    def addresses(self) -> list[str]:
+        return []
 
     def pull_request(self, number: int) -> str:
         raise UserError(

@@ -74,6 +74,7 @@ def test_a_range_between_releases_holds_the_releases_between_them(history):
 
 def test_a_date_gets_the_last_commit_that_changed_tensordict(tmp_path):
     git = TensordictHistory(origin(tmp_path, "tensordict"), tmp_path, False, print)
-    chosen = (Tensordicts(None, git).by_date(date)[0] for date in (0, 1050, 1150, 1350, 9999))
+    dates = 0, 1050, 1150, 1350, 9999
+    chosen = (Tensordicts(None, git).by_date(date, (None, None))[0] for date in dates)
     assert [git.development_line.index(match.commit) for match in chosen] == [0, 1, 3, 7, 19]
     assert git.commits[-1].version == f"0.3.0+g{git.development_line[-1][:8]}"

@@ -43,6 +43,18 @@ def test_a_failed_fill_leaves_nothing(tmp_path):
     assert names(cache) == set()
 
 
+def test_a_draft_is_evicted_only_once_it_is_abandoned(tmp_path):
+    cache = Cache(tmp_path, limit=1000)
+    (tmp_path / "entries/.abandoned.draft").mkdir(parents=True)
+
+    def fill_while_another_run_trims(folder):
+        cache.get("other", fill)
+        fill(folder)
+
+    cache.get("a", fill_while_another_run_trims)
+    assert names(cache) == {"a", "other"}
+
+
 def test_a_truncated_entry_is_made_again(tmp_path):
     cache = Cache(tmp_path, limit=1000)
     (cache.get("a", fill).path / "data").write_bytes(b"x")

@@ -88,7 +88,7 @@ def test_matches_never_go_backwards_whatever_fails_and_in_whatever_order(seed):
         # The index grows as they are measured.
         published = nightlies[: 3 + turn]
         index = SimpleNamespace(wheels=lambda p, own=published: own if "nightly" in p else [])
-        candidates = Tensordicts(index).by_date(date, bounds_along(line, stored)[date])
+        candidates = Tensordicts(index, None).by_date(date, bounds_along(line, stored)[date])
         if working := [candidate for candidate in candidates if rng.random() < 0.6]:
             stored[date] = working[0]
     dates = [date_of(stored[date]) for date in line if date in stored]
