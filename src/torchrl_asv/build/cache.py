@@ -56,6 +56,8 @@ class Cache:
         with FileLock(self._locks / f"{name}.fill"):
             is_new = _recorded_size(entry.path) != _measured_size(entry.path)
             if is_new:
+                # A damaged build would otherwise give its bytecode to the new one.
+                shutil.rmtree(entry.path, ignore_errors=True)
                 with replacing_folder(entry.path) as draft:
                     draft.mkdir()
                     fill(draft)
