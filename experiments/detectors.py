@@ -12,7 +12,7 @@ from asv.step_detect import detect_steps
 from otava.analysis import compute_change_points
 
 from torchrl_asv.asv_bridge.step_detection import fit_levels
-from torchrl_asv.changes.change_points import Fit, change_points
+from torchrl_asv.judge.change_points import Fit, change_points
 
 SERIES, SIZE, LEAST = 200, math.log(1.1), math.log(1.05)
 # From logarithms and their errors to the points between which each change lies.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.build.builds import Build
+from torchrl_asv.resolve.names import find_source
 from torchrl_asv.resolve.resolver import Resolver
 
 ROOT = Path(__file__).parent.parent
@@ -39,7 +40,7 @@ def open_resolver(source: str) -> Resolver:
 
 
 def build(resolver: Resolver, name: str) -> Build:
-    return resolver.builds.make(resolver.resolve(name))
+    return resolver.builds.make(resolver.resolve(find_source(name, resolver.history)))
 
 
 def waiting(single: float, parallel: float) -> str:

@@ -17,7 +17,7 @@ from experiments.planted import RELEASE, ROOT, WORK, build, open_resolver
 from torchrl_asv import suite
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack, discover
-from torchrl_asv.processes.host import Host, JobError, last_line
+from torchrl_asv.processes.host import Host, JobError
 
 KINDS = {
     "losses": {"LossModule"},
@@ -39,7 +39,7 @@ TIMEOUT, PIP = 600, (sys.executable, "-m", "pip", "--quiet")
 def traced(stack: Stack, log: Path, *paths: Path, preload: str = "") -> Host:
     path = ":".join(map(str, [ROOT / "experiments" / "tracer", *paths]))
     added = {"PYTHONPATH": path, "TEST_REACH_LOG": str(log), "TORCHDYNAMO_DISABLE": "1"}
-    env = stack.measuring_environment() | added | {"OMP_NUM_THREADS": "1", "MUJOCO_GL": "disable"}
+    env = stack.environment() | added | {"OMP_NUM_THREADS": "1", "MUJOCO_GL": "disable"}
     return Host(stack.python, env, preload)
 
 
@@ -80,7 +80,7 @@ def run_theirs(stack: Stack, release: Build, log: Path) -> None:
             except JobError as error:
                 output = f"{error.output.strip()} ({error})"
         (WORK / f"{file.stem}.log").write_text(output)
-        print(f"{file.name}: {last_line(output)}", flush=True)
+        print(f"{file.name}: {output.strip().splitlines()[-1]}", flush=True)
 
 
 def read(log: Path) -> dict[str, set[str]]:

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from experiments.planted import build, open_resolver, planted_history
 from torchrl_asv import suite
-from torchrl_asv.build.forking_stack import ForkingStack
-from torchrl_asv.build.stack import discover
+from torchrl_asv.build.stack import Stack, discover
 from torchrl_asv.commands.common import output
 from torchrl_asv.measure.comparison import Settings, compare
 from torchrl_asv.processes.host import Host
@@ -22,7 +21,7 @@ SETTINGS = Settings(timeout=300, budget=240, threshold=0.1)
 
 
 @dataclass(frozen=True)
-class OneSideCold(ForkingStack):
+class OneSideCold(Stack):
     cold: Path | None = None
 
     def host(self, build: Path | None = None, warm: bool = True, hash_seed: int = 0) -> Host:

@@ -8,7 +8,7 @@ import random
 import time
 from collections.abc import Callable
 
-from torchrl_asv.changes.rule import Series
+from torchrl_asv.judge.series import Series
 from torchrl_asv.resolve.timeline import Timeline
 from torchrl_asv.search.plan import WHOLE, Plan, Shard
 from torchrl_asv.store.runs import Reading

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from torchrl_asv.resolve.names import find_source
 from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.wheels import Wheel
 
@@ -62,7 +63,8 @@ def wait_until(condition, seconds=120):
 
 def built(resolver, torchrl):
     """The build of a name or a source, with a tensordict that has passed the check."""
-    return resolver.builds.make(resolver.resolve(torchrl))
+    source = find_source(torchrl, resolver.history) if isinstance(torchrl, str) else torchrl
+    return resolver.builds.make(resolver.resolve(source))
 
 
 def prepared(resolver, torchrl):

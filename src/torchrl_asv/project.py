@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 
 from torchrl_asv.build.cache import DEFAULT_LIMIT, Cache, parse_limit
-from torchrl_asv.build.own_stack import OwnStack
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError, unsupported
 from torchrl_asv.resolve.correction import Correction
@@ -169,7 +168,7 @@ class Project:
     @cached_property
     def build_keys(self) -> BuildKeys:
         is_fixed = bool(self.tensordict_override)
-        return BuildKeys(self.history, self.index, self.matches, is_fixed, self.tensordict_git)
+        return BuildKeys(self.history, self.tensordicts, self.matches, is_fixed)
 
     def timeline(self, commits: list[str]) -> Timeline:
         return Timeline(commits, self.build_keys.of(commits))
@@ -187,9 +186,7 @@ class Project:
     def resolver(self, stack: Stack) -> Resolver:
         # What passes on a user's interpreter says nothing of the pinned stack.
         apart = (
-            self._cache_root / "matches" / stack.key / self._series
-            if isinstance(stack, OwnStack)
-            else None
+            self._cache_root / "matches" / stack.key / self._series if stack.own_python else None
         )
         return Resolver(
             self.history,

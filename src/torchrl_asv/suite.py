@@ -4,13 +4,14 @@ import ast
 import contextlib
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.runs import case_name
+from torchrl_asv_runtime.measures import COUNTS
 from torchrl_asv_runtime.workload import WORKERS_THRESHOLD
 
 # The release against which stored times are measured.
@@ -36,7 +37,7 @@ _CASE_NAME = re.compile(
 )
 # What a case takes over from its benchmark.
 _TRAITS = (
-    *("unit", "per", "noise_floor", "threshold", "in_process", "uses_torchrl"),
+    *("unit", "per", "noise_floor", "threshold", "uses_torchrl"),
     *("version", "timeout", "series", "timing", "needs_extension"),
 )
 
@@ -60,11 +61,13 @@ class Case:
     version: str = ""
     # In seconds, where the class sets one of its own.
     timeout: float | None = None
-    # For a count or an overhead: which of them it is, and the method that it is derived from.
+    # For a series that is derived from a timing: its measure, and the timing's method.
     series: str | None = None
     timing: str | None = None
     # For a workload's timing: the release that it takes turns with when it is stored.
     reference: str | None = None
+    # False for a plain asv class, which can't take turns.
+    is_workload: bool = True
     # False if it can do without TorchRL's C++ extension.
     needs_extension: bool = True
     # Whether it runs when no benchmark is chosen.
@@ -80,7 +83,7 @@ class Case:
 
     @property
     def is_count(self) -> bool:
-        return self.series in ("calls", "operators")
+        return any(self.series == measure.name for measure in COUNTS)
 
     @property
     def work(self) -> tuple[str, tuple[str, ...]]:
@@ -100,7 +103,7 @@ class Case:
 
     @property
     def values(self) -> list[Any]:
-        return list(map(ast.literal_eval, self.params))
+        return list(map(_value, self.params))
 
     @property
     def arguments(self) -> dict[str, str]:
@@ -110,11 +113,19 @@ class Case:
         return case_name(self.name, self.params)
 
 
-def cases_of(benchmark: Mapping[str, Any]) -> list[Case]:
+def _value(literal: str) -> Any:
+    try:
+        return ast.literal_eval(literal)
+    except (ValueError, SyntaxError):
+        # A plain asv class may take any object.
+        return literal
+
+
+def cases_of(entry: Benchmark) -> list[Case]:
     """Returns the cases of an entry in asv's benchmarks.json, in the order of its results."""
-    entry = Benchmark(**benchmark)
-    traits = {key: value for key, value in entry.items() if key in _TRAITS}
-    if entry.type == "time" and entry.in_process is not None:
+    traits = {key: getattr(entry, key) for key in _TRAITS}
+    traits |= {"in_process": bool(entry.in_process), "is_workload": entry.in_process is not None}
+    if entry.type == "time" and traits["is_workload"]:
         traits["reference"] = entry.reference or DEFAULT_REFERENCE
     cases = (
         Case(entry.name, params, index, tuple(entry.param_names), **traits)
@@ -129,17 +140,16 @@ def _is_in(core: bool | dict[str, list[str]], case: Case) -> bool:
     return all(case.arguments.get(name) in values for name, values in core.items())
 
 
-def all_cases(benchmarks: Iterable[Mapping[str, Any]]) -> list[Case]:
+def all_cases(benchmarks: Iterable[Benchmark]) -> list[Case]:
     return [case for benchmark in benchmarks for case in cases_of(benchmark)]
 
 
-def workload_methods(benchmarks: Iterable[Mapping[str, Any]]) -> list[Benchmark]:
+def workload_methods(benchmarks: Iterable[Benchmark]) -> list[Benchmark]:
     """Returns what Workload classes define themselves, without the series derived from it."""
-    entries = (Benchmark(**benchmark) for benchmark in benchmarks)
-    return [entry for entry in entries if entry.in_process is not None and not entry.series]
+    return [entry for entry in benchmarks if entry.in_process is not None and not entry.series]
 
 
-def comparable_cases(benchmarks: Sequence[Mapping[str, Any]]) -> list[Case]:
+def comparable_cases(benchmarks: Sequence[Benchmark]) -> list[Case]:
     """Returns the cases that can run in bursts, each with its in-process twin if it has one."""
     own = {benchmark.name: benchmark for benchmark in workload_methods(benchmarks)}
     cases = []

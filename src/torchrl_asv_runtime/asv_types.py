@@ -1,4 +1,4 @@
-"""Teaches asv_runner to run a Workload: one setup per process, and values per frame.
+"""Teaches asv_runner to list and check a Workload, which `serving` runs.
 
 Other classes keep asv's own behaviour. Only this and `jobs` use asv_runner's internals.
 """
@@ -8,27 +8,19 @@ from collections.abc import Callable
 from typing import Any
 
 from asv_runner.benchmarks import benchmark_types
-from asv_runner.benchmarks._base import _get_first_attr
 from asv_runner.benchmarks.time import TimeBenchmark
 from asv_runner.benchmarks.track import TrackBenchmark
 
-from . import counting, needs
+from . import needs
 from .case import Case
-from .overhead import overhead_samples
-from .skips import Skip
+from .measures import MEASURES
 from .workload import IN_PROCESS_THRESHOLD, WORKERS_THRESHOLD, Workload
-
-# Fewer than seven a side can never be significant in `asv continuous`.
-MIN_SAMPLES = 10
-SAMPLE_SECONDS = 0.03
 
 
 class WorkloadBenchmark(TrackBenchmark):
-    """Runs a Workload's `track_` method for asv. Timings build on it."""
+    """A Workload's `track_` method, as asv lists it. Timings build on it."""
 
     stock: type = TrackBenchmark
-    # asv stores a skip as NaN and has no place for the reason. A process runs only one case.
-    last_skip_reason: str | None = None
 
     def __new__(cls, name: str, func: Callable[..., Any], sources: list[object]) -> Any:
         if isinstance(getattr(func, "__self__", None), Workload):
@@ -54,7 +46,8 @@ class WorkloadBenchmark(TrackBenchmark):
         self.uses_torchrl = self._workload.uses_torchrl
         self.needs_extension = self._workload.needs_extension and self.uses_torchrl
         default = IN_PROCESS_THRESHOLD if self.in_process else WORKERS_THRESHOLD
-        self.threshold = self._workload.threshold or default
+        measure = MEASURES[getattr(func, "series", "time")]
+        self.threshold = measure.threshold or self._workload.threshold or default
         if twin := self._workload.twin:
             if not (isinstance(twin, type) and issubclass(twin, Workload)):
                 raise TypeError(f"The twin of {name} must be a Workload class, not {twin!r}")
@@ -76,41 +69,7 @@ class WorkloadBenchmark(TrackBenchmark):
         return Case(self._workload, method, self._current_params)
 
     def do_setup(self) -> bool:
-        self._case = self.case()
-        try:
-            self._case.open()
-        except Skip as skip:
-            WorkloadBenchmark.last_skip_reason = str(skip)
-            return True
-        return False
-
-    def redo_setup(self) -> None:
-        pass
-
-    def run(self, *params: object) -> Any:
-        try:
-            return self._measure()
-        except Skip as skip:
-            WorkloadBenchmark.last_skip_reason = str(skip)
-            return float("nan")
-
-    def _measure(self) -> Any:
-        match getattr(self, "series", None):
-            case "calls":
-                return counting.count_calls(self._case)
-            case "operators":
-                return counting.count_operators(self._case)
-            case "overhead":
-                return {"samples": overhead_samples(self._case, self._samples()), "number": 1}
-        return self._case.work()
-
-    def _samples(self) -> int:
-        repeat = self._setting("repeat", 0)
-        # asv also takes (least, most, seconds).
-        return max(MIN_SAMPLES, int(repeat[0] if isinstance(repeat, list | tuple) else repeat))
-
-    def _setting(self, name: str, default: object) -> Any:
-        return _get_first_attr(self._attr_sources, name, default)
+        raise RuntimeError('A Workload needs "environment_type": "torchrl", or -E existing.')
 
 
 class WorkloadTiming(WorkloadBenchmark):
@@ -121,17 +80,6 @@ class WorkloadTiming(WorkloadBenchmark):
         super().__init__(name, func, sources)
         self.type = "time"
         self.unit = "seconds"
-
-    def _measure(self) -> Any:
-        case = self._case
-        sample_seconds = self._setting("sample_time", SAMPLE_SECONDS)
-        bursts, samples = int(self._setting("number", 0)), []
-        if not bursts:
-            trials = case.samples_lasting(sample_seconds)
-            # If one burst is a whole sample, the one that has shown this need not be thrown away.
-            bursts, samples = len(trials), trials if len(trials) == 1 else []
-        samples += [case.sample(bursts) for _ in range(self._samples() - len(samples))]
-        return {"samples": samples, "number": bursts}
 
 
 def _core_of(workload: Workload) -> bool | dict[str, list[str]]:

@@ -78,7 +78,7 @@ class Case:
 
     def drain(self) -> None:
         """Use up whatever the workers have produced since the last burst."""
-        if self.workload.runs_ahead:
+        if self.workload.runs_ahead and self.is_timing:
             self.verify(self.work())
 
     def measure(self, meter: Meter) -> int:
@@ -88,23 +88,18 @@ class Case:
             output = self.workload.sections.measure(self.work, section, meter)
         return self.verify(output)
 
-    def sample(self, bursts: int = 1) -> float:
-        """Returns seconds per unit of work, or whatever a `track_` method returns."""
+    def time(self, bursts: int = 1, seconds: float = 0) -> dict[str, Any]:
+        """Returns the seconds per unit of work, over at least so many bursts and seconds.
+
+        For a `track_` method it is whatever that returns.
+        """
         if not self.is_timing:
-            return float(self.work())
-        stopwatch = Stopwatch()
-        units = sum(self.measure(stopwatch) for _ in range(bursts))
-        return stopwatch.seconds / units
-
-    def bursts_lasting(self, seconds: float) -> int:
-        """Runs bursts for at least this long, and returns how many it took."""
-        return len(self.samples_lasting(seconds))
-
-    def samples_lasting(self, seconds: float) -> list[float]:
-        deadline, samples = time.perf_counter() + seconds, [self.sample()]
-        while time.perf_counter() < deadline:
-            samples.append(self.sample())
-        return samples
+            return {"value": float(self.work()), "seconds": 0}
+        stopwatch, units, done = Stopwatch(), 0, 0
+        deadline = time.perf_counter() + seconds
+        while done < bursts or time.perf_counter() < deadline:
+            units, done = units + self.measure(stopwatch), done + 1
+        return {"value": stopwatch.seconds / units, "seconds": stopwatch.seconds}
 
     def _limit_threads(self) -> None:
         # Parallel envs and collectors raise torch's thread count when their workers start.

@@ -1,12 +1,12 @@
-"""A script that runs one job in a new interpreter. Its arguments: SUITE JOB CHANNEL ARGS."""
+"""A script that serves one case in a new interpreter. Its arguments: SUITE CHANNEL ARGS."""
 
 import importlib
 import json
 import sys
 
 if __name__ == "__main__":
-    suite, job, channel, args = sys.argv[1:]
-    getattr(importlib.import_module(f"{suite}.support.jobs"), job)(int(channel), **json.loads(args))
+    suite, channel, args = sys.argv[1:]
+    importlib.import_module(f"{suite}.support.jobs").serve(int(channel), **json.loads(args))
 elif __name__ == "__mp_main__":
     # A spawned worker imports its parent's main module first, and TorchRL straight after.
     importlib.import_module(f"{sys.argv[1]}.support.compat").apply_shims()

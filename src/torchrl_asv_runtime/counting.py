@@ -24,13 +24,11 @@ _OWN_ROOT = str(Path(__file__).parents[1])
 Code = CodeType | str
 
 
-def count_calls(case: Case) -> float:
-    functions, units = _profile(case)
-    return float(sum(entry.callcount for entry in functions) / units)
-
-
-def count_calls_by_function(case: Case) -> list[dict[str, Any]]:
-    functions, units = _profile(case)
+def calls(case: Case) -> dict[str, Any]:
+    """Returns the Python and C calls, in all and by function."""
+    units = _count(case, profile := cProfile.Profile())
+    functions: list[Any] = profile.getstats()
+    functions = [e for e in functions if not _TYPE_CHECK_HOOK.search(_describe(e.code)["function"])]
     callers = defaultdict(list)
     for entry in functions:
         for callee in entry.calls or ():
@@ -47,13 +45,16 @@ def count_calls_by_function(case: Case) -> list[dict[str, Any]]:
             chain.append(max(new, key=lambda caller: caller[0])[1])
         return places[chain[-1]] if len(chain) > 1 else None
 
-    return [
-        {**places[entry.code], "calls": entry.callcount / units, "caller": origin(entry.code)}
-        for entry in functions
-    ]
+    return {
+        "value": sum(entry.callcount for entry in functions) / units,
+        "functions": [
+            {**places[entry.code], "calls": entry.callcount / units, "caller": origin(entry.code)}
+            for entry in functions
+        ],
+    }
 
 
-def count_operators(case: Case) -> float:
+def operators(case: Case) -> float:
     from torch._dynamo.utils import counters
     from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -81,6 +82,7 @@ def count_operators(case: Case) -> float:
         with counter:
             units = _count(case, counter)
     except RuntimeError as error:
+        # torch has no type for this error.
         if str(error).startswith("Creating a new Tensor subclass"):
             raise Skip("it makes a tensor subclass, which torch can't do under a counter") from None
         raise
@@ -102,13 +104,6 @@ def count_tensors_in_cycles(work: Callable[[], int]) -> float:
         finally:
             gc.set_debug(0)
             gc.garbage.clear()
-
-
-def _profile(case: Case) -> tuple[list[Any], int]:
-    profile = cProfile.Profile()
-    units = _count(case, profile)
-    entries = profile.getstats()
-    return [e for e in entries if not _TYPE_CHECK_HOOK.search(_describe(e.code)["function"])], units
 
 
 def _count(case: Case, meter: Meter) -> int:

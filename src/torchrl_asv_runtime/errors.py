@@ -18,7 +18,7 @@ class OwnCodeError(Exception):
         self.trace = trace
 
 
-def describe(error: BaseException) -> dict[str, str]:
+def describe(error: BaseException) -> dict[str, object]:
     """Returns an error in one line, and its traceback without the runtime's own frames."""
     if isinstance(error, OwnCodeError):
         message, trace = str(error), error.trace
@@ -31,6 +31,7 @@ def describe(error: BaseException) -> dict[str, str]:
     return {
         "error": _ADDRESS.sub("", " ".join(message.split()))[:LONGEST_MESSAGE],
         "traceback": trace[-LONGEST_TRACEBACK:].strip(),
+        "types": [kind.__name__ for kind in type(error).__mro__],
     }
 
 

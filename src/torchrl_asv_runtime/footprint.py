@@ -10,6 +10,7 @@ import psutil
 POLL_SECONDS = 0.02
 # Each page is divided among the processes that map it, so a sum counts a shared page once.
 # Pages of files are left out: they are mostly libraries, shared with the rest of the machine.
+# psutil gives only the sum of all three kinds.
 _OWN_KILOBYTES = re.compile(r"^(?:Pss_Anon|Pss_Shmem|SwapPss): +(\d+)", re.MULTILINE)
 
 

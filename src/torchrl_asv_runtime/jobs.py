@@ -17,22 +17,12 @@ from asv_runner import discovery
 from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
 from asv_runner.run import _run
 
-from . import (
-    needs,
-    own_files,
-    own_tests,
-    process,
-    profiling,
-    suite,
-    tracing,
-    workers,
-)
+from . import needs, own_files, own_tests, process, profiling, serving, suite, tracing, workers
 from .asv_types import WorkloadBenchmark
 from .case import Case
 from .channel import Channel, job
 from .own_code import OwnCode
-from .serving import answer_in_process, serve_own, take_requests
-from .skips import COPIES_VARIABLE, Skip
+from .skips import COPIES_VARIABLE, MemorySkip, Skip
 from .workload import Workload
 
 SUITE = str(suite.folder)
@@ -113,62 +103,44 @@ def time_imports(channel: Channel, own: str) -> None:
 
 
 @job
-def run(
-    channel: Channel, case_id: str, settings: str, profile: str, cwd: str, copies: int = 0
-) -> None:
-    """Run one case for asv. `copies` says how many like it must fit in memory."""
-    args = {"case_id": case_id, "settings": settings, "profile": profile, "cwd": cwd}
-    if copies:
-        os.environ[COPIES_VARIABLE] = str(copies)
-    benchmark = get_benchmark_from_name(SUITE, case_id)
-    _choose_process(benchmark, channel, "run", args)
-    _fork_workers_if_warm(benchmark)
-    result = Path("result.json").resolve()
-    os.chdir(cwd)
-    _run([SUITE, case_id, settings, profile, str(result)])
-    channel.tell(result=result.read_text(), skipped=WorkloadBenchmark.last_skip_reason)
+def serve(channel: Channel, **args: Any) -> None:
+    """Sets the case `case_id` up, and measures it whenever asked.
 
-
-@job
-def serve(
-    channel: Channel, case_id: str, traced: bool = False, profiler: int = 0, own: str | None = None
-) -> None:
-    """Set one case up, then measure it whenever asked, in turns with another copy.
-
+    `copies` like it must fit in memory. `own` is an OwnCode, for a case that is not the suite's.
     `traced` logs the functions that run. `profiler` is the process whose child will profile it.
-    `own` is an OwnCode, for a case that is not the suite's.
     """
-    os.environ[COPIES_VARIABLE] = "2"
-    code = OwnCode(**json.loads(own)) if own else None
-    if profiler:
-        profiling.allow(profiler)
+    os.environ[COPIES_VARIABLE] = str(args["copies"])
+    code = OwnCode(**json.loads(args["own"])) if args["own"] else None
+    if "profiler" in args:
+        profiling.allow(args["profiler"])
     try:
         if code and code.kind != "classes":
-            serve_own(channel, code)
+            serving.serve_own(channel, code)
         else:
-            args = {"case_id": case_id, "traced": traced, "profiler": profiler, "own": own}
-            _serve_workload(channel, code, args)
+            _serve_class(channel, code, args)
     except Skip as skip:
-        channel.tell(skipped=str(skip))
+        channel.tell(skipped=str(skip), lacks_memory=isinstance(skip, MemorySkip))
     else:
         channel.tell()
 
 
-def _serve_workload(channel: Channel, code: OwnCode | None, args: dict[str, Any]) -> None:
+def _serve_class(channel: Channel, code: OwnCode | None, args: dict[str, Any]) -> None:
+    is_cold = sys.argv[0] == COLD_START
     if code:
-        started_as = sys.argv[0]
         own_files.enter(code)
-        sys.argv[0] = started_as
         _discover_only(own_files.import_file(code))
     benchmark = get_benchmark_from_name(SUITE, args["case_id"])
-    if not isinstance(benchmark, WorkloadBenchmark):
-        raise Skip("it is not a Workload, so it can't run in bursts")
-    _choose_process(benchmark, channel, "serve", args)
-    case = benchmark.case()
-    if args["traced"]:
+    case = benchmark.case() if isinstance(benchmark, WorkloadBenchmark) else None
+    if not is_cold:
+        _start_over_if_needed(case, channel, args)
+    if case is None:
+        serving.serve_plain_class(channel, lambda rest: _run([SUITE, args["case_id"], *rest]))
+        return
+    if "traced" in args:
         tracing.start(case)
-    _fork_workers_if_warm(benchmark)
-    take_requests(channel, case, answer_in_process)
+    if not (is_cold or case.workload.in_process):
+        workers.start_fork_server()
+    serving.serve_case(channel, case)
 
 
 def _discover_only(module: ModuleType) -> None:
@@ -184,17 +156,8 @@ def _discover_only(module: ModuleType) -> None:
     discovery.disc_modules = lambda *_, **__: [own]
 
 
-def _fork_workers_if_warm(benchmark: Any) -> None:
-    has_workers = isinstance(benchmark, WorkloadBenchmark) and not benchmark.in_process
-    if has_workers and sys.argv[0] != COLD_START:
-        workers.start_fork_server()
-
-
-def _choose_process(benchmark: Any, channel: Channel, name: str, args: dict[str, Any]) -> None:
-    """Stay in this fork of a warm host, or start over as an interpreter of its own."""
-    if sys.argv[0] == COLD_START:
-        return
-    case = benchmark.case() if isinstance(benchmark, WorkloadBenchmark) else None
+def _start_over_if_needed(case: Case | None, channel: Channel, args: dict[str, Any]) -> None:
+    """Stays in this fork of a warm host, or starts over as an interpreter of its own."""
     added = needs.added_folders(needs.packages(case.workload, case.params)) if case else []
     if case and not added and not _needs_cold_start(case):
         return
@@ -203,7 +166,7 @@ def _choose_process(benchmark: Any, channel: Channel, name: str, args: dict[str,
         site = sysconfig.get_path("purelib", vars={"base": str(folder)})
         os.environ["PYTHONPATH"] += os.pathsep + site
     os.set_inheritable(channel.fileno(), True)
-    arguments = [suite.name, name, str(channel.fileno()), json.dumps(args)]
+    arguments = [suite.name, str(channel.fileno()), json.dumps(args)]
     os.execv(sys.executable, [sys.executable, "-P", "-u", COLD_START, *arguments])
 
 

@@ -1,33 +1,39 @@
-"""A workload's time over its baseline's, taken in turns."""
+"""A workload's time over its baseline's, taken in turns in one process."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 
 import psutil
 
 from .case import Case
-from .turns import take_turns
 
-# Long enough for a sample not to be one cold burst, as the raw simulators take a millisecond.
-SAMPLE_SECONDS = 0.01
+# Long enough for a turn not to be one cold burst, as the raw simulators take a millisecond.
+TURN_SECONDS = 0.01
 
 
-def overhead_samples(case: Case, count: int) -> list[float]:
-    """Returns ratios of an open case's time to that of its baseline, which is opened beside it."""
+def ratio(case: Case, bursts: int = 1) -> float:
+    """Returns the ratio of one turn each. They swap their order from one call to the next."""
+    turns = _turns(case)
+    times = {name: turn() for name, turn in turns}
+    turns.reverse()
+    return times["own"] / times["raw"]
+
+
+@functools.cache
+def _turns(case: Case) -> list[tuple[str, Callable[[], float]]]:
+    """Opens the baseline beside an open case, and returns a turn of each."""
     workload = case.method._baseline
     raw = Case(workload(), "time_loop", case.params[: len(workload.params)])
-    case_workers = _workers()
+    own_workers = _workers()
     raw.open()
-    with contextlib.closing(raw):
-        own = _turn_of(case, _workers() - case_workers)
-        bare, whole = take_turns(_turn_of(raw, case_workers), own, lambda taken: taken == count)
-    return [time / floor for time, floor in zip(whole, bare, strict=True)]
+    case.workload.defer(raw.close)
+    raw_workers = _workers() - own_workers
+    return [("raw", _turn_of(raw, own_workers)), ("own", _turn_of(case, raw_workers))]
 
 
 def _turn_of(case: Case, idle: set[psutil.Process]) -> Callable[[], float]:
-    with _paused(idle):
-        bursts = case.bursts_lasting(SAMPLE_SECONDS)
-    return _paused(idle)(lambda: case.sample(bursts))
+    return _paused(idle)(lambda: case.time(seconds=TURN_SECONDS)["value"])
 
 
 def _workers() -> set[psutil.Process]:

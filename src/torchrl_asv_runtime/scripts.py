@@ -1,5 +1,6 @@
 """Answers requests about a script, each run of which gets a fork of this process."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -7,49 +8,45 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from . import counting, errors, process, workers
+import psutil
+
+from . import counting, errors, process, profiling, workers
 from .case import Case
 from .errors import OwnCodeError
+from .measures import MEASURES
+from .skips import Skip
 
 # py-spy looks for new processes ten times a second.
 ATTACH_SECONDS = 0.4
-MOST_PROFILED_RUNS = 16
 _PR_SET_CHILD_SUBREAPER = 36
+Reply = dict[str, Any]
 
 
-def answer(case: Case, request: dict[str, Any]) -> dict[str, Any]:
-    if request["do"] == "count":
-        return {"functions": _in_a_fork(lambda: _count(case))}
-    if request["do"] == "sample":
-        values = [_in_a_fork(case.sample) for _ in range(request["bursts"])]
-        return {"value": sum(values) / len(values)}
-    times: list[float] = []
-    while sum(times) < request["seconds"] and len(times) < MOST_PROFILED_RUNS:
-        times.append(_in_a_fork(case.sample, ATTACH_SECONDS))
-    return {"bursts": len(times)}
+def run(answer: Callable[[Case, str], Reply], case: Case, do: str, **_: object) -> Reply:
+    """Runs the script once, for one measure."""
+    if MEASURES[do].how == "count":
+        return _in_a_fork(lambda: _count(lambda: answer(case, do)))
+    return _in_a_fork(lambda: answer(case, do))
 
 
-def _count(case: Case) -> list[dict[str, Any]] | None:
+def _count(work: Callable[[], Reply]) -> Reply:
     watch = workers.Watch(interrupts=True)
     try:
-        functions = counting.count_calls_by_function(case)
-    except BaseException:
-        # The interruption may have become another error on its way.
-        if not watch.has_seen_one:
-            raise
-    if watch.has_seen_one:
-        return None
-    if not any((function["file"] or "").startswith(counting.PROJECTS) for function in functions):
+        reply = work()
+    finally:
+        # Also after an error, which the interruption may have become on its way.
+        watch.require_none()
+    files = [function["file"] or "" for function in reply.get("functions", ())]
+    if files and not any(file.startswith(counting.PROJECTS) for file in files):
         raise OwnCodeError(
             "it runs no code of TorchRL or tensordict, so there is nothing to compare"
         )
-    return functions
+    return reply
 
 
-def _in_a_fork(work: Callable[[], Any], delay: float = 0) -> Any:
+def _in_a_fork(work: Callable[[], Reply]) -> Reply:
     """Returns what `work` returns in a child, and ends every process that it leaves."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryFile("w+") as file:
@@ -57,8 +54,10 @@ def _in_a_fork(work: Callable[[], Any], delay: float = 0) -> Any:
             try:
                 workers.start_fork_server()
                 process.seed()
-                time.sleep(delay)
-                json.dump({"result": work()}, file)
+                time.sleep(ATTACH_SECONDS * (profiling.PROFILER_VARIABLE in os.environ))
+                json.dump(work(), file)
+            except Skip as skip:
+                json.dump({"skipped": str(skip)}, file)
             except BaseException as error:
                 json.dump(errors.describe(error), file)
             finally:
@@ -71,14 +70,12 @@ def _in_a_fork(work: Callable[[], Any], delay: float = 0) -> Any:
     if not text:
         ending = f"a signal ({signal.strsignal(-status)})" if status < 0 else f"os._exit({status})"
         raise OwnCodeError(f"it was ended by {ending}")
-    reply = json.loads(text)
-    if "error" in reply:
-        raise OwnCodeError(reply["error"], reply["traceback"])
-    return reply["result"]
+    return dict(json.loads(text))
 
 
 def _end_children() -> None:
-    while children := Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
-        for child in map(int, children):
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+    while children := psutil.Process().children():
+        for child in children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.kill()
+            child.wait()

@@ -1,71 +1,95 @@
-"""Keeps a case set up, and measures it whenever the tooling asks."""
+"""The protocol: a job sets one case up, and answers requests about it until it is closed.
 
+A request is `{"do": NAME, ...}`. NAME is a measure, or one of the two ways to see inside a burst.
+"""
+
+import cProfile
+import os
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from . import counting, own_files, own_tests, profiling, scripts, tracing, workers
+from . import own_files, own_tests, profiling, scripts, tracing, workers
 from .case import Case
 from .channel import Channel
+from .measures import MEASURES
 from .own_code import OwnCode
 from .own_files import Bursts, Script
 from .skips import Skip
 
 
-def take_requests(
+def answer(case: Case, do: str, **options: Any) -> dict[str, Any]:
+    case.drain()
+    if do == "trace":
+        return tracing.trace_burst(case)
+    if do == "profile":
+        profile = cProfile.Profile()
+        _ = case.measure(profile) if case.is_timing else profile.runcall(case.work)
+        profile.dump_stats(options["path"])
+        return {}
+    taken = MEASURES[do].take(case, **options)
+    return taken if isinstance(taken, dict) else {"value": taken}
+
+
+def take_requests(channel: Channel, reply_to: Callable[..., dict[str, Any]]) -> None:
+    """Says that the case is ready, and answers each request."""
+    channel.tell()
+    while (request := channel.listen())["do"] != "close":
+        try:
+            channel.tell(**reply_to(**request))
+        except Skip as skip:
+            channel.tell(skipped=str(skip))
+
+
+def serve_case(
     channel: Channel,
     case: Case,
-    answer: Callable[[Case, dict[str, Any]], dict[str, Any]],
+    reply_to: Callable[..., dict[str, Any]] = answer,
     when_open: Callable[[], object] = lambda: None,
 ) -> None:
     profiling.mark_if_asked(case)
     case.open()
     try:
         when_open()
-        channel.tell(skipped=None)
-        while (request := channel.listen())["do"] != "close":
-            channel.tell(**answer(case, request))
-    except Skip as skip:
-        raise RuntimeError(f"it skipped after its set-up: {skip}") from skip
+        take_requests(channel, partial(reply_to, case))
     finally:
         case.close()
 
 
-def answer_in_process(case: Case, request: dict[str, Any]) -> dict[str, Any]:
-    if request["do"] == "count":
-        try:
-            return {"functions": counting.count_calls_by_function(case)}
-        except Skip:
-            return {"functions": None}
-    case.drain()
-    if request["do"] == "trace":
-        return tracing.trace_burst(case)
-    if request["do"] == "repeat":
-        return {"bursts": case.bursts_lasting(request["seconds"])}
-    return {"value": case.sample(request["bursts"])}
+def serve_plain_class(channel: Channel, run: Callable[[list[str]], None]) -> None:
+    """Serves a benchmark that is no Workload. `run` is asv's, which sets it up and measures it."""
+
+    def reply_to(do: str, settings: str, profile: str, cwd: str) -> dict[str, Any]:
+        result = Path("result.json").resolve()
+        os.chdir(cwd)
+        run([settings, profile, str(result)])
+        return {"result": result.read_text()}
+
+    take_requests(channel, reply_to)
 
 
 def serve_own(channel: Channel, code: OwnCode) -> None:
     own_files.enter(code)
     if code.kind == "script":
-        take_requests(channel, Case(Script(code.path), "time_run", ()), scripts.answer)
+        serve_case(channel, Case(Script(code.path), "time_run", ()), partial(scripts.run, answer))
         return
     watch = workers.Watch()
     module = own_files.import_file(code) if code.kind == "bursts" else None
     workers.start_fork_server()
 
-    def answer(case: Case, request: dict[str, Any]) -> dict[str, Any]:
-        is_refused = request["do"] == "count" and watch.has_seen_one
-        return {"functions": None} if is_refused else answer_in_process(case, request)
+    def reply_to(case: Case, do: str, **options: Any) -> dict[str, Any]:
+        if MEASURES[do].how == "count":
+            watch.require_none()
+        return answer(case, do, **options)
 
     def stop_idle_server() -> None:
         # With no other process, the two sides can share a core.
         if not watch.has_seen_one:
             workers.stop_fork_server()
 
-    def serve_case(case: Case) -> None:
-        take_requests(channel, case, answer, stop_idle_server)
-
+    serve = partial(serve_case, channel, reply_to=reply_to, when_open=stop_idle_server)
     if module:
-        serve_case(Case(Bursts(module), "time_run", ()))
+        serve(Case(Bursts(module), "time_run", ()))
     else:
-        own_tests.run(code, serve_case)
+        own_tests.run(code, serve)

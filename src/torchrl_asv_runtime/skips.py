@@ -5,6 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
+import psutil
+
 DEFAULT_WORKERS_PER_CORE = "2"
 USABLE_MEMORY = 0.8
 # How many copies of a case are alive at once. The jobs set it, and a fresh interpreter inherits it.
@@ -16,6 +18,10 @@ class Skip(NotImplementedError):
     """This case can't run here. The message completes "skipped, because ..."."""
 
 
+class MemorySkip(Skip):
+    """The copies of a case that run at once don't fit in memory. A single one may."""
+
+
 def require_device(device: str) -> None:
     import torch
 
@@ -25,7 +31,7 @@ def require_device(device: str) -> None:
 
 def require_memory(size: int, shared: bool = False) -> None:
     """Skips if the machine is too small. Free memory would let the sides of a pair disagree."""
-    limits = {"this machine": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")}
+    limits = {"this machine": psutil.virtual_memory().total}
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()) != "max":
         limits["this container"] = int(limit)
     if shared:
@@ -33,7 +39,7 @@ def require_memory(size: int, shared: bool = False) -> None:
     needed = size * int(os.environ.get(COPIES_VARIABLE, 1))
     for place, total in limits.items():
         if needed > USABLE_MEMORY * total:
-            raise Skip(
+            raise MemorySkip(
                 f"it needs {needed / 1e9:.1f} GB of memory, and {place} has {total / 1e9:.1f} GB"
             )
 

@@ -7,8 +7,8 @@ from types import ModuleType
 
 # A suite may import each of these as its own `support.NAME`, and the tooling calls `support.jobs`.
 _ALSO_IN_SUPPORT = (
-    *("asv_types", "case", "counting", "footprint", "jobs", "overhead", "process", "sections"),
-    *("skips", "workers", "workload"),
+    *("asv_types", "case", "counting", "footprint", "jobs", "measures", "overhead", "process"),
+    *("sections", "skips", "workers", "workload"),
 )
 
 name: str

@@ -137,7 +137,7 @@ def trace_burst(case: Case) -> dict[str, Any]:
     phase = _Phase(folder)
     units = case.measure(phase)
     phase.byte[0] = _OFF
-    seconds = units * min(case.samples_lasting(UNTRACED_SECONDS))
+    seconds = units * case.time(seconds=UNTRACED_SECONDS)["value"]
     weights: dict[str, tuple[float, ...]] = {}
     for log in folder.glob("*.names"):
         numbers = memoryview(log.with_suffix("").read_bytes()).cast("d")

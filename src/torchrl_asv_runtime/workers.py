@@ -12,6 +12,8 @@ from collections.abc import Callable
 from multiprocessing import connection, context, forkserver, process
 from typing import Any
 
+from .skips import Skip
+
 
 def start_fork_server() -> None:
     """Starts the server as a copy of this process, so call it before any work is done."""
@@ -64,6 +66,10 @@ class Watch:
         import torch
 
         return self._has_started or torch.get_num_threads() > 1 or torch.cuda.is_initialized()
+
+    def require_none(self) -> None:
+        if self.has_seen_one:
+            raise Skip("it starts workers or threads, whose work can't be counted")
 
     def _noting(self, start: Callable[[Any], None]) -> Callable[[Any], None]:
         def note_and_start(worker: Any) -> None:

@@ -132,35 +132,34 @@ class Workload:
         self._cleanup.close()
 
 
-def _add_part(cls: type[Workload], name: str, whole: Any, section: str) -> None:
-    # A copy, since a wrapper's own call would be counted.
-    part = types.FunctionType(
-        whole.__code__, whole.__globals__, name, whole.__defaults__, whole.__closure__
+def _copy(method: Any, name: str) -> Any:
+    """Returns a method under another name. A wrapper's own call would be counted."""
+    copy = types.FunctionType(
+        method.__code__, method.__globals__, name, method.__defaults__, method.__closure__
     )
-    _annotate(part, **vars(whole), _section=section, _whole=whole.__name__)
+    return _annotate(copy, **vars(method))
+
+
+def _add_part(cls: type[Workload], name: str, whole: Any, section: str) -> None:
+    part = _annotate(_copy(whole, name), _section=section, _whole=whole.__name__)
     vars(part).pop("_baseline", None)
     setattr(cls, name, part)
     _add_series(cls, name, part)
 
 
 def _add_series(cls: type[Workload], timing: str, method: Callable[..., Any]) -> None:
+    # Here, because the table's rows take a Workload.
+    from .measures import MEASURES
+
     unit = vars(method).setdefault("per", "frame")
     operation = timing.removeprefix("time_")
-    title = f"{cls.asv_name()}.{operation}"
-    _annotate(method, pretty_name=f"{title}: time per {unit}")
-
-    series = {}
-    if cls.in_process and cls.uses_torchrl:
-        series["calls"] = ("calls", f"Python and C calls per {unit}")
-        series["operators"] = ("operators", f"torch operators per {unit}")
-    if "_baseline" in vars(method):
-        series["overhead"] = ("ratio", "time over the raw simulator's")
-    for kind, (series_unit, description) in series.items():
-
-        @functools.wraps(method)
-        def track(self: Workload, *params: object) -> Any:
-            return method(self, *params)
-
-        pretty_name = f"{title}: {description}"
-        _annotate(track, series=kind, timing=timing, unit=series_unit, pretty_name=pretty_name)
-        setattr(cls, f"track_{operation}_{kind}", track)
+    titles = {
+        name: f"{cls.asv_name()}.{operation}: {measure.about.format(per=unit)}"
+        for name, measure in MEASURES.items()
+    }
+    _annotate(method, pretty_name=titles["time"])
+    for name, measure in MEASURES.items():
+        if measure.applies(cls, method):
+            series = _copy(method, timing)
+            _annotate(series, series=name, timing=timing, pretty_name=titles[name])
+            setattr(cls, f"track_{operation}_{name}", _annotate(series, unit=measure.unit))

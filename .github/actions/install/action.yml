@@ -8,6 +8,6 @@ runs:
         python-version: "3.11"
     # The build backend first, so that no isolated build fetches one that is not locked.
     - run: |
-        python -m pip install --constraint .github/constraints.txt hatchling editables uv
+        python -m pip install --constraint .github/constraints.txt hatchling editables
         python -m pip install --constraint .github/constraints.txt --no-build-isolation --editable .
       shell: bash

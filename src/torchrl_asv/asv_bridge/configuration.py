@@ -1,6 +1,5 @@
 """Applies the sources and TORCHRL_ASV_STACK to asv's configuration."""
 
-import contextlib
 import logging
 import os
 from collections.abc import Callable
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from asv import environment, util
-from asv.commands import make_argparser
 from asv.config import Config
 from asv.console import log
 from packaging.utils import canonicalize_name
@@ -165,16 +163,7 @@ def create_environment(conf: Any) -> TorchRLEnvironment:
     return found
 
 
-def run_asv(root: Path, *args: str) -> int:
-    """Run an asv command in this process, so that whatever ends this process ends it too."""
-    # Each call would add a handler, and print every line once more.
+def enable_log() -> None:
+    """Turns asv's log on. Each further call would print every line once more."""
     if not logging.getLogger().handlers:
         log.enable()
-    parsed = make_argparser()[0].parse_args(args)
-    with contextlib.chdir(root):
-        try:
-            return int(parsed.func(parsed) or 0)
-        except util.UserError as error:
-            raise UserError(str(error)) from None
-        finally:
-            log.flush()

@@ -1,11 +1,11 @@
 """asv's environment: the pinned stack, pointed at one build at a time."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from asv import util
 from asv.console import log
@@ -15,7 +15,6 @@ from filelock import FileLock
 from torchrl_asv.build import install
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.extension import ExtensionError
-from torchrl_asv.build.forking_stack import ForkingStack
 from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError
@@ -24,8 +23,9 @@ from torchrl_asv.measure.pair import Turns
 from torchrl_asv.project import SUPPORTED_PYTHON, Project, template
 from torchrl_asv.resolve.resolver import Resolver
 from torchrl_asv.store.damage import sound_run
+from torchrl_asv.store.finding import Absence
 from torchrl_asv.store.levels import LevelKey
-from torchrl_asv.store.runs import result_files
+from torchrl_asv.store.runs import Reading, finite, result_files
 from torchrl_asv.suite import Case
 from torchrl_asv.versions.sources import Source
 
@@ -36,31 +36,83 @@ def stack_id(pins: dict[str, str]) -> str:
 
 
 @dataclass
+class Attempt:
+    """What this run has made of one case."""
+
+    absence: Absence | None = None
+    # Those of a time that took turns with the reference, or else why it could not.
+    pairs: list[Turns] = field(default_factory=list)
+    unpaired: Absence | None = None
+    # Whether it gave no number, and so kept its stored one.
+    is_kept: bool = False
+
+    def absence_of(self, value: object) -> Absence | None:
+        """Returns why the case has no number, given asv's value. A plain class gives no reason."""
+        if self.absence or finite(value) is not None:
+            return self.absence
+        return Absence("head", "failed" if value is None else "skipped", "it gave no number")
+
+
+@dataclass
 class Installation:
-    """The commit that this run has installed, and why some of its cases gave no number."""
+    """The commit that is being measured."""
 
-    commit: str
+    commit: str | None = None
     build: Build | None = None
-    error: str | None = None
-    # By asv's id for a case.
-    skipped: dict[str, str] = field(default_factory=dict)
-    failed: dict[str, str] = field(default_factory=dict)
-    # The pairs of each time that took turns with the reference, and why another could not.
-    paired: dict[str, list[Turns]] = field(default_factory=dict)
-    unpaired: dict[str, str] = field(default_factory=dict)
-    # For a case that gave no number, and so kept its stored one: asv's None or NaN.
-    kept: dict[str, float | None] = field(default_factory=dict)
+    error: BuildError | None = None
+    attempts: dict[Case, Attempt] = field(default_factory=dict)
 
-    def forget(self, case_id: str) -> None:
-        for by_case in (self.skipped, self.failed, self.paired, self.unpaired, self.kept):
-            by_case.pop(case_id, None)
+    def attempt(self, case: Case) -> Attempt:
+        absence = Absence.of_build("head", self.error) if self.error else None
+        return self.attempts.setdefault(case, Attempt(absence))
 
     def fail(self, error: BuildError) -> None:
-        self.build, self.error = None, str(error)
+        self.build, self.error = None, error
         log.error(f"Build failed: {error}")
 
 
-class TorchRLEnvironment(Virtualenv):
+class Measuring:
+    """What the runner, the results and the commands share of an environment."""
+
+    # Those that have begun on a commit. asv hands none to its results or its log.
+    by_name: ClassVar[dict[str, "Measuring"]] = {}
+    latest: ClassVar["Measuring"]
+    is_paired = False
+    name: Any
+    stack: Any
+
+    def open(self, conf: Any) -> None:
+        self._conf = conf
+        self.installation = Installation()
+        # The machine whose results are being made. None while nothing is, as in `asv profile`.
+        self.machine: str | None = None
+        # By asv's id: the cases that the command may run. And by commit, what they gave.
+        self.cases: dict[str, Case] = {}
+        self.readings: dict[str, dict[Case, Reading]] = {}
+
+    @property
+    def project(self) -> Project:
+        project: Project = self._conf.torchrl_project
+        return project
+
+    @cached_property
+    def hosts(self) -> Hosts:
+        """The hosts of the whole command, so that one warm reference serves a whole range."""
+        return Hosts(self.stack)
+
+    def prepare_for(self, cases: Sequence[Case]) -> None:
+        """Says what the command will run. Call before a build."""
+        self.cases = {case.id: case for case in cases}
+
+    def begin(self, installation: Installation) -> None:
+        self.installation = installation
+        Measuring.latest = Measuring.by_name[self.name] = self
+
+    def check_build(self) -> None:
+        """Makes sure that the installation can step an env, or else fails it."""
+
+
+class TorchRLEnvironment(Measuring, Virtualenv):
     """The stack, as asv sees it. No commit is installed into it, so runs can share it."""
 
     tool_name = "torchrl"
@@ -68,14 +120,7 @@ class TorchRLEnvironment(Virtualenv):
     def __init__(
         self, conf: Any, python: str, requirements: dict[str, str], tagged_env_vars: Any
     ) -> None:
-        self._conf = conf
-        self.installation: Installation | None = None
-        # The machine whose results are being made. None while nothing is, as in `asv profile`.
-        self.machine: str | None = None
-        # By commit: the `kept` of its installation. The rest would hold its build in the cache.
-        self.kept: dict[str, dict[str, float | None]] = {}
-        # The ids of those that `asv run` is going to ask for.
-        self.operator_counts: set[str] = set()
+        self.open(conf)
         self._references: dict[str, Build] = {}
         # Virtualenv's own would give up where that Python is not installed yet.
         self._python, self._requirements = python, requirements
@@ -86,9 +131,8 @@ class TorchRLEnvironment(Virtualenv):
         return python == SUPPORTED_PYTHON
 
     @property
-    def project(self) -> Project:
-        project: Project = self._conf.torchrl_project
-        return project
+    def is_paired(self) -> bool:  # type: ignore[override]
+        return bool(self.machine) and self.project.is_paired
 
     @property
     def stack_id(self) -> str:
@@ -105,19 +149,14 @@ class TorchRLEnvironment(Virtualenv):
     def stack(self) -> Stack:
         suite = Path(self._conf.benchmark_dir).resolve()
         variables = {**self._global_env_vars, **self.env_vars}
-        return ForkingStack(Path(self._path), suite, variables, self._conf.simulators)
+        return Stack(Path(self._path), suite, variables, self._conf.simulators)
 
     @cached_property
     def resolver(self) -> Resolver:
         return self.project.resolver(self.stack)
 
-    @cached_property
-    def hosts(self) -> Hosts:
-        """The hosts of the whole command, so that one warm reference serves a whole range."""
-        return Hosts(self.stack)
-
-    def prepare_for(self, cases: Iterable[Case]) -> None:
-        """Says what the command will run, so that nothing else is compiled. Call before a build."""
+    def prepare_for(self, cases: Sequence[Case]) -> None:
+        super().prepare_for(cases)
         self.resolver.prepare_for(cases)
 
     def reference(self, version: str) -> Build:
@@ -143,7 +182,7 @@ class TorchRLEnvironment(Virtualenv):
 
     @property
     def installed_commit_hash(self) -> str | None:
-        return self.installation.commit if self.installation else None
+        return self.installation.commit
 
     def create(self) -> None:
         Path(self._env_dir).mkdir(parents=True, exist_ok=True)
@@ -164,12 +203,21 @@ class TorchRLEnvironment(Virtualenv):
         if commit_hash == self.installed_commit_hash:
             return
         self._set_commit_hash(commit_hash)
-        self.installation = Installation(commit_hash)
-        self.kept[commit_hash] = self.installation.kept
+        self.begin(Installation(commit_hash))
         try:
             self.installation.build = self._likeliest_build(
                 self.project.history.source(commit_hash)
             )
+        except BuildError as error:
+            self.installation.fail(error)
+
+    def check_build(self) -> None:
+        """Settles the build's tensordict, late so that its check and the cases share a host."""
+        try:
+            if build := self.installation.build:
+                spec = self.resolver.resolve(build.spec.torchrl, host_for=self.hosts.get)
+                if spec != build.spec:
+                    self.installation.build = self.resolver.builds.make(spec)
         except BuildError as error:
             self.installation.fail(error)
 
@@ -183,7 +231,7 @@ class TorchRLEnvironment(Virtualenv):
 
     def run(self, args: list[str], **kwargs: Any) -> Any:
         kwargs.pop("env", None)
-        env = self.stack.measuring_environment()
-        if self.installation and self.installation.build:
+        env = self.stack.environment()
+        if self.installation.build:
             env["ASV_PYTHONPATH"] = str(self.installation.build.path)
         return super().run(args, env=env, **kwargs)

@@ -1,36 +1,53 @@
 """asv's `--python=same` and `-E existing`, which run the suite on an installed TorchRL."""
 
-from argparse import Namespace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from torchrl_asv.asv_bridge.configuration import find_environment, say_in_log
+from asv.environment import ExistingEnvironment
+
+from torchrl_asv.asv_bridge.configuration import find_environment
+from torchrl_asv.asv_bridge.environment import Installation, Measuring
 from torchrl_asv.build import own_stack
+from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError
 
 
-def needs_no_history(args: Namespace) -> bool:
-    specs = vars(args).get("env_spec") or []
-    is_existing = specs and all(spec.startswith("existing") or spec == ":same" for spec in specs)
-    return bool(is_existing and "set_commit_hash" in args and not args.set_commit_hash)
+def as_installed(spec: str) -> str:
+    """Returns an environment's specifier, with ours in place of asv's existing one."""
+    kind, _, python = spec.partition(":")
+    is_existing = kind == ExistingEnvironment.tool_name or spec == ":same"
+    return f"{InstalledEnvironment.tool_name}:{python or 'same'}" if is_existing else spec
 
 
-def prepare(environment: Any, conf: Any) -> None:
-    """Lends an existing environment what the suite imports. Nothing is installed into it."""
-    python = own_stack.find_interpreter(environment._executable, "an existing environment")
-    stack = own_stack.own_stack(python, Path(conf.benchmark_dir))
-    if not {"torchrl", "torchrl-nightly"} & stack.packages.keys():
-        raise UserError(
-            f"{python} has no TorchRL to measure. Install it there, "
-            "or name another interpreter: -E existing:PATH"
+class InstalledEnvironment(Measuring, ExistingEnvironment):
+    """An existing environment that is lent what the suite imports. Nothing is installed into it."""
+
+    tool_name = "installed"
+
+    def __init__(self, conf: Any, executable: str, *_: object) -> None:
+        super().__init__(conf, executable, {}, {})
+        # Its results keep asv's name for it.
+        self.tool_name = ExistingEnvironment.tool_name
+        self.open(conf)
+
+    @cached_property
+    def stack(self) -> Stack:
+        conf, project = self._conf, self.project
+        python = own_stack.find_interpreter(self._executable, "an existing environment")
+        stack = own_stack.own_stack(python, Path(conf.benchmark_dir))
+        if not {"torchrl", "torchrl-nightly"} & stack.packages.keys():
+            raise UserError(
+                f"{python} has no TorchRL to measure. Install it there, "
+                "or name another interpreter: -E existing:PATH"
+            )
+        pins = own_stack.needed(find_environment(conf).lock.read())
+        return own_stack.with_packages(
+            stack, pins, project.cache, conf.install_timeout, project.say
         )
-    pins = own_stack.needed(find_environment(conf).lock.read())
-    cache = conf.torchrl_project.cache
-    stack = own_stack.with_packages(stack, pins, cache, conf.install_timeout, say_in_log)
-    stock = environment.run
 
-    def run(args: list[str], **kwargs: Any) -> Any:
-        variables = stack.host_environment(None, 0) | environment.env_vars
-        return stock(args, **kwargs | {"env": variables})
+    def install_project(self, conf: Any, repo: Any, commit_hash: str | None = None) -> None:
+        self.begin(Installation(commit_hash))
 
-    environment.run = run
+    def run(self, args: list[str], **kwargs: Any) -> Any:
+        return super().run(args, **kwargs | {"env": self.stack.host_environment(None, 0)})

@@ -6,16 +6,14 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from asv.commands import find as stock_find
 from asv.console import log
 
 from torchrl_asv.asv_bridge.continuous import compare_commits
-from torchrl_asv.asv_bridge.results import SearchResults
-from torchrl_asv.build.stack import discover
-from torchrl_asv.changes.rule import Series
+from torchrl_asv.asv_bridge.environment import Measuring, TorchRLEnvironment
+from torchrl_asv.judge.series import Series
 from torchrl_asv.measure.comparison import Settings
+from torchrl_asv.project import Project
 from torchrl_asv.report import wording
-from torchrl_asv.suite import Case, cases_of, comparable_cases
 
 _ANSWER = re.compile(r"Greatest (\w+) found: (\w+)")
 
@@ -35,34 +33,33 @@ class _HeldLog:
             log.info(message)
 
 
+HELD_LOG = _HeldLog()
+
+
 def find(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> Any:
-    SearchResults.visited.clear()
-    stock_find.log = held = _HeldLog()
     status = stock(conf, args)
-    if held.answer:
-        kind, named = held.answer.groups()
-        line = conf.torchrl_project.history.repository.commits(args.range)
-        earlier = itertools.dropwhile(lambda commit: not commit.startswith(named), line)
-        since = [SearchResults.visited[c] for c in earlier if c in SearchResults.visited]
-        if len(since) < 2:
-            # With two commits or fewer, asv names one without measuring anything.
-            log.info(
-                "Nobody is named: the range is too short. Use `asv continuous` for two commits."
-            )
-        elif _is_confirmed(conf, since, "faster" if args.invert else "slower"):
-            log.info(_with_tensordict(held.answer, conf, since))
-        else:
-            log.info(
-                f"No {kind} found: the likeliest commit could not be confirmed, so nobody is "
-                "named. `torchrl-asv blame` searches more thoroughly."
-            )
+    if not (answer := HELD_LOG.answer):
+        return status
+    env, project = getattr(Measuring, "latest", None), conf.torchrl_project
+    line = project.history.repository.commits(args.range)
+    named, *earlier = itertools.dropwhile(lambda commit: not commit.startswith(answer[2]), line)
+    readings = env.readings if env else {}
+    before = next((c for c in earlier if any(r.value for r in readings.get(c, {}).values())), "")
+    if not readings:
+        # With two commits or fewer, asv names one without measuring anything.
+        log.info("Nobody is named: the range is too short. Use `asv continuous` for two commits.")
+    elif before and ("faster" if args.invert else "slower") in _verdicts(conf, env, before, named):
+        log.info(_with_tensordict(answer, project, before, named))
+    else:
+        log.info(
+            f"No {answer[1]} found: the likeliest commit could not be confirmed, so nobody is "
+            "named. `torchrl-asv blame` searches more thoroughly."
+        )
     return status
 
 
-def _with_tensordict(answer: re.Match[str], conf: Any, visited: list[SearchResults]) -> str:
+def _with_tensordict(answer: re.Match[str], project: Project, *ends: str) -> str:
     """Returns asv's answer, or one that names the move of tensordict at its commit."""
-    project, earlier = conf.torchrl_project, next(r for r in visited[1:] if r.numbers)
-    ends = [earlier.commit_hash, visited[0].commit_hash]
     old, new = map(project.matches.get, ends)
     if not (old and new) or old == new:
         return answer.string
@@ -72,27 +69,14 @@ def _with_tensordict(answer: re.Match[str], conf: Any, visited: list[SearchResul
     return f"{answer.string}, or {move}. `torchrl-asv blame` tells them apart."
 
 
-def _is_confirmed(conf: Any, visited: list[SearchResults], verdict: str) -> bool:
-    """Says whether the first commit differs from the nearest earlier one that gave a number."""
-    after = visited[0]
-    before = next((results for results in visited[1:] if results.numbers), None)
-    if before is None or after.environment is None:
-        return False
-    cases = [
-        c for c in cases_of(after.benchmark) if c.index in before.numbers.keys() & after.numbers
-    ]
-    works = {case.work for case in cases if not case.is_count}
-    listed = comparable_cases(discover(after.environment.stack)) if works else []
-    if in_turns := [case for case in listed if case.work in works]:
-        settings = Settings(conf.default_benchmark_timeout)
-        ends = before.commit_hash, after.commit_hash
-        return any(
-            o.verdict == verdict
-            for o in compare_commits(after.environment, *ends, in_turns, settings)
-        )
-
-    def differs(case: Case) -> bool:
-        series = Series(case, {0: before.numbers[case.index], 1: after.numbers[case.index]})
-        return any((gap.log_ratio > 0) == (verdict == "slower") for gap in series.differing_gaps())
-
-    return any(map(differs, cases))
+def _verdicts(conf: Any, env: Any, before: str, commit: str) -> set[str]:
+    """Returns the verdicts between two measured commits: by turns where they can take them."""
+    assert isinstance(env, TorchRLEnvironment)
+    old, new = env.readings[before], env.readings.get(commit, {})
+    both = {c: {0: old[c].value, 1: new[c].value} for c in new}
+    timed = [c for c, values in both.items() if None not in values.values() and not c.is_count]
+    settings = Settings(conf.default_benchmark_timeout)
+    if findings := compare_commits(env, before, commit, timed, settings):
+        return {finding.verdict for finding in findings.values()}
+    gaps = (gap for case, values in both.items() for gap in Series(case, values).differing_gaps())
+    return {"slower" if gap.log_ratio > 0 else "faster" for gap in gaps}

@@ -6,17 +6,22 @@ import shutil
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 from asv import util
-from asv.commands.publish import Publish
-from asv.plugins import github
 
 from torchrl_asv.asv_bridge.publish import publish
 from torchrl_asv.errors import UserError
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.versions.git import GitError, Repository
+
+
+class Published:
+    """Stands for asv's Publish, once the site is made."""
+
+    @staticmethod
+    def run(conf: Any) -> None:
+        pass
 
 
 def gh_pages(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> Any:
@@ -27,8 +32,7 @@ def gh_pages(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace)
             "with `asv run`, or set TORCHRL_SOURCE to the source that you used."
         )
     site = conf.html_dir
-    publish(_publish_graphs, conf, Namespace(html_dir=site, range=None))
-    github.Publish = SimpleNamespace(run=lambda _: None)
+    publish(conf)
     with tempfile.TemporaryDirectory() as folder:
         # A copy, because asv makes a repository in that folder, and then deletes its .git.
         ignore = shutil.ignore_patterns(".git")
@@ -40,11 +44,6 @@ def gh_pages(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace)
                 "git could not update gh-pages, as it says above. If origin has that branch "
                 "already, run `git fetch origin +gh-pages:gh-pages` first, or give --rewrite."
             ) from None
-
-
-def _publish_graphs(conf: Any, args: Namespace) -> None:
-    conf.html_dir = args.html_dir
-    Publish.run(conf)
 
 
 def _lend_identity(repository: Repository) -> None:

@@ -1,118 +1,165 @@
-"""Feeds asv's graphs from the archive, so that a publish reads and averages no result again."""
+"""asv's graphs, lists and feed, drawn from the archive and the site's own changes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 from asv import graph
-from asv.commands.publish import Publish
-from asv.plugins import regressions
+from asv.commands import publish
 
-from torchrl_asv.report.site.archive import Archive
-from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_machine, write_json
-from torchrl_asv.store.runs import Run
+from torchrl_asv.report.site.archive import Archive, Entry, Setup
+from torchrl_asv.report.site.changes import Listed
 
-_stock_get_graph, _stock_summary = graph.GraphSet.get_graph, graph.make_summary_graph
+# Two positions on a graph, and the value at each.
+Jump = tuple[int, int, float, float]
 
 
 class _Results:
     """What a publish asks of asv's Results."""
 
-    def __init__(self, run: Run, plotted: "GraphData") -> None:
-        self.commit_hash, self.date = run.commit, run.data.date
-        self.params, self.env_vars = dict(run.data.params), run.data.env_vars
-        rows = (
-            (b, run.row(b.name)) for b in plotted.archive.benchmarks if b.name in run.data.results
-        )
-        self.started_at = {b.name: row.started_at for b, row in rows if row.version == b.version}
-        self._numbers, self._setup = (
-            plotted.numbers,
-            plotted.archive.setups[run.machine, run.environment],
-        )
+    def __init__(self, entry: Entry, numbers: dict[str, list[int]]) -> None:
+        data, self._readings, self._numbers = entry.run.data, entry.readings, numbers
+        self.commit_hash, self.date, self.started_at = data.commit_hash, data.date, entry.started_at
+        self.params, self.env_vars = data.params.dump(), data.env_vars
 
     def get_result_keys(self, benchmarks: object) -> Iterable[str]:
         return self.started_at
 
     def get_result_value(self, key: str, params: object) -> list[float | None]:
-        values, commit = self._setup.values, self.commit_hash
-        return [values[n].get(commit) if n in values else None for n in self._numbers[key]]
+        return [
+            self._readings[n].value if n in self._readings else None for n in self._numbers[key]
+        ]
 
     def get_result_stats(self, key: str, params: object) -> list[None]:
         """Returns no weights. Only asv's own step detection would use them."""
         return [None]
 
 
-class GraphData:
-    """The runs of one publish, as asv's graphs need them."""
+class Plot:
+    """What one publish draws. `branches` has the real name for each that asv is told."""
 
-    def __init__(self, archive: Archive) -> None:
-        self.archive = archive
-        self.numbers: dict[str, list[int]] = {}
+    def __init__(
+        self, archive: Archive, changes: list[Listed], branches: dict[str, str], at: dict[str, int]
+    ) -> None:
+        self.archive, self.branches, self._positions = archive, branches, at
+        self.numbers: dict[str, list[int]] = defaultdict(list)
         for number, case in enumerate(archive.cases):
-            self.numbers.setdefault(case.name, []).append(number)
-        self._results: list[_Results] = []
-        self._machines: dict[str, Path] = {}
+            self.numbers[case.name].append(number)
+        self.results = [_Results(entry, self.numbers) for entry in archive.entries]
+        self._changes: dict[int | None, list[Listed]] = defaultdict(list)
+        for change in changes:
+            self._changes[change.case].append(change)
         # By benchmark: the case and the machine that its thumbnail shows.
         self.thumbnails: dict[str, str] = {}
 
-    def noting(self, runs: Iterable[Run]) -> Iterator[Run]:
-        """Passes runs on to whoever adds them to the archive, and keeps what asv will ask for."""
-        for run in runs:
-            yield run
-            self._results.append(_Results(run, self))
-            self._machines[run.machine] = run.path.with_name(MACHINE_FILE)
+    def jumps(
+        self, params: dict[str, Any], number: int, points: dict[int, float]
+    ) -> Iterator[Jump]:
+        """Yields a case's changes on one graph, each between the nearest points around it."""
+        for change in self._changes[number]:
+            if change.place.branch == self.branches[params["branch"]] and self._shows(
+                params, change
+            ):
+                at, ratio = self._positions[change.place.commit], change.finding.ratio or 1
+                start = at - 1 if change.is_confirmed else self._positions[change.before.commit]
+                earlier, later = [x for x in points if x <= start], [x for x in points if x >= at]
+                if earlier and later:
+                    old = points[earlier[-1]] or points[later[0]] / ratio
+                    yield earlier[-1], later[0], old, old * ratio
 
-    def use(self, folder: Path) -> None:
-        """Makes the next publish draw these. `folder` gets the lists that asv reads by itself."""
-        write_json(folder / SUITE_FILE, {b.name: b for b in self.archive.benchmarks}, api_version=2)
-        for name, path in self._machines.items():
-            write_json(folder / name / MACHINE_FILE, read_machine(path))
-        Publish.iter_results = regressions.iter_results = staticmethod(lambda *_: self._results)
-        graph.GraphSet.get_graph, graph.Graph.get_data = _get_graph, _get_data
-        graph.make_summary_graph = self._thumbnail
-
-    def _thumbnail(self, graphs: list[Any]) -> Any:
-        """Returns the longest line of one case. asv's would blend cases and machines."""
-        name = graphs[0].benchmark_name
-        main = next(iter(self.archive.places.branches))
-        lines = [
-            (line, own.params, self.archive.cases[number])
-            for own in graphs
-            for index, number in enumerate(self.numbers[name])
-            if (line := points_of(own, index))
-        ]
-        alone = graph.Graph(name, {})
-        if lines:
-            line, params, case = max(lines, key=lambda e: (e[1]["branch"] == main, len(e[0])))
-            self.thumbnails[name] = " on ".join(
-                filter(None, [", ".join(map(str, case.values)), params["machine"]])
+    def _shows(self, params: dict[str, Any], change: Listed) -> bool:
+        def is_its(setup: Setup) -> bool:
+            return all(
+                params.get(key) == setup.description.get(key) for key in ("machine", "stack")
             )
-            for position, value in line.items():
-                alone.add_data_point(position, value)
-        return _stock_summary([alone])
+
+        if change.setup:
+            return is_its(change.setup)
+        # A machine that has only run blame has no graph of its own to show the change in.
+        machines = {setup.machine for setup in self.archive.setups if change.case in setup.readings}
+        return change.finding.machine == params["machine"] or change.finding.machine not in machines
 
 
-def points_of(one: Any, index: int) -> dict[int, float]:
-    """Returns the values of one case of a graph, by the commits' positions."""
-    if one.scalar_series:
-        return {x: value for x, value, _ in one.get_data() if value is not None}
-    return {x: row[index] for x, row, _ in one.get_data() if row[index] is not None}
+class Publish(publish.Publish):
+    plot: ClassVar[Plot]
+
+    @staticmethod
+    def iter_results(*_: object) -> list[_Results]:
+        return Publish.plot.results
 
 
-def _get_graph(graphs: Any, benchmark_name: str, params: dict[str, Any]) -> Any:
-    # asv spells a graph's path out anew for every point.
-    known = vars(graphs).setdefault("_by_params", {})
-    if (key := (benchmark_name, *params.items())) not in known:
-        known[key] = _stock_get_graph(graphs, benchmark_name, params)
-    return known[key]
+class _Step(tuple[int, int, float, float, float]):
+    """What asv calls a step: two positions, the value, its minimum and its error."""
+
+    # The change that ends it.
+    jump: Jump | None = None
 
 
-def _get_data(one: Any) -> list[tuple[int, Any, None]]:
-    """Returns a graph's points, less the empty ones at its ends. A commit has one result in it."""
-    if "_data" not in vars(one):
-        one.n_series = one.n_series or 1
-        rows = sorted((x, own[-1] if own else [None]) for x, own in one.data_points.items())
+class _Graph(graph.Graph):
+    def get_data(self) -> list[tuple[int, Any, None]]:
+        return [(x, row[0] if self.scalar_series else row, None) for x, row in self._rows]
+
+    def points(self, index: int) -> dict[int, float]:
+        """Returns the values of one case, by the commits' positions."""
+        return {x: row[index] for x, row in self._rows if row[index] is not None}
+
+    def detect_steps(self, pool: object = None) -> None:
+        self._steps: list[list[_Step]] = [[] for _ in range(self.n_series or 1)]
+        for index, number in enumerate(Publish.plot.numbers[self.benchmark_name]):
+            if points := self.points(index):
+                start = min(points)
+                for jump in sorted(set(Publish.plot.jumps(self.params, number, points))):
+                    self._steps[index].append(
+                        step := _Step((start, jump[0] + 1, *[jump[2]] * 2, 0))
+                    )
+                    step.jump, start = jump, jump[1]
+                end, last = max(points.items())
+                self._steps[index].append(_Step((start, end + 1, last, last, 0)))
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, list[Any]]]:
+        """The points, less the empty ones at the ends. A commit has one, so none is averaged."""
+        rows = sorted((x, own[-1] if own else [None]) for x, own in self.data_points.items())
         filled = [at for at, (_, row) in enumerate(rows) if row.count(None) < len(row)]
-        rows = rows[filled[0] : filled[-1] + 1] if filled else []
-        one._data = [(x, row[0] if one.scalar_series else row, None) for x, row in rows]
-    return list(one._data)
+        return rows[filled[0] : filled[-1] + 1] if filled else []
+
+
+class Graphs(graph.GraphSet):
+    def __init__(self) -> None:
+        super().__init__()
+        # asv would spell a graph's path out anew for every point.
+        self._by_params: dict[object, _Graph] = {}
+
+    def get_graph(self, benchmark_name: str, params: dict[str, Any]) -> _Graph:
+        if (key := (benchmark_name, *sorted(params.items()))) not in self._by_params:
+            new = self._by_params[key] = _Graph(benchmark_name, params)
+            self._graphs[new.path] = new
+            self._groups.setdefault(benchmark_name, []).append(new)
+        return self._by_params[key]
+
+    def get_summary_graphs(self, dots: object = None) -> Iterator[Any]:
+        """Yields each benchmark's longest line of one case. asv's would blend them all."""
+        plot = Publish.plot
+        main = next(iter(plot.branches))
+        for name, graphs in self._groups.items():
+            lines = [
+                (points, own.params, plot.archive.cases[number])
+                for own in graphs
+                for index, number in enumerate(plot.numbers[name])
+                if (points := own.points(index))
+            ]
+            alone = graph.Graph(name, {})
+            if lines:
+                points, params, case = max(lines, key=lambda e: (e[1]["branch"] == main, len(e[0])))
+                words = ", ".join(map(str, case.values)), params["machine"]
+                plot.thumbnails[name] = " on ".join(filter(None, words))
+                for position, value in points.items():
+                    alone.add_data_point(position, value)
+            yield graph.make_summary_graph([alone])
+
+
+def slowdowns(steps: list[_Step], threshold: float) -> tuple[Any, ...]:
+    """Returns the last value, the best before a slowdown, and the slowdowns, fixed ones too."""
+    jumps = [j for step in steps if (j := step.jump) and j[3] > (1 + threshold) * j[2]]
+    return (steps[-1][2], min(j[2] for j in jumps), jumps) if jumps else (None, None, None)

@@ -49,7 +49,3 @@ def load_machine(machine_name: str | None = None, **_: Any) -> Machine:
     machine = Machine()
     vars(machine).update(description)
     return machine
-
-
-def install() -> None:
-    Machine.load = staticmethod(load_machine)

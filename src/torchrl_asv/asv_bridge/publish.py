@@ -5,30 +5,29 @@ import functools
 import gc
 import itertools
 import shutil
-import signal
-from argparse import Namespace
-from collections.abc import Callable, Iterator
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from asv import util
 from asv.console import log
 from asv.repo import get_repo
 
-from torchrl_asv.asv_bridge import regressions, stock_pages
-from torchrl_asv.asv_bridge.graphs import GraphData
+from torchrl_asv.asv_bridge import stock_pages
+from torchrl_asv.asv_bridge.graphs import Plot, Publish
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
 from torchrl_asv.project import Project
+from torchrl_asv.report.blame_wording import move
 from torchrl_asv.report.site import pages
 from torchrl_asv.report.site.archive import Archive
-from torchrl_asv.report.site.changes import confirmed
-from torchrl_asv.report.site.graphs import Jump, jumps, tensordict_notes
-from torchrl_asv.store import findings
-from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_suite
+from torchrl_asv.report.site.changes import Listed, listed_changes
+from torchrl_asv.store import logs
+from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_suite, write_json
 from torchrl_asv.store.damage import sound_runs
 from torchrl_asv.store.files import folder_lock, replacing_folder
-from torchrl_asv.store.findings import Check, Finding
+from torchrl_asv.store.records import read_json
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.store.shipped import FOLDER as SHIPPED
 from torchrl_asv.store.shipped import Shipped, is_shipped
@@ -40,62 +39,71 @@ _ASVS_DATA = ("graphs", "index.json", "info.json", "regressions.json", "regressi
 _SIGNS_OF_A_SITE = ((f"{pages.FOLDER}/data/suite.json",), ("asv.js", "index.json", "graphs"))
 
 
-def install() -> None:
-    stock_pool = util.get_multiprocessing_pool
-
-    def pool_deaf_to_ctrl_c(parallel: int | None = None) -> Any:
-        """Starts workers that ignore Ctrl-C. Each would print a traceback, and asv ends them."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            return stock_pool(parallel)
-        finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-
-    util.get_multiprocessing_pool = pool_deaf_to_ctrl_c
-
-
-def publish(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> None:
+def publish(conf: Any, html_dir: str | None = None, range_spec: str | None = None) -> None:
     project: Project = conf.torchrl_project
-    history, site = project.history, Path(args.html_dir or conf.html_dir).expanduser().resolve()
-    wanted = None if args.range is None else set(history.repository.commits(args.range))
+    history, site = project.history, Path(html_dir or conf.html_dir).expanduser().resolve()
+    wanted = None if range_spec is None else set(history.repository.commits(range_spec))
     _require_replaceable(site)
     _require_lists(project, site)
     with folder_lock(project.results), replacing_folder(site) as draft, _without_collection():
         shipped = Shipped(history.repository.tags if project.shows_shipped else {})
         suite = (read_suite(SHIPPED) if shipped.commits else {}) | read_suite(project.results)
-        archive = Archive(suite.values(), find_places(history))
-        plotted, links = GraphData(archive), Links.of(history, conf.project_url)
         runs = itertools.chain(sound_runs(project.results, log.warning), shipped.runs())
-        runs_shown = (run for run in runs if wanted is None or run.commit in wanted)
-        pages.write_runs(draft, archive, plotted.noting(runs_shown))
-        changes = findings.findings(project.results).latest()
-        _add_links(archive, changes, links)
-        changes = shipped.records(findings.findings(SHIPPED)) + changes
-        checks = (
-            shipped.records(findings.checks(SHIPPED)) + findings.checks(project.results).latest()
+        shown = (run for run in runs if wanted is None or run.commit in wanted)
+        archive = Archive(suite.values(), find_places(history), shown)
+        confirmed, checks = (
+            shipped.findings(of(SHIPPED)) + of(project.results).latest()
+            for of in (logs.changes, logs.checks)
         )
-        if any(run["measured"] for run in archive.runs):
-            # asv empties the folder that it writes to.
-            args.html_dir = str(graphs := draft / "graphs.draft")
-            plotted.use(lists := draft / "lists.draft")
-            conf.results_dir = str(lists)
-            branches = {_safe_name(branch, project): branch for branch in conf.branches}
-            conf.branches = TorchRLRepo.branches = list(branches)
-            # The rule has a tolerance of its own, in place of asv's 5%.
-            conf.regressions_thresholds = {".*": 0, **conf.regressions_thresholds}
-            positions = get_repo(conf).get_revisions(archive.places.places)
-            regressions.use(_jumps(archive, changes, checks, branches), positions)
-            stock(conf, args)
-            notes = tensordict_notes(archive, changes, checks)
-            stock_pages.adapt(graphs, project, notes, plotted.thumbnails)
-            for path in list(graphs.iterdir()):
-                path.rename(draft / path.name)
-            graphs.rmdir()
-            shutil.rmtree(lists)
-        link = functools.cache(links.changes)
-        pages.write_pages(draft, archive, changes, checks, link)
+        links = Links.of(history, conf.project_url)
+        addresses = links.of_commits(
+            [e.place.commit for e in archive.entries] + [c.commit for c in confirmed]
+        )
+        # The findings of earlier formats lack a pull request that only a trailer names.
+        for change in (c for c in confirmed if c.exact and c.project != "tensordict"):
+            linked = addresses.get(change.commit, {}).get("pull_request")
+            change.pull_request = change.pull_request or linked
+        changes = listed_changes(archive, confirmed, checks, functools.cache(links.changes))
+        if any(setup.readings for setup in archive.setups):
+            _publish_graphs(conf, archive, changes, draft)
+        pages.write_pages(draft, archive, changes, checks, addresses)
         _copy_additions(site, draft)
     log.info(f"Published {site}")
+
+
+def _publish_graphs(conf: Any, archive: Archive, changes: list[Listed], site: Path) -> None:
+    """Runs asv's own publish on the archive, into a folder that does not exist yet."""
+    project: Project = conf.torchrl_project
+    branches = {_safe_name(branch, project): branch for branch in conf.branches}
+    conf.branches = TorchRLRepo.branches = list(branches)
+    # The judge has thresholds of its own, in place of asv's 5%.
+    conf.regressions_thresholds = {".*": 0, **conf.regressions_thresholds}
+    positions = get_repo(conf).get_revisions(archive.places.places)
+    Publish.plot = Plot(archive, changes, branches, positions)
+    with tempfile.TemporaryDirectory() as lists:
+        # asv reads these two by itself.
+        write_json(Path(lists, SUITE_FILE), {b.name: b.dump() for b in archive.benchmarks}, 2)
+        for folder in {entry.run.path.parent for entry in archive.entries}:
+            write_json(Path(lists, folder.name, MACHINE_FILE), read_json(folder / MACHINE_FILE))
+        conf.results_dir, conf.html_dir = lists, str(site)
+        Publish.run(conf, pull=False)
+    stock_pages.adapt(site, project, _tensordict_notes(changes), Publish.plot.thumbnails)
+
+
+def _tensordict_notes(changes: list[Listed]) -> dict[str, str]:
+    """Returns, by commit, what to say beside a jump there that tensordict has made, or may have.
+
+    asv's rows of all cases share a note, so it clears a project only if every change does.
+    """
+    projects, moves = defaultdict(set), {}
+    for finding in (change.finding for change in changes):
+        projects[finding.commit].add(finding.project)
+        if finding.tensordict and finding.project != "torchrl":
+            moves[finding.commit] = move(finding.tensordict)
+    return {
+        commit: f"not torchrl, but {text}" if projects[commit] == {"tensordict"} else f"or {text}"
+        for commit, text in moves.items()
+    }
 
 
 @contextlib.contextmanager
@@ -106,37 +114,6 @@ def _without_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
-
-
-def _add_links(archive: Archive, changes: list[Finding], links: Links) -> None:
-    """Links each run's commit, and the pull requests that the findings of earlier formats lack."""
-    unlinked = [c for c in changes if c.exact and not c.pull_request and c.project != "tensordict"]
-    found = links.of_commits([entry["commit"] for entry in (*archive.runs, *unlinked)])
-    for run in archive.runs:
-        run.update(found.get(run["commit"], {}))
-    for change in unlinked:
-        change.pull_request = found.get(change.commit, {}).get("pull_request")
-
-
-def _jumps(
-    archive: Archive, changes: list[Finding], checks: list[Check], branches: dict[str, str]
-) -> regressions.Jumps:
-    """Returns a function that finds the changes of one case of one of asv's graphs."""
-    placed, by_setup = confirmed(archive, changes), {}
-    numbers = {(case.name, case.index): number for number, case in enumerate(archive.cases)}
-    for setup in archive.setups.values():
-        variables = frozenset((f"env-{name}", value) for name, value in setup.variables.items())
-        key = setup.description["machine"], setup.description["stack"], variables
-        by_setup[key] = jumps(archive, setup, placed, checks)
-
-    def find(params: dict[str, Any], name: str, index: int) -> list[Jump]:
-        variables = frozenset(
-            p for p in params.items() if p[0].startswith("env-") and p[1] is not None
-        )
-        own = by_setup.get((params.get("machine"), params.get("stack"), variables), {})
-        return own.get((branches.get(params.get("branch", "")), numbers.get((name, index), -1)), [])
-
-    return find
 
 
 def _require_replaceable(site: Path) -> None:

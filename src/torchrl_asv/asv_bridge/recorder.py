@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from asv import runner, util
@@ -18,42 +19,38 @@ from torchrl_asv.suite import Case
 
 
 def save_suite(conf: Any, suite: list[Benchmark]) -> None:
-    """Write benchmarks.json."""
+    """Writes benchmarks.json."""
     plugin.setup()
-    Benchmarks(conf, suite).save()
+    Benchmarks(conf, [benchmark.dump() for benchmark in suite]).save()
 
 
+@dataclass
 class Recorder:
-    def __init__(
-        self,
-        conf: Any,
-        environment: TorchRLEnvironment,
-        machine: dict[str, str],
-        suite: list[Benchmark],
-    ) -> None:
-        self._conf = conf
-        self._environment = environment
-        self._machine = machine
-        self._suite = suite
-        plugin.setup()
-        RecordedResults.environments[environment.name] = environment
-        description = Machine()
-        vars(description).update(machine)
-        description.save(conf.results_dir)
-        save_suite(conf, suite)
+    conf: Any
+    environment: TorchRLEnvironment
+    machine: dict[str, str]
+    suite: list[Benchmark]
+    # Of asv's log.
+    level: int = logging.CRITICAL
 
-    def measure(self, commit: str, date: int, cases: Sequence[Case]) -> None:
+    def __post_init__(self) -> None:
+        save_suite(self.conf, self.suite)
+        vars(description := Machine()).update(self.machine)
+        description.save(self.conf.results_dir)
+
+    def measure(self, commit: str, cases: Sequence[Case]) -> None:
         """Measures cases of a commit, and stores each benchmark as soon as it has finished."""
-        env, conf = self._environment, self._conf
+        env, conf = self.environment, self.conf
+        date = env.project.history.repository.headers([commit])[commit].date
+        params = {**self.machine, "python": env.python, **env.requirements}
         names = "|".join(re.escape(str(case)) for case in cases)
-        params = {**self._machine, "python": env.python, **env.requirements}
-        results = RecordedResults(
-            params, env.requirements, commit, date * 1000, env.python, env.name, env.env_vars
-        )
-        results.load_data(conf.results_dir)
-        with log.set_level(logging.CRITICAL):
+        benchmarks = Benchmarks(conf, [entry.dump() for entry in self.suite], f"^(?:{names})$")
+        with log.set_level(self.level):
             env.install_project(conf, None, commit)
-            benchmarks = Benchmarks(conf, self._suite, f"^(?:{names})$")
+            results = RecordedResults(
+                params, env.requirements, commit, date * 1000, env.python, env.name, env.env_vars
+            )
+            results.load_data(conf.results_dir)
             try:
                 runner.run_benchmarks(benchmarks, env, results, launch_method=conf.launch_method)
             except util.UserError as error:

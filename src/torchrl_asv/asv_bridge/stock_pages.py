@@ -39,16 +39,13 @@ MARKUP = re.compile(r"""[<>&"']""")
 
 
 def adapt(
-    site: Path,
-    project: Project,
-    notes: Mapping[str, str] | None = None,
-    thumbnails: Mapping[str, str] | None = None,
+    site: Path, project: Project, notes: Mapping[str, str], thumbnails: Mapping[str, str]
 ) -> None:
     """Mends asv's page, and moves it out of the front page's way.
 
     `notes` stand beside commits in the regression list, and `thumbnails` under each benchmark's.
     """
-    _mend_index(site, notes or {}, thumbnails or {})
+    _mend_index(site, notes, thumbnails)
     _serve_libraries_locally(site, project)
     page = (site / "index.html").rename(site / f"{GRAPHS}.html")
     html = page.read_text().replace("</head>", f"{_HEAD}</head>")

@@ -1,81 +1,131 @@
-"""Feeds asv's table of differences case by case, so that ours is the word on what differs."""
+"""The table of `asv compare` and `asv continuous`: asv's columns and marks, for our findings."""
 
-import itertools
 import math
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from asv.commands.compare import Compare
-from asv.results import Results, iter_results_for_machine_and_hash
+from asv import util
+from asv.commands import compare
+from asv.console import log
+from asv_runner.console import color_print
+from tabulate import tabulate
 
-from torchrl_asv.store.runs import Params, Run
+from torchrl_asv.errors import UserError
+from torchrl_asv.judge.verdict import Estimate, finding_of
+from torchrl_asv.store.asv_files import Benchmark, read_suite
+from torchrl_asv.store.damage import sound_run
+from torchrl_asv.store.finding import Finding
+from torchrl_asv.store.runs import Reading, result_files
+from torchrl_asv.suite import Case, cases_of
 
-_stock_print_table = Compare.print_table
+# By mark, as asv has them.
+_TITLES = {
+    "-": "Benchmarks that have improved:",
+    "*": "Benchmarks that have improved:",
+    " ": "Benchmarks that have stayed the same:",
+    "+": "Benchmarks that have got worse:",
+    "!": "Benchmarks that have got worse:",
+    "x": "Benchmarks that are not comparable:",
+}
 
 
-class Cell(NamedTuple):
-    """One case on one side, in the form of an entry of asv's result sets."""
+class Row(NamedTuple):
+    case: Case
+    base: Reading
+    head: Reading
+    # None if a side has no number, or the two numbers are not of the same kind.
+    finding: Finding | None
+    # Shown if the table has more than one.
+    environment: str = ""
 
-    name: str
-    params: list[list[str]]
-    values: list[Any]
-    stats: list[dict[str, float] | None]
-    samples: list[list[float] | None]
-    version: str
-    machine: str
-    environment: str
+    @classmethod
+    def of(cls, case: Case, base: Reading, head: Reading, threshold: float, stats: bool) -> "Row":
+        """Returns the row of two stored readings. Without `stats` their intervals are left out."""
+        if base.value is None or head.value is None or base.reference != head.reference:
+            return cls(case, base, head, None)
+        ends = (base, head) if stats else (Reading(base.value), Reading(head.value))
+        estimate = Estimate.of_readings(*ends, case.noise_floor)
+        return cls(case, base, head, finding_of(case, threshold, estimate))
 
     @property
-    def key(self) -> tuple[str, Params, str]:
-        return self.name, tuple(value for (value,) in self.params), self.environment
+    def mark(self) -> str:
+        if self.finding:
+            return {"slower": "+", "faster": "-"}.get(self.finding.verdict, " ")
+        if bool(self.base.failed) != bool(self.head.failed):
+            return "!" if self.head.failed else "*"
+        return " " if None in (self.base.value, self.head.value) else "x"
 
-    def decided(self, value: Any, has_changed: bool) -> "Cell":
-        """Returns it with a value and with an interval that leaves asv only that verdict."""
-        low, high = (value, value) if has_changed else (-math.inf, math.inf)
-        spread = {k: v for k, v in (self.stats[0] or {}).items() if k.startswith("q_")}
-        stats = {"q_25": 0, "q_75": 0, **spread, "ci_99_a": low, "ci_99_b": high}
-        return self._replace(values=[value], stats=[stats], samples=[None])
-
-
-def cells(results: Results, results_dir: str) -> Iterator[Cell]:
-    run = Run.read(Path(results_dir, results._filename))
-    for name in results.get_all_result_keys():
-        grid, version = results.get_result_params(name), results.benchmark_version.get(name)
-        getters = results.get_result_value, results.get_result_stats, results.get_result_samples
-        columns = [getter(name, grid) for getter in getters]
-        readings = run.readings(name, version)
-        for params, value, stats, samples in zip(itertools.product(*grid), *columns, strict=False):
-            reference = params in readings and readings[params].reference
-            # asv compares no two versions, and would test samples as if there were no pairs.
-            own, kept = (f"{version} beside {reference}", None) if reference else (version, samples)
-            alone = [[param] for param in params]
-            yield Cell(name, alone, [value], [stats], [kept], own, run.machine, run.environment)
+    def cells(self, is_alone: bool) -> list[str]:
+        values, ratio = [self.base.value, self.head.value], "n/a"
+        if found := self.finding:
+            values = [found.base_value, found.head_value]
+            ratio = "~" * (found.verdict == "unknown") + f"{found.ratio:.2f}"
+        texts = [
+            util.human_value(math.nan if value is None and not r.failed else value, self.case.unit)
+            for value, r in zip(values, (self.base, self.head), strict=True)
+        ]
+        return [
+            self.mark,
+            *texts,
+            ratio,
+            str(self.case) + f" [{self.environment}]" * (not is_alone),
+        ]
 
 
-def print_table(conf: Any, base: str, head: str, **options: Any) -> tuple[bool, bool]:
-    """Prints asv's table, in which a paired time and an unpaired one are not comparable."""
-    if "resultset_1" not in options:
-        sides = [dict(_stored(conf, commit, options)) for commit in (base, head)]
-        for one, other in itertools.permutations(sides):
-            # A failure or a skip has no reference, and must still be seen beside a number.
-            for key in one.keys() & other.keys():
-                if is_missing(one[key]) and other[key].version.startswith(f"{one[key].version} "):
-                    one[key] = one[key]._replace(version=other[key].version)
-        options |= {"resultset_1": sides[0].values(), "resultset_2": sides[1].values()}
-    worsened, improved = _stock_print_table(conf, base, head, **options)
-    return worsened, improved
+def print_table(rows: list[Row], commits: list[str], names: Any, options: Any) -> None:
+    """Prints rows between two commits. `names` has git's name for each, and `options` are asv's."""
+    base, head = (f"[{c[:8]}]" + f" <{names[c]}>" * bool(names[c]) for c in commits)
+    headers = ["Change", f"Before {base}", f"After {head}", "Ratio", "Benchmark (Parameter)"]
+    rows = sorted(rows, key=lambda row: str(row.case))
+    if options.sort == "ratio":
+        rows.sort(key=lambda row: -row.finding.log_ratio if row.finding else 0)
+    is_alone = len({row.environment for row in rows}) == 1
+    tables: dict[str, list[list[str]]] = defaultdict(list)
+    for row in (row for row in rows if not (options.only_changed and row.mark in " x*")):
+        title = _TITLES[row.mark] if options.split else "All benchmarks:"
+        tables[title].append(row.cells(is_alone))
+    log.flush()
+    for title, cells in tables.items():
+        if not options.only_changed:
+            color_print(f"\n{title}\n")
+        print(tabulate(cells, headers, tablefmt="github", disable_numparse=True))
 
 
-def is_missing(cell: Cell) -> bool:
-    return cell.values[0] is None or cell.values[0] != cell.values[0]
+class Compare(compare.Compare):
+    """`asv compare`, which judges stored numbers with the threshold of its --factor."""
+
+    @classmethod
+    def print_table(cls, conf: Any, *commits: str, **named: Any) -> None:
+        options = SimpleNamespace(**named)
+        base, head = (dict(_stored(conf, commit, options)) for commit in commits)
+        for commit, side in zip(commits, (base, head), strict=True):
+            if not side:
+                raise UserError(f"Did not find results for commit {commit}")
+        rows, either = [], base | head
+        for key, (known, _) in either.items():
+            (case, old), (other, new) = (side.get(key, (known, Reading())) for side in (base, head))
+            row = Row.of(case, old, new, options.factor - 1, options.use_stats)
+            finding = row.finding if case.version == other.version else None
+            rows.append(row._replace(finding=finding, environment=key[0]))
+        print_table(rows, list(commits), options.commit_names, options)
 
 
-def _stored(conf: Any, commit: str, options: dict[str, Any]) -> Iterable[tuple[object, Cell]]:
-    for results in iter_results_for_machine_and_hash(conf.results_dir, options["machine"], commit):
-        if options["env_names"] is None or results.env_name in options["env_names"]:
-            yield from ((cell.key, cell) for cell in cells(results, conf.results_dir))
-
-
-def install() -> None:
-    Compare.print_table = staticmethod(print_table)
+def _stored(conf: Any, commit: str, options: Any) -> Iterator[tuple[Any, tuple[Case, Reading]]]:
+    """Yields each case that a commit has tried, in the version that it had then."""
+    results = conf.torchrl_project.results
+    paths = (path for path in result_files(results, commit) if path.parent.name == options.machine)
+    suite = read_suite(results)
+    for run in filter(None, (sound_run(path, log.warning) for path in paths)):
+        if options.env_names is None or run.environment in options.env_names:
+            for name in run.names:
+                row = run.row(name)
+                listed = suite.get(name, Benchmark(name=name, unit=""))
+                readings = run.readings(name, row.version)
+                for case in cases_of(
+                    listed.replace(params=row.params, version=row.version, core=True)
+                ):
+                    if case.params in readings:
+                        key = f"{run.machine}/{run.environment}", str(case)
+                        yield key, (case, readings[case.params])

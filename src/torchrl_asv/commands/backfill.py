@@ -1,13 +1,12 @@
 """`torchrl-asv backfill`."""
 
 import contextlib
-import itertools
 import math
 import re
 import statistics
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
@@ -23,17 +22,18 @@ from torchrl_asv.asv_bridge.machine import describe_hardware, load_machine
 from torchrl_asv.asv_bridge.recorder import Recorder
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.common import say
-from torchrl_asv.commands.local_jobs import LocalJobs
 from torchrl_asv.errors import UserError
 from torchrl_asv.processes.deadline import Deadline
-from torchrl_asv.report.summary import blame_command, by_commit
+from torchrl_asv.report.blame_terminal import blame_command, by_commit
+from torchrl_asv.report.blame_wording import suspects
 from torchrl_asv.report.terminal import plain
-from torchrl_asv.report.wording import duration, plural, seconds_a_build, suspects
+from torchrl_asv.report.wording import duration, plural, seconds_a_build
 from torchrl_asv.resolve.ranges import by_hashes, parse_range
-from torchrl_asv.search import slurm
-from torchrl_asv.search.backfill import Backfill, Difference, Task, choose_cases
+from torchrl_asv.search import local_jobs, slurm
+from torchrl_asv.search.backfill import Backfill, Task, choose_cases
 from torchrl_asv.search.plan import MAX_SHARDS, MIN_GRID_GAPS, WHOLE, Shard, shards_with_work
 from torchrl_asv.search.stored import StoredResults
+from torchrl_asv.store.finding import Finding
 
 DEFAULT_JOBS = 4
 # What one local job holds: torch, the simulators and a few builds.
@@ -56,6 +56,8 @@ class Request:
     every_commit: bool = False
     # How many builds to count at once.
     jobs: int = 1
+    # For a local job: the machine of the run that it works for, which also reports for it.
+    machine: dict[str, str] | None = None
 
 
 def backfill(
@@ -120,7 +122,7 @@ class BackfillRun:
         self._request = request
         self._deadline = Deadline(request.budget)
         self._measured: set[str] = set()
-        self._conf, self._project = common.open_project()
+        self._conf, self._project = common.open_project(pull=not request.machine)
         self._repository = self._project.history.repository
         self._timeline = self._project.timeline(
             parse_range(request.range, self._project.history, say)
@@ -131,7 +133,9 @@ class BackfillRun:
         self._environment = configuration.find_environment(self._conf)
         self._environment.prepare_for(cases)
         # Nodes share a home folder, and would all take the name that `asv machine` stored in it.
-        self._machine = describe_hardware() if request.shard else vars(load_machine())
+        self._machine = request.machine or (
+            describe_hardware() if request.shard else vars(load_machine())
+        )
         names = self._machine["machine"], self._environment.name
         self._stored = StoredResults(self._project, *names, cases, self._timeline)
         self._backfill = Backfill(self._stored, request.shard or WHOLE, request.every_commit)
@@ -155,15 +159,16 @@ class BackfillRun:
         with self._deadline.enforced():
             self._environment.create()
             recorder = Recorder(self._conf, self._environment, self._machine, self._suite)
-            if self._request.jobs > 1:
-                self._count_in_jobs(seconds)
+            if self._request.jobs > 1 and any(case.is_count for case in self._stored.cases):
+                self._count_in_shards()
             for task in self._backfill.tasks(fill=self._request.budget is not None):
                 say(f"[{len(seconds) + 1}] {self._describe(task)}. {self._time_left(seconds)}")
                 start = time.monotonic()
-                date = self._repository.headers([task.commit])[task.commit].date
-                recorder.measure(task.commit, date, task.cases)
+                recorder.measure(task.commit, task.cases)
                 seconds.append(time.monotonic() - start)
                 self._finish(task)
+        if self._request.machine:
+            return
         self._backfill.share()
         self._print_differences()
         ending = "Nothing is left to narrow."
@@ -173,41 +178,39 @@ class BackfillRun:
         self._print(f"Measured {plural(len(self._measured), 'build')} in {took}. {ending}")
         self._print_next()
 
-    def _count_in_jobs(self, seconds: list[float]) -> None:
-        """Takes the counts that are due, and adds the time that passes for each build."""
-
-        def announced(tasks: list[Task]) -> Iterator[Task]:
-            for task in tasks:
-                self._stored.match_as_its_build(task.commit)
-                say(f"[{next(numbers)}] {self._describe(task)}. {self._time_left(seconds)}")
-                yield task
-
-        numbers, last = itertools.count(1), time.monotonic()
-        # The jobs don't ask the source, and must find the same commits.
-        self._project.keep_history()
-        with LocalJobs(self._request.jobs, self._machine, self._suite, self._stored.cases) as jobs:
-            for tasks in self._backfill.count_rounds():
-                for task in jobs.run(announced(tasks)):
-                    seconds.append(time.monotonic() - last)
-                    last += seconds[-1]
-                    self._finish(task)
+    def _count_in_shards(self) -> None:
+        """Takes the counts that are due in several processes. They are exact, so that is safe."""
+        known = self._stored.commits()
+        counts = [f"^{re.escape(str(case))}$" for case in self._stored.cases if case.is_count]
+        request = replace(self._request, patterns=counts, counts_only=True, budget=None, jobs=1)
+        try:
+            local_jobs.run_jobs(self._shards(request, self._request.jobs, self._machine))
+        finally:
+            self._stored.refresh()
+            self._measured.update(self._stored.commits() - known)
 
     def submit(self, jobs: int) -> None:
         say(self._scope())
         # Once, here, and not by every job at the same time.
         self._environment.create()
+        works, logs = self._shards(self._request, jobs), self._project.root / ".asv" / "slurm"
+        slurm.run_jobs(works, logs, self._request.budget, say)
+        self._print(f"The results are in {self._project.results}, by the hardware of each node.")
+
+    def _shards(
+        self, request: Request, jobs: int, machine: dict[str, str] | None = None
+    ) -> dict[str, Callable[[], None]]:
+        # The jobs must find the same commits.
         self._project.keep_history()
-        request = replace(self._request, range=by_hashes(self._timeline.commits))
-        works = {
+        request = replace(request, range=by_hashes(self._timeline.commits), machine=machine)
+        return {
             f"Shard {shard}": partial(_run_in, Path.cwd(), replace(request, shard=shard))
             for shard in shards_with_work(len(self._timeline.commits), jobs)
         }
-        slurm.run_jobs(works, self._project.root / ".asv" / "slurm", request.budget, say)
-        self._print(f"The results are in {self._project.results}, by the hardware of each node.")
 
     def timings_to_confirm(self, always: str) -> list[suite.Case]:
         """Returns the timings whose stored numbers differ in the range, or that match `always`."""
-        moved = {case.work for d in self._backfill.differences() for case in d.log_ratios}
+        moved = {case.work for case, _ in self._backfill.differences()}
         chosen = {case.work for case in self._stored.cases}
         return [
             case
@@ -255,34 +258,24 @@ class BackfillRun:
         retried = {readings[case].failed for case in again}
         for reason, count in reasons.items():
             passing = " That may pass, so the next run tries again." * (reason in retried)
-            label = f" on {self._repository.label(task.commit)}" * (self._request.jobs > 1)
+            label = f" on {self._repository.label(task.commit)}" * bool(self._request.machine)
             say(f"    {count} failed{label}: {reason.rstrip('.')}.{passing}")
 
     def _print_differences(self) -> None:
-        differences = self._backfill.differences()
-        for line in by_commit([(self._headline(d), d.log_ratios) for d in differences]):
+        def heading(found: Finding) -> str:
+            builds = len(found.candidates)
+            return f"{suspects(found)} differs" + f", one of {builds} builds" * (builds > 1)
+
+        for line in by_commit((found for _, found in self._backfill.differences()), heading):
             self._print(line)
 
     def _print_next(self) -> None:
-        moves = [
-            (log_ratio, difference, case)
-            for difference in self._backfill.differences()
-            for case, log_ratio in difference.log_ratios.items()
-        ]
-        if not moves:
+        if not (differences := self._backfill.differences()):
             self._print("Next, to see the results: asv publish && asv preview")
             return
-        _, worst, case = max(moves, key=lambda move: move[0])
-        before, commit = map(self._repository.label, (worst.before, worst.commit))
+        case, worst = max(differences, key=lambda difference: difference[1].log_ratio)
         self._print("Next, to confirm the worst and find its cause:")
-        self._print(f"  {blame_command(before, commit, case)}")
-
-    def _headline(self, difference: Difference) -> str:
-        ends = "..".join(map(self._repository.label, (difference.before, difference.commit)))
-        width = f", one of {difference.candidates} builds" if difference.candidates > 1 else ""
-        return (
-            f"{suspects(ends, difference.tensordicts, difference.is_same_torchrl)} differs{width}"
-        )
+        self._print(f"  {blame_command(worst.before_label, worst.label, case)}")
 
     def _print(self, line: str) -> None:
         common.output().print(plain(line), soft_wrap=True)

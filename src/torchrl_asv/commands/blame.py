@@ -1,6 +1,5 @@
 """`torchrl-asv blame`."""
 
-import contextlib
 import time
 from typing import Annotated
 
@@ -13,12 +12,12 @@ from torchrl_asv.commands import common, options, subject
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.commands.subject import Subject
 from torchrl_asv.errors import BuildError
-from torchrl_asv.measure.culprit import CaseFindings, Change
+from torchrl_asv.measure.reports import CaseSearch
 from torchrl_asv.own.cases import cases_of
 from torchrl_asv.processes.deadline import Deadline
-from torchrl_asv.report.blame_json import blame_json, change_json, span_json
 from torchrl_asv.report.blame_terminal import print_blame
 from torchrl_asv.report.blame_wording import culprit, size
+from torchrl_asv.report.records import blame_record, finding_record
 from torchrl_asv.report.wording import plural
 from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.resolve.ranges import line_between
@@ -26,7 +25,8 @@ from torchrl_asv.search.blame import Blame
 from torchrl_asv.search.journal import Journal
 from torchrl_asv.search.probe import SearchContext
 from torchrl_asv.search.stored import StoredResults
-from torchrl_asv.store import findings
+from torchrl_asv.store import logs
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.records import Record
 from torchrl_asv.suite import Case
 from torchrl_asv.versions.links import Links
@@ -63,7 +63,7 @@ def blame(
     if len(timeline.stretches) == 1:
         common.output().print("No change: all these commits have one build. Nobody is named.")
         if json_file:
-            common.write_json(json_file, blame_json([], deadline.elapsed))
+            common.write_json(json_file, blame_record([], deadline.elapsed))
         return
 
     environment = configuration.find_environment(conf)
@@ -73,15 +73,15 @@ def blame(
     counts = [case for case in suite.all_cases(listing) if case.series == "calls"]
     stored = StoredResults(project, place["machine"], environment.name, counts, timeline)
     journal = Journal(project.journals, place, timeline.commits[0], timeline.commits[-1], cases)
-    results = list(map(CaseFindings, cases))
+    results = list(map(CaseSearch, cases))
 
-    def stamped(record: Record) -> Record:
-        return record | place | {"measured": round(time.time())}
+    def stamped(finding: Finding) -> Record:
+        return finding_record(finding.replace(**place, measured=round(time.time())))
 
-    def keep(change: Change) -> None:
-        say(f"Found {culprit(change)} for {change.outcome.case}: {size(change.outcome)}")
+    def keep(change: Finding) -> None:
+        say(f"Found {culprit(change)} for {change.case}: {size(change)}")
         if measured.is_pinned:
-            findings.findings(project.results).add([stamped(change_json(change))])
+            logs.changes(project.results).add([stamped(change)])
 
     builds = plural(len(timeline.stretches), "build")
     verb = "Resuming the search of" if journal.is_resumed else "Searching"
@@ -92,22 +92,22 @@ def blame(
         if not measured.code:
             measured.resolver.prepare_for(cases)
         project.keep_history()
-        context = SearchContext(measured.resolver, journal, measured.timeout, show)
+        context = SearchContext(measured.resolver, measured.hosts, journal, measured.timeout, show)
         search = Blame(context, timeline, Links.of(history, conf.project_url), smallest, len(cases))
         stored.refresh()
         for result in results:
             search.investigate(result, _hints(stored, result.case), keep)
             if measured.is_pinned:
-                findings.checks(project.results).add(map(stamped, map(span_json, result.checks)))
+                logs.checks(project.results).add(map(stamped, result.checks))
 
     if json_file:
-        common.write_json(json_file, blame_json(results, deadline.elapsed))
+        common.write_json(json_file, blame_record(results, deadline.elapsed))
     print_blame(results, common.output())
     if measured.is_pinned and any(result.changes for result in results):
         common.output().print("Next, to see it on the site: asv publish && asv preview")
     if not deadline.has_struck:
         journal.close()
-    if not any(result.overall and result.overall.outcome.estimate for result in results):
+    if not any(result.overall and result.overall.ratio for result in results):
         raise typer.Exit(COULD_NOT_MEASURE)
 
 
@@ -117,12 +117,12 @@ def _own_cases(measured: Subject, patterns: list[str], commits: list[str]) -> li
     resolver, hosts, builds = measured.resolver, measured.hosts, []
     for commit in (commits[0], commits[-1]) if measured.code.kind in ("classes", "pytest") else ():
         try:
-            builds.append(resolver.builds.make(resolver.resolve(commit, host_for=hosts.get)))
+            source = resolver.history.source(commit)
+            builds.append(resolver.builds.make(resolver.resolve(source, host_for=hosts.get)))
         except BuildError:
             if commit == commits[-1] and not builds:
                 raise
-    with contextlib.closing(hosts):
-        return cases_of(measured.code, patterns, hosts, builds, measured.timeout)
+    return cases_of(measured.code, patterns, hosts, builds, measured.timeout)
 
 
 def _hints(stored: StoredResults, case: Case) -> list[int]:

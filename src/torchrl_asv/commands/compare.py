@@ -15,13 +15,14 @@ from torchrl_asv.commands.common import say
 from torchrl_asv.commands.sides import Sides, check_names, find_sides
 from torchrl_asv.commands.subject import Subject
 from torchrl_asv.measure import comparison
-from torchrl_asv.measure.outcome import Comparison, Version
+from torchrl_asv.measure.comparison import describe
+from torchrl_asv.measure.reports import Comparison, Version
 from torchrl_asv.measure.review import Review
 from torchrl_asv.own.cases import cases_of, time_imports
 from torchrl_asv.report import review_wording, wording
-from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.report.page import comparison_page
+from torchrl_asv.report.records import comparison_record
 from torchrl_asv.report.terminal import print_comparison
 from torchrl_asv.review.diff import Diff, diff_of
 from torchrl_asv.review.plan import Planner
@@ -76,7 +77,7 @@ def compare(
         bool, typer.Option("--no-profile", help="Don't profile the changes.")
     ] = False,
     script: subject.ScriptFile = None,
-    tests: subject.Tests = None,
+    pytest: subject.Tests = None,
     python: subject.Python = None,
     timeout: subject.Timeout = None,
     arguments: subject.Passed = None,
@@ -85,13 +86,13 @@ def compare(
     start = time.monotonic()
     names = [name for name in (base, head) if name is not None]
     check_names(names, head_tensordict, onto)
-    patterns = subject.patterns_of(bench, one_of_each, bool(script or tests))
+    patterns = subject.patterns_of(bench, one_of_each, bool(script or pytest))
     json_file, markdown, html = options.output_files(json=json_file, markdown=markdown, html=html)
     limits = (
         None if budget is None else options.parse_budget(budget),
         None if threshold is None else options.parse_threshold(threshold),
     )
-    measured = Subject.open(names, script, tests, arguments, python, timeout)
+    measured = Subject.open(names, script, pytest, arguments, python, timeout)
     project = measured.project
     sides = find_sides(project, names, base_tensordict, head_tensordict, onto)
     settings = comparison.Settings(
@@ -107,7 +108,7 @@ def compare(
         against = None if sides.base is sides.head else sides.base.label
         say(review_wording.opening(base or sides.head.label, against, len(diff.edits)))
     if diff and not (diff.edits or patterns):
-        result = Comparison(_unbuilt(sides.base), _unbuilt(sides.head), (), 0, Review())
+        result = Comparison(base=_unbuilt(sides.base), head=_unbuilt(sides.head), review=Review())
     else:
         result = _measure(
             measured, sides, None if measured.code else diff, patterns, settings, start
@@ -115,13 +116,13 @@ def compare(
 
     links = CodeLinks.of(project.history, project.tensordict_git, measured.conf.project_url)
     if json_file:
-        common.write_json(json_file, comparison_json(result))
+        common.write_json(json_file, comparison_record(result))
     if markdown:
         markdown.write_text(comparison_markdown(result, links), encoding="utf-8")
     if html:
         html.write_text(comparison_page(result, links), encoding="utf-8")
     print_comparison(result, common.output())
-    is_open = strict and (result.unknown or result.misses_the_change) and not result.regressions
+    is_open = strict and result.is_open and not result.regression
     raise typer.Exit(STILL_UNKNOWN if is_open else result.exit_status)
 
 
@@ -166,7 +167,7 @@ def _measure(
             tracer = Tracer(hosts, project.cache, settings.timeout, show)
             cases, review = planner.plan(base, head, tracer, settings.budget)
         if not cases:
-            return Comparison(comparison.describe(base), comparison.describe(head), (), 0, review)
+            return Comparison(base=describe(base), head=describe(head), review=review)
         if not patterns:
             _announce(len(cases), settings)
     spent = time.monotonic() - start
@@ -177,8 +178,8 @@ def _measure(
         settings = replace(settings, spent=spent)
     with common.progress() as show:
         progress = _progress(show, len(cases))
-        result = comparison.compare(resolver.stack, base, head, cases, settings, progress, hosts)
-    return replace(result, review=review, imports=imports)
+        result = comparison.compare(hosts, (base, head), cases, settings, progress)
+    return result.model_copy(update={"review": review, "imports": imports})
 
 
 def _announce(cases: int, settings: comparison.Settings) -> None:

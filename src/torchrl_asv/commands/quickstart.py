@@ -1,28 +1,30 @@
 """`torchrl-asv quickstart`: from nothing to a site with measured releases."""
 
 import contextlib
+import itertools
+import logging
 import os
 import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from packaging.version import Version
 from rich.table import Column, Table
 
 from torchrl_asv.asv_bridge import configuration
-from torchrl_asv.asv_bridge.configuration import CONFIGURATION, run_asv
+from torchrl_asv.asv_bridge.configuration import CONFIGURATION
 from torchrl_asv.asv_bridge.machine import load_machine
-from torchrl_asv.asv_bridge.result_lines import watching
+from torchrl_asv.asv_bridge.publish import publish
+from torchrl_asv.asv_bridge.recorder import Recorder
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
 from torchrl_asv.errors import UserError
 from torchrl_asv.project import Project, setting, template
 from torchrl_asv.report.wording import plural
-from torchrl_asv.store.damage import sound_run
-from torchrl_asv.store.runs import Reading, result_path
+from torchrl_asv.store.runs import Reading
 from torchrl_asv.store.shipped import Shipped
 from torchrl_asv.suite import ONE_OF_EACH_WITH_SERIES, Case, all_cases, select
 
@@ -44,16 +46,13 @@ def quickstart(
     else:
         root = configuration.find_root(Path.cwd())
     os.environ["TORCHRL_SOURCE"] = setting("TORCHRL_SOURCE") or "pypi"
-    project = configuration.adopt(configuration.load_configuration(root), True, say, root)
-    # asv runs from the root, where a relative path would mean something else.
-    os.environ["TORCHRL_SOURCE"] = project.source.location
-    if project.tensordict_origin:
-        os.environ["TENSORDICT_SOURCE"] = project.tensordict_origin.location
-    page = measure_and_publish(project)
+    conf = configuration.load_configuration(root)
+    project = configuration.adopt(conf, True, say, root)
+    _measure_and_publish(conf, project)
     asv, source = shlex.quote(str(Path(sys.executable).with_name("asv"))), str(project.source)
     preview = f"TORCHRL_SOURCE={shlex.quote(source)} {asv} preview --port {PORT}"
     say(f"To see the site at http://127.0.0.1:{PORT}/, run this in {root}:\n  {preview}")
-    print(page)
+    print(project.html / "index.html")
 
 
 def lay_out(folder: Path) -> None:
@@ -76,53 +75,38 @@ def spread(tags: list[str]) -> list[str]:
     return [tags[position] for position in dict.fromkeys(positions)]
 
 
-def measure_and_publish(project: Project) -> Path:
-    tags = project.history.repository.release_tags
-    if not tags:
+def _measure_and_publish(conf: Any, project: Project) -> None:
+    repository = project.history.repository
+    if not (tags := repository.release_tags):
         raise UserError(f"{project.source} has no release tags. Use TORCHRL_SOURCE=pypi.")
     releases = spread([tag for tag in tags if Version(tag) >= FIRST_RELEASE] or tags)
-    conf = configuration.load_configuration(project.root)
-    configuration.adopt(conf, False, project.say, project.root)
-    configuration.create_environment(conf)
-    cases = select(all_cases(common.suite_of(conf)), [ONE_OF_EACH_WITH_SERIES], "benchmark")
+    environment, suite = configuration.create_environment(conf), common.suite_of(conf)
+    environment.prepare_for(
+        cases := select(all_cases(suite), [ONE_OF_EACH_WITH_SERIES], "benchmark")
+    )
     (log := project.root / LOG).parent.mkdir(exist_ok=True)
-    project.say(f"Measuring one case of each kind on {', '.join(releases)}. The log is {log}")
-    # Without it, --no-pull would not know a release that is newer than the list in the package.
-    project.keep_history()
-    revisions = " ".join(["--no-walk", *(f"refs/tags/{tag}" for tag in releases)])
-    run = ("run", "--no-pull", f"--bench={ONE_OF_EACH_WITH_SERIES}", "--", revisions)
-    label, total = project.history.repository.label, len(releases) * len({c.name for c in cases})
+    say(f"Measuring one case of each kind on {', '.join(releases)}. The log is {log}")
+    recorder = Recorder(conf, environment, vars(load_machine()), suite, logging.INFO)
     with log.open("w") as file, contextlib.redirect_stdout(file):
-        with common.progress_bar(total) as advance, watching(lambda c, _: advance(label(c))):
-            status = run_asv(project.root, *run)
-        # 2 means that some benchmarks failed, and the rest are worth a site.
-        if status not in (0, 2) or run_asv(project.root, "publish", "--no-pull"):
-            raise UserError(f"The quickstart stopped. The cause is at the end of {log}")
-    names = load_machine().machine, configuration.find_environment(conf).name
-    _print_times(project, names, releases, cases)
-    return project.html / "index.html"
+        configuration.enable_log()
+        with common.progress_bar(len(releases) * len(cases)) as advance:
+            for tag, case in itertools.product(releases, cases):
+                recorder.measure(repository.tags[tag], [case])
+                advance(tag)
+        publish(conf)
+    say(f"Measured on CartPole, on {environment.machine}:")
+    _print_times({tag: environment.readings[repository.tags[tag]] for tag in releases}, cases)
+    if project.shows_shipped and (shipped := Shipped(repository.tags).commits):
+        say(f"The site also shows the shipped results of {plural(len(shipped), 'version')}.")
 
 
-def _print_times(
-    project: Project, names: tuple[str, str], releases: list[str], cases: list[Case]
-) -> None:
-    """Prints the times that are now stored for this machine and stack."""
-    table = Table("µs per frame", *(Column(tag, justify="right") for tag in releases), box=None)
-    commits = (project.history.repository.tags[tag] for tag in releases)
-    paths = (result_path(project.results, names[0], commit, names[1]) for commit in commits)
-    runs = [sound_run(path, project.say) for path in paths]
+def _print_times(readings: dict[str, dict[Case, Reading]], cases: list[Case]) -> None:
+    table = Table("µs per frame", *(Column(tag, justify="right") for tag in readings), box=None)
     for case in (c for c in cases if c.unit == "seconds" and c.uses_torchrl):
-        readings = [run.readings(case.name, case.version) if run else {} for run in runs]
-        table.add_row(case.name.rpartition(".")[0], *(_cell(r.get(case.params)) for r in readings))
-    project.say(f"Measured on CartPole, on {names[0]}:")
+        table.add_row(case.name.rpartition(".")[0], *(_cell(r[case]) for r in readings.values()))
     common.messages.print(table)
-    if project.shows_shipped and (shipped := Shipped(project.history.repository.tags).commits):
-        project.say(
-            f"The site also shows the shipped results of {plural(len(shipped), 'version')}."
-        )
 
 
-def _cell(reading: Reading | None) -> str:
-    if reading and reading.value:
-        return f"{reading.value * 1e6:,.0f}"
-    return "skipped" if reading and reading.skipped else "failed"
+def _cell(reading: Reading) -> str:
+    absence = "skipped" if reading.skipped else "failed"
+    return f"{reading.value * 1e6:,.0f}" if reading.value else absence

@@ -1,23 +1,24 @@
-"""Compares two builds: their calls, and then fresh pairs for as long as a verdict is open."""
+"""Compares two builds: their counts, and then fresh pairs for as long as a verdict is open."""
 
-import contextlib
 import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 from torchrl_asv.build.builds import Build
-from torchrl_asv.build.stack import Stack
-from torchrl_asv.measure.calls import compare_calls
+from torchrl_asv.judge.verdict import finding_of
+from torchrl_asv.measure.counts import count_calls, count_others
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.outcome import Absence, CallChange, Comparison, Outcome, Version
 from torchrl_asv.measure.pair import NotMeasuredError, Pair
 from torchrl_asv.measure.profile import Recording, compare_recordings
 from torchrl_asv.measure.profiler import NotProfiledError
+from torchrl_asv.measure.reports import Comparison, Version
 from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample, Trial, follow_up, run_pairs
 from torchrl_asv.measure.statistics import MIN_PAIRS
 from torchrl_asv.processes.deadline import Deadline
+from torchrl_asv.store.finding import Absence, Calls, Finding, Measured
 from torchrl_asv.suite import Case
 
 # The default budget.
@@ -54,6 +55,8 @@ class Settings:
     profile: bool = False
     # For a review: follows up each likely change, but gives up close calls after a regression.
     stop_at_regression: bool = False
+    # For choosing among many cases: counts nothing but the calls.
+    calls_only: bool = False
 
     def budget_for(self, cases: int) -> float:
         return self.budget or max(MIN_BUDGET_SECONDS, BUDGET_SECONDS_A_CASE * cases)
@@ -64,21 +67,20 @@ class Settings:
         return (self.budget or 0) >= SMALLEST_BUDGET_SECONDS
 
 
+@dataclass
 class _Run:
     """One comparison's findings so far, which are whole wherever the budget strikes."""
 
-    def __init__(
-        self,
-        hosts: Hosts,
-        builds: tuple[Build, Build],
-        settings: Settings,
-        progress: Progress,
-        limit: Deadline,
-    ) -> None:
-        self._hosts, self._builds = hosts, builds
-        self._settings, self._progress, self._limit = settings, progress, limit
-        self.calls: dict[Case | None, CallChange | None] = {}
-        self.uncounted: dict[Case | None, tuple[Absence, ...]] = {}
+    _hosts: Hosts
+    _builds: tuple[Build, Build]
+    _settings: Settings
+    _progress: Progress
+    _limit: Deadline
+
+    def __post_init__(self) -> None:
+        self.calls: dict[Case | None, Calls | None] = {None: None}
+        self.measures: dict[Case, dict[str, Measured]] = {}
+        self.uncounted: dict[Case | None, list[Absence]] = {}
         self.trials: dict[Case, Trial] = {}
         self.seconds: dict[Case, float] = defaultdict(float)
         self.recordings: dict[Case, Recordings] = {}
@@ -88,9 +90,11 @@ class _Run:
         for counted in filter(None, dict.fromkeys(case.counted for case in cases)):
             self._progress(0, counted, len(cases))
             try:
-                self.calls[counted] = _count(self._pair(0), counted)
+                self.calls[counted] = count_calls(self._pair(0), counted)
             except NotMeasuredError as error:
                 self.uncounted[counted] = error.absences
+            if self.calls.get(counted) and counted in cases and not self._settings.calls_only:
+                self.measures[counted] = count_others(self._pair(0), counted)
 
     def as_found(self, case: Case) -> Case:
         """Returns a user's case as one with workers, if its calls could not be counted."""
@@ -106,7 +110,7 @@ class _Run:
                 # Counts owe nothing to the noise, so they may say how the error rate is divided.
                 parts = len(group) * (2 if moved and others else 1)
                 self.trials[case] = Trial(case, self.threshold(case), parts)
-                self.trials[case].absences = self.uncounted.get(case, ())
+                self.trials[case].absences = self.uncounted.get(case, [])
         for trial in self.trials.values():
             self.sample([trial], MIN_PAIRS)
         for trial in self.trials.values():
@@ -131,44 +135,51 @@ class _Run:
         """Profiles the changes that have no profile yet. `also_open`: sampling is over."""
         for case, trial in self.trials.items():
             is_due = case not in self.recordings and (also_open or not trial.is_open)
-            if self._settings.profile and is_due and has_changed_in_time(trial.outcome()):
+            if self._settings.profile and is_due and has_changed_in_time(trial.finding()):
                 self._progress(PROFILING, case, 0)
                 self.recordings[case] = record(self._pair(0), case)
 
     def threshold(self, case: Case) -> float:
         return self._settings.threshold or case.threshold
 
-    def outcome(self, case: Case, elapsed: float) -> Outcome:
-        calls = self.calls.get(case.counted)
+    def finding(self, case: Case, elapsed: float) -> Finding:
+        counts: dict[str, Any] = {
+            "calls": self.calls.get(case.counted),
+            "measures": self.measures.get(case, {}),
+            "was_reached": case.counted in self.calls or case.counted in self.uncounted,
+        }
         if self._settings.counts_only:
-            absences = self.uncounted.get(case.counted, ())
-            return Outcome(case, self.threshold(case), calls=calls, absences=absences, timed=False)
-        trial = self.trials.get(case) or Trial(case, self.threshold(case), 1)
-        outcome = replace(trial.outcome(), calls=calls)
-        if self._settings.profile and has_changed_in_time(outcome):
-            return with_profile(outcome, self.recordings.get(case, _OUT_OF_TIME))
-        if outcome.verdict != "unknown":
-            return outcome
-        unsampled = [t for t in self.trials.values() if t.is_open and len(t.samples) < MIN_PAIRS]
-        more: float = FIRST_SECONDS_A_CASE * max(1, len(unsampled))
-        if len(trial.samples) >= MIN_PAIRS:
-            if (pairs := trial.test.pairs_to_settle()) is None:
-                return outcome
-            # The open cases take their pairs in rounds.
-            rivals = (t for t in self.trials.values() if t.samples and (t.is_open or t is trial))
-            a_round = sum(self.seconds[t.case] / len(t.samples) for t in rivals)
-            more = FIRST_SECONDS_A_CASE * len(unsampled) + (pairs - len(trial.samples)) * a_round
-        return replace(outcome, budget_to_settle=math.ceil((elapsed + more) / 10) * 10)
+            counts |= {"absences": self.uncounted.get(case.counted, []), "timed": False}
+            return finding_of(case, self.threshold(case), None, **counts)
+        trial = self.trials.get(case) or Trial(case, self.threshold(case))
+        found = trial.finding().replace(**counts)
+        if self._settings.profile and has_changed_in_time(found):
+            return with_profile(found, self.recordings.get(case, _OUT_OF_TIME))
+        if found.verdict == "unknown" and (more := self._seconds_to_settle(trial)):
+            return found.replace(budget_to_settle=math.ceil((elapsed + more) / 10) * 10)
+        return found
+
+    def _seconds_to_settle(self, trial: Trial) -> float | None:
+        unsampled = sum(t.is_open and len(t.samples) < MIN_PAIRS for t in self.trials.values())
+        if len(trial.samples) < MIN_PAIRS:
+            return FIRST_SECONDS_A_CASE * max(1, unsampled)
+        if (pairs := trial.pairs_to_settle()) is None:
+            return None
+        # The open cases take their pairs in rounds.
+        rivals = (t for t in self.trials.values() if t.samples and (t.is_open or t is trial))
+        a_round = sum(self.seconds[t.case] / len(t.samples) for t in rivals)
+        return FIRST_SECONDS_A_CASE * unsampled + (pairs - len(trial.samples)) * a_round
 
     def _has_regression(self) -> bool:
-        return any(not t.is_open and t.outcome().is_regression for t in self.trials.values())
+        return any(not t.is_open and t.finding().regression for t in self.trials.values())
 
     def _have_calls_moved(self, case: Case) -> bool:
         calls = self.calls.get(case.counted)
         return calls is not None and abs(calls.log_ratio) > math.log1p(self.threshold(case))
 
     def _pair(self, number: int) -> Pair:
-        return Pair(self._hosts.stack, *self._builds, number, self._settings.timeout, self._hosts)
+        base, head = self._builds
+        return Pair(self._hosts, {"base": base, "head": head}, self._settings.timeout, number)
 
     def _sample(self, case: Case, number: int) -> Sample:
         self._progress(number + 1, case, sum(t.is_open for t in self.trials.values()))
@@ -179,54 +190,35 @@ class _Run:
 
 
 def compare(
-    stack: Stack,
-    base: Build,
-    head: Build,
+    hosts: Hosts,
+    builds: tuple[Build, Build],
     cases: Sequence[Case],
     settings: Settings,
-    progress: Progress = lambda *_: None,
-    hosts: Hosts | None = None,
+    progress: Progress,
 ) -> Comparison:
-    """Returns each case's verdict and calls. `hosts` lends hosts that are warm already."""
+    """Returns each case's finding, for a base and a head."""
     limit = Deadline(settings.budget_for(len(cases)) - settings.spent - CLOSING_SECONDS)
-    with contextlib.closing(Hosts(stack)) as own:
-        run = _Run(hosts or own, (base, head), settings, progress, limit)
-        with (limit if settings.is_limit else Deadline(None)).enforced():
-            run.count(cases)
-            cases = list(map(run.as_found, cases))
-            if not settings.counts_only:
-                run.start_trials(cases)
-                run.record()
-        if limit.left:
-            with limit.enforced():
-                run.sample(list(run.trials.values()))
-        if limit.left or not settings.is_limit:
-            with (limit if settings.is_limit else Deadline(None)).enforced():
-                run.record(also_open=True)
-    reached = {None, *run.calls, *run.uncounted}
-    outcomes = tuple(
-        replace(run.outcome(c, settings.spent + limit.elapsed), was_reached=c.counted in reached)
-        for c in cases
-    )
-    return Comparison(describe(base), describe(head), outcomes, limit.elapsed)
+    first_limit = limit if settings.is_limit else Deadline(None)
+    run = _Run(hosts, builds, settings, progress, limit)
+    with first_limit.enforced():
+        run.count(cases)
+        cases = list(map(run.as_found, cases))
+        if not settings.counts_only:
+            run.start_trials(cases)
+            run.record()
+    if limit.left:
+        with limit.enforced():
+            run.sample(list(run.trials.values()))
+    if first_limit.left:
+        with first_limit.enforced():
+            run.record(also_open=True)
+    found = [run.finding(case, settings.spent + limit.elapsed) for case in cases]
+    base, head = map(describe, builds)
+    return Comparison(base=base, head=head, benchmarks=found, seconds=round(limit.elapsed, 1))
 
 
-def _count(pair: Pair, case: Case) -> CallChange | None:
-    counts = pair.count(case)
-    if not (counts["base"] and counts["head"]):
-        return None
-    return compare_calls(case, counts["base"], counts["head"])
-
-
-def count_calls(pair: Pair, case: Case) -> CallChange | None:
-    """Returns the calls of a case or of its twin, if they can be counted on both sides."""
-    with contextlib.suppress(NotMeasuredError):
-        return _count(pair, case.counted) if case.counted else None
-    return None
-
-
-def has_changed_in_time(outcome: Outcome) -> bool:
-    return outcome.has_changed and outcome.case.unit == "seconds"
+def has_changed_in_time(finding: Finding) -> bool:
+    return finding.has_changed and finding.unit == "seconds"
 
 
 def record(pair: Pair, case: Case) -> Recordings:
@@ -239,12 +231,12 @@ def record(pair: Pair, case: Case) -> Recordings:
     return sides["base"], sides["head"]
 
 
-def with_profile(outcome: Outcome, recordings: Recordings) -> Outcome:
+def with_profile(finding: Finding, recordings: Recordings) -> Finding:
     if isinstance(recordings, str):
-        return replace(outcome, not_profiled=recordings)
-    assert outcome.base_value and outcome.estimate
-    seconds = outcome.base_value, outcome.base_value * outcome.estimate.ratio
-    return replace(outcome, profile=compare_recordings(*recordings, seconds))
+        return finding.replace(not_profiled=recordings)
+    assert finding.base_value and finding.ratio
+    seconds = finding.base_value, finding.base_value * finding.ratio
+    return finding.replace(profile=compare_recordings(*recordings, seconds))
 
 
 def describe(build: Build) -> Version:

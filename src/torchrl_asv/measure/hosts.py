@@ -4,7 +4,6 @@ import contextlib
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
@@ -20,13 +19,14 @@ class Hosts:
     # False gives every case and worker a new interpreter.
     warm: bool = True
     # Least recently used first. Each holds its build, which the cache then keeps.
-    _open: dict[tuple[Path, int, bool], tuple[Host, Callable[[], object], Build]] = field(
+    _open: dict[object, tuple[Host, Callable[[], object], Build | None]] = field(
         default_factory=dict
     )
 
-    def get(self, build: Build, hash_seed: int = 0) -> Host:
+    def get(self, build: Build | None, hash_seed: int = 0) -> Host:
         """Returns a build's host: a new one if it has died, so that a death costs only one case."""
-        key = build.path, hash_seed, self.warm
+        path = build.path if build else None
+        key = path, hash_seed, self.warm
         if key in self._open:
             host, close, _ = self._open[key]
             if not (host.is_usable or host.cannot_import):
@@ -34,7 +34,7 @@ class Hosts:
                 close()
         if key not in self._open:
             self.close(keep=HOSTS_KEPT - 1)
-            host = self.stack.host(build.path, self.warm, hash_seed)
+            host = self.stack.host(path, self.warm, hash_seed)
             self._open[key] = host, weakref.finalize(self, host.close), build
         host, _, _ = self._open[key] = self._open.pop(key)
         return host

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
-from torchrl_asv.measure.outcome import WAITING, Function, FunctionTime, Profile, StackTime
 from torchrl_asv.measure.profiler import Frame, NotProfiledError, Thread
+from torchrl_asv.store.finding import Function, FunctionTime, Profile, StackTime
 from torchrl_asv.versions.modules import Module
 
 FUNCTIONS_SHOWN = 8
@@ -26,6 +26,8 @@ LEAST_DEVIATIONS = 3
 EXPLAINING_SHARE = 0.4
 # Below this, most of what other processes did belongs to no timed work.
 LEAST_TIMED_SHARE = 0.5
+# In a flame graph, on top of a function that only waits for another process or thread.
+WAITING = Function("(waiting)", None, None)
 _MARKS = "torchrl_asv_runtime/profiling.py"
 _WORKER_START = "/multiprocessing/process.py:_bootstrap"
 _RUNTIME = re.compile(r"/torchrl_asv_runtime/|/runpy\.py$|^<frozen ")
@@ -197,12 +199,13 @@ def compare_recordings(base: Recording, head: Recording, seconds: tuple[float, f
             )
         )
     causes, effects = (
-        tuple(sorted(found[key], key=lambda f: -abs(f.head - f.base))[:FUNCTIONS_SHOWN])
+        sorted(found[key], key=lambda f: -abs(f.head - f.base))[:FUNCTIONS_SHOWN]
         for key in (False, True)
     )
     stacks: dict[tuple[Lane, tuple[Function, ...]], list[float]] = defaultdict(lambda: [0, 0])
     for side, sample, count in both:
         stack = (*(places[_identity(f)] for f in sample.stack), *[WAITING] * is_effect(sample))
         stacks[sample.lane, stack][side] += count * samples.weights[side]
-    flames = tuple(StackTime(*key, *times) for key, times in stacks.items())
-    return Profile(causes, effects, (base.timed, head.timed), flames)
+    flames = [StackTime(*key, *times) for key, times in stacks.items()]
+    timed = [base.timed, head.timed]
+    return Profile(functions=causes, waiting=effects, samples=timed, stacks=flames)

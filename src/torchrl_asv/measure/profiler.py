@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sysconfig
+import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -38,12 +39,17 @@ class NotProfiledError(Exception):
     """The message says why, as a sentence."""
 
 
-def record(pid: int, scratch: Path, work: Callable[[], object]) -> list[Thread]:
+def record(pid: int, work: Callable[[], object]) -> list[Thread]:
     """Returns the samples of a process and its descendants for as long as `work` lasts."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if (program := shutil.which("py-spy", path=path)) is None:
         raise NotProfiledError("py-spy is not installed. Install torchrl-asv again.")
-    output = scratch / f"profile-{pid}.json"
+    with tempfile.TemporaryDirectory() as folder:
+        _run_py_spy(program, pid, output := Path(folder, "profile.json"), work)
+        return _read(output)
+
+
+def _run_py_spy(program: str, pid: int, output: Path, work: Callable[[], object]) -> None:
     options = ("--subprocesses", "--idle", "--full-filenames", "--format=speedscope")
     command = [program, "record", f"--pid={pid}", f"--rate={SAMPLES_A_SECOND}", *options]
     with subprocess.Popen(
@@ -71,10 +77,6 @@ def record(pid: int, scratch: Path, work: Callable[[], object]) -> list[Thread]:
         # Over a tree of processes, py-spy does not say why it can't read one.
         dump = subprocess.run([program, "dump", f"--pid={pid}"], capture_output=True, text=True)
         raise NotProfiledError(_explain(dump.stderr or said))
-    try:
-        return _read(output)
-    finally:
-        output.unlink()
 
 
 def _explain(said: str) -> str:

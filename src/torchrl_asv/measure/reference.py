@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from torchrl_asv.measure.pair import NotMeasuredError, Pair, Turns
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
-from torchrl_asv.measure.statistics import ERROR_RATE, Centre, centre_of
+from torchrl_asv.measure.statistics import ERROR_RATE
 from torchrl_asv.store.levels import PairedTime
 from torchrl_asv.suite import Case
 
@@ -25,7 +25,7 @@ class _StoredTrial(Trial):
     """A trial that is open until its ratio is known well enough, whatever the verdict."""
 
     def __init__(self, case: Case, least: int) -> None:
-        super().__init__(case, case.threshold, 1)
+        super().__init__(case, case.threshold)
         self._least, self._deadline = least, time.monotonic() + SECONDS_A_CASE
         self.turn_seconds = 0.0
 
@@ -38,7 +38,7 @@ class _StoredTrial(Trial):
         # A baseline is the same code on both sides, so more pairs could show nothing.
         if not self.case.uses_torchrl:
             return False
-        error = _centre(self.samples).error
+        error = self.centre.error
         if error > max(POOR_ERROR, self.threshold):
             return self.turn_seconds < MOST_TURN_SECONDS
         return error > ENOUGH_ERROR * self.threshold and time.monotonic() < self._deadline
@@ -73,7 +73,9 @@ def level_of(pairs: Sequence[Turns]) -> float:
 
 def paired_time(case: Case, pairs: Sequence[Turns], level: float) -> PairedTime:
     assert case.reference
-    centre = _centre([Sample.of(case, turns) for turns in pairs])
+    trial = Trial(case, case.threshold)
+    trial.samples = [Sample.of(case, turns) for turns in pairs]
+    centre = trial.centre
     margin = centre.margin(ERROR_RATE)
     return PairedTime(
         reference=case.reference,
@@ -84,7 +86,3 @@ def paired_time(case: Case, pairs: Sequence[Turns], level: float) -> PairedTime:
         error=centre.error,
         pairs=[{side: [float(f"{t:.4g}") for t in pair[side]] for side in pair} for pair in pairs],
     )
-
-
-def _centre(samples: Sequence[Sample]) -> Centre:
-    return centre_of([s.log_ratio for s in samples], [s.scatter or 1 for s in samples])

@@ -2,13 +2,14 @@
 
 import math
 import statistics
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
 
-from torchrl_asv.measure.outcome import Absence, Outcome
+from torchrl_asv.judge.verdict import above, finding_of
+from torchrl_asv.measure import statistics as pairs
 from torchrl_asv.measure.pair import NotMeasuredError, Turns
-from torchrl_asv.measure.statistics import LOOKS, MAX_PAIRS, Sequential, pair_error, pair_log_ratio
+from torchrl_asv.measure.statistics import LOOKS, MAX_PAIRS, MIN_PAIRS, Centre
+from torchrl_asv.store.finding import Absence, Finding
 from torchrl_asv.suite import Case
 
 # How long one case's turns last in one pair.
@@ -17,15 +18,9 @@ TURNS_SECONDS_A_CASE = 1
 IN_PROCESS_SCATTER, WORKERS_SCATTER = 0.01, 0.025
 # A ratio past this is not left unknown for want of a few more pairs, however small the budget.
 PLAIN_RATIO, PAIRS_FOR_PLAIN = 1.3, 11
-
-
-def _above_floor(case: Case, turns: Turns) -> list[list[float]]:
-    floor = max(case.noise_floor, sys.float_info.epsilon)
-    return [[max(value, floor) for value in side] for side in (turns["base"], turns["head"])]
-
-
-def log_ratio_of(case: Case, samples: Turns) -> float:
-    return pair_log_ratio(*_above_floor(case, samples))
+# An interval that spans more than this factor may show a change, but not its size. The verdict
+# stands, and a few more pairs are spent on the size.
+WIDEST_INTERVAL, PAIRS_FOR_SIZE = 1.5, 8
 
 
 class Sample(NamedTuple):
@@ -42,32 +37,59 @@ class Sample(NamedTuple):
     def of(cls, case: Case, turns: Turns) -> Self:
         medians = statistics.median(turns["base"]), statistics.median(turns["head"])
         least = IN_PROCESS_SCATTER if case.in_process else WORKERS_SCATTER
-        scatter = math.hypot(least, pair_error(*_above_floor(case, turns)))
+        base, head = ([above(case.noise_floor, v) for v in turns[s]] for s in ("base", "head"))
+        scatter = math.hypot(least, pairs.pair_error(base, head))
         # The turns of a tracked value, such as memory, say nothing of another process's.
-        return cls(log_ratio_of(case, turns), *medians, scatter if case.unit == "seconds" else None)
+        expected = scatter if case.unit == "seconds" else None
+        return cls(pairs.pair_log_ratio(base, head), *medians, expected)
 
 
 class Trial:
     """One case's samples so far. It gets one part in `cases` of the error rate."""
 
-    def __init__(self, case: Case, threshold: float, cases: float) -> None:
-        self.case, self.threshold = case, threshold
-        self.test = Sequential(threshold, cases)
+    def __init__(self, case: Case, threshold: float, cases: float = 1) -> None:
+        self.case, self.threshold, self.cases = case, threshold, cases
         self.samples: list[Sample] = []
-        self.absences: tuple[Absence, ...] = ()
+        self.absences: list[Absence] = []
+        self._is_settled = False
 
     @property
     def is_open(self) -> bool:
-        return self.test.is_open and not self.absences
+        return not (self._is_settled or self.absences)
 
-    def outcome(self) -> Outcome:
-        ratios = tuple(map(math.exp, self.test.log_ratios))
-        # With no expected scatter, one pair has no interval.
-        if self.absences or len(ratios) < 2:
-            return Outcome(self.case, self.threshold, ratios, absences=self.absences)
-        base = statistics.median(sample.base for sample in self.samples)
-        head = statistics.median(sample.head for sample in self.samples)
-        return Outcome(self.case, self.threshold, ratios, self.test.result(), base, head)
+    @property
+    def log_ratios(self) -> list[float]:
+        return [sample.log_ratio for sample in self.samples]
+
+    @property
+    def centre(self) -> Centre:
+        return pairs.centre_of(self.log_ratios, self._expected)
+
+    def add(self, sample: Sample) -> None:
+        """Adds a pair, and judges them as often as the error rate allows."""
+        self.samples.append(sample)
+        if (taken := len(self.samples)) in LOOKS:
+            found = self.finding()
+            assert found.high and found.low
+            is_vague = found.high > WIDEST_INTERVAL * found.low and taken < PAIRS_FOR_SIZE
+            self._is_settled = not (is_vague or found.verdict == "unknown") or taken == MAX_PAIRS
+
+    def finding(self) -> Finding:
+        estimate, ratios = None, list(map(math.exp, self.log_ratios))
+        if len(ratios) >= MIN_PAIRS and not self.absences:
+            estimate = pairs.estimate(self.log_ratios, self.cases, self._expected)._replace(
+                base_value=statistics.median(sample.base for sample in self.samples),
+                head_value=statistics.median(sample.head for sample in self.samples),
+            )
+        taken = {"pairs": len(ratios), "pair_ratios": ratios, "absences": self.absences}
+        return finding_of(self.case, self.threshold, estimate, **taken)
+
+    def pairs_to_settle(self) -> int | None:
+        return pairs.pairs_to_settle(self.centre, len(self.samples), self.threshold, self.cases)
+
+    @property
+    def _expected(self) -> list[float]:
+        return [sample.scatter for sample in self.samples if sample.scatter]
 
 
 def run_pairs(
@@ -81,11 +103,9 @@ def run_pairs(
         number = min(len(trial.samples) for trial in still_open)
         for trial in still_open:
             try:
-                trial.samples.append(taken := sample(trial.case, number))
+                trial.add(sample(trial.case, number))
             except NotMeasuredError as error:
                 trial.absences = error.absences
-            else:
-                trial.test.add(taken.log_ratio, taken.scatter)
         yield number + 1
 
 
@@ -94,8 +114,7 @@ def follow_up(
 ) -> None:
     """Goes on from look to look while a change seems plain, and the noise still hides it."""
     for most in (look for look in LOOKS if len(trial.samples) < look <= PAIRS_FOR_PLAIN):
-        found = trial.outcome().estimate
-        is_large = found and max(found.ratio, 1 / found.ratio) > plain
-        if not (found and is_large and found.verdict == "unknown"):
+        found = trial.finding()
+        if found.verdict != "unknown" or abs(found.log_ratio) <= math.log(plain):
             return
         list(run_pairs([trial], sample, most))

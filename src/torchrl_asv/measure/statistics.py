@@ -1,4 +1,4 @@
-"""From paired samples to a verdict, at an error rate that holds for a whole run.
+"""From paired samples to a ratio with an interval, at an error rate that holds for a whole run.
 
 The unit of replication is a fresh pair of processes. Its turns give its ratio, and also say how far
 that ratio should scatter. That expectation counts as a few more pairs in the estimate of the
@@ -8,11 +8,10 @@ scatter (a moderated t statistic), so three pairs can show what took six.
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-from torchrl_asv.store.findings import Verdict
+from torchrl_asv.judge.verdict import Estimate
 
 # The chance that any interval in a run misses its true ratio.
 ERROR_RATE = 0.01
@@ -26,22 +25,11 @@ LAST_LOOK_SHARE = 0.03
 FREEDOM_KEPT = 0.75
 # How many degrees of freedom the expected scatter is worth. Few, so that pairs soon outweigh it.
 EXPECTED_FREEDOM = 4
-# An interval that spans more than this factor may show a change, but not its size. The verdict
-# stands, and a few more pairs are spent on the size.
-WIDEST_INTERVAL, PAIRS_FOR_SIZE = 1.5, 8
 # The part of the room for a verdict that a margin may take, since the estimate will move too.
 _SPARE = 0.75
 # A wider one would say no more, and might not fit in a float.
 _WIDEST_MARGIN = math.log(1e6)
 MIN_PAIRS, MAX_PAIRS = min(LOOKS), max(LOOKS)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    ratio: float
-    low: float
-    high: float
-    verdict: Verdict
 
 
 class Centre(NamedTuple):
@@ -86,65 +74,30 @@ def centre_of(log_ratios: Sequence[float], expected: Sequence[float] = ()) -> Ce
     return Centre(value, error, prior + FREEDOM_KEPT * (pairs - 1))
 
 
-def estimate(
-    log_ratios: Sequence[float], threshold: float, benchmarks: float, expected: Sequence[float] = ()
-) -> Estimate:
-    """Judges one benchmark of `benchmarks`, at one of the LOOKS or when the budget has run out."""
+def estimate(log_ratios: Sequence[float], cases: float, expected: Sequence[float]) -> Estimate:
+    """Returns the ratio of one case of `cases`, at one of the LOOKS or when the budget has run out.
+
+    Each call is a look, and spends a share of the error rate.
+    """
     pairs, centre = len(log_ratios), centre_of(log_ratios, expected)
-    alpha = ERROR_RATE / benchmarks * LOOKS.get(pairs, LAST_LOOK_SHARE)
-    margin, limit = centre.margin(alpha), math.log1p(threshold)
+    alpha = ERROR_RATE / cases * LOOKS.get(pairs, LAST_LOOK_SHARE)
+    margin = centre.margin(alpha)
     low, high = centre.value - margin, centre.value + margin
     if expected:
         # Where even the mildest pair is beyond all noise, it doesn't matter how the others scatter.
         noise = Centre(0, math.hypot(*expected) / pairs, EXPECTED_FREEDOM).margin(alpha)
         low, high = max(low, min(log_ratios) - noise), min(high, max(log_ratios) + noise)
-
-    verdict: Verdict = "unknown"
-    if pairs < MIN_PAIRS:
-        pass
-    elif -limit <= low and high <= limit:
-        verdict = "same"
-    elif low > 0 and centre.value > limit:
-        verdict = "slower"
-    elif high < 0 and centre.value < -limit:
-        verdict = "faster"
-    return Estimate(math.exp(centre.value), math.exp(low), math.exp(high), verdict)
+    ratio = math.exp(centre.value)
+    return Estimate(ratio, math.exp(low), math.exp(high), 1, ratio)
 
 
-class Sequential:
-    """One benchmark's pairs so far, judged only as often as the error rate allows."""
-
-    def __init__(self, threshold: float, benchmarks: float) -> None:
-        self._threshold = threshold
-        self._benchmarks = benchmarks
-        self.log_ratios: list[float] = []
-        self._expected: list[float] = []
-        self.is_open = True
-
-    def add(self, log_ratio: float, expected: float | None = None) -> None:
-        """Adds a pair. Give the `expected` scatter for all pairs, or for none."""
-        self._expected += [expected] if expected else []
-        self.log_ratios.append(log_ratio)
-        pairs = len(self.log_ratios)
-        if pairs in LOOKS:
-            result = self.result()
-            is_vague = result.high > WIDEST_INTERVAL * result.low and pairs < PAIRS_FOR_SIZE
-            self.is_open = (is_vague or result.verdict == "unknown") and pairs < MAX_PAIRS
-
-    def result(self) -> Estimate:
-        """Returns the estimate. Each call is a look, so call it once sampling has stopped."""
-        expected = self._expected[: len(self.log_ratios)]
-        return estimate(self.log_ratios, self._threshold, self._benchmarks, expected)
-
-    def pairs_to_settle(self) -> int | None:
-        """Returns how many pairs should give a verdict if they go on like these, if any can."""
-        now, limit = centre_of(self.log_ratios, self._expected), math.log1p(self._threshold)
-        # A few pairs that seem to lie at the threshold most likely don't.
-        size = abs(now.value)
-        room = size if size - now.error > limit else limit - max(0, size - now.error)
-        for pairs in (look for look in LOOKS if look > len(self.log_ratios)):
-            error = now.error * math.sqrt(len(self.log_ratios) / pairs)
-            alpha = ERROR_RATE / self._benchmarks * LOOKS[pairs]
-            if Centre(0, error, FREEDOM_KEPT * pairs).margin(alpha) < _SPARE * room:
-                return pairs
-        return None
+def pairs_to_settle(now: Centre, pairs: int, threshold: float, cases: float) -> int | None:
+    """Returns how many pairs should give a verdict if they go on like these, if any can."""
+    limit, size = math.log1p(threshold), abs(now.value)
+    # A few pairs that seem to lie at the threshold most likely don't.
+    room = size if size - now.error > limit else limit - max(0, size - now.error)
+    for look in (look for look in LOOKS if look > pairs):
+        later = Centre(0, now.error * math.sqrt(pairs / look), FREEDOM_KEPT * look)
+        if later.margin(ERROR_RATE / cases * LOOKS[look]) < _SPARE * room:
+            return look
+    return None

@@ -14,7 +14,7 @@ from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import checked_benchmark
 from torchrl_asv.errors import UserError
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.outcome import Imports
+from torchrl_asv.measure.reports import Imports
 from torchrl_asv.own.reading import no_benchmarks
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.suite import Case

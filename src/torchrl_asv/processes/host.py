@@ -88,11 +88,6 @@ class Job(contextlib.AbstractContextManager["Job"]):
         with contextlib.suppress(ConnectionError):
             self._channel.send_bytes(json.dumps(message).encode())
 
-    @property
-    def has_replied(self) -> bool:
-        """Whether `receive` would return or raise at once."""
-        return self._channel.poll() or not self.is_alive()
-
     def receive(self, timeout: float, since: float | None = None) -> Any:
         deadline = (since or time.monotonic()) + timeout
         with contextlib.suppress(EOFError, ConnectionError):

@@ -1,31 +1,28 @@
 """The issues that report one commit's confirmed regressions, or the benchmarks that it stopped."""
 
-from torchrl_asv.changes.stops import Stop
-from torchrl_asv.report.blame_wording import project_text, stored_move
+from torchrl_asv.judge.stops import Stop
+from torchrl_asv.report.blame_wording import culprit, project_text
 from torchrl_asv.report.markdown import MAX_CHARACTERS, code, table
-from torchrl_asv.report.profile_wording import seconds
-from torchrl_asv.report.wording import plural, tensordict_move
-from torchrl_asv.store.findings import Finding, NarrowedVersions
-from torchrl_asv.store.records import parses_arguments
-from torchrl_asv.store.runs import case_name
+from torchrl_asv.report.profile_wording import functions, seconds
+from torchrl_asv.report.wording import call_counts, plural, tensordict_move
+from torchrl_asv.store.finding import Finding, TensordictStep
 
 FUNCTIONS_SHOWN, CASES_SHOWN = 4, 50
 
 
-@parses_arguments
 def title(changes: list[Finding]) -> str:
     """Returns the issue's title. It holds no text from outside, since it can't quote any."""
-    worst = max(change.ratio for change in changes)
+    worst = max(change.ratio or 1 for change in changes)
     cases = plural(len(changes), "benchmark")
-    place = stored_move(changes[0]) if _is_tensordicts(changes) else changes[0].commit[:8]
+    place = culprit(changes[0]) if _is_tensordicts(changes) else changes[0].commit[:8]
     return f"Regression in {place}: {cases}, up to {worst:.2f} times the cost"
 
 
-@parses_arguments
 def body(changes: list[Finding]) -> str:
     first = changes[0]
     rows = (
-        [_case(s), f"{s.ratio:.2f}", f"{s.low:.2f} to {s.high:.2f}", _project(s)] for s in changes
+        [code(s.case), f"{s.ratio:.2f}", f"{s.low:.2f} to {s.high:.2f}", _project(s)]
+        for s in changes
     )
     blocks = [
         _culprit(changes),
@@ -73,35 +70,32 @@ def _culprit(changes: list[Finding]) -> str:
     step = first.tensordict_step
     subject = f": {code(step.subject)}" if step and step.subject else ""
     return (
-        f"{code(stored_move(first))}{subject}  \n{_links(step) if step else ''}\n\n"
+        f"{code(culprit(first))}{subject}  \n{_links(step) if step else ''}\n\n"
         f"torchrl is cleared. It shows at {code(first.label)}, where the match moves."
     )
 
 
-def _links(change: Finding | NarrowedVersions) -> str:
+def _links(change: Finding | TensordictStep) -> str:
     links = {"Changes": change.url, "Pull request": change.pull_request}
     return " · ".join(f"[{text}]({url})" for text, url in links.items() if url)
 
 
 def _project(change: Finding) -> str:
-    return code(stored_move(change)) if change.project == "tensordict" else project_text(change)
-
-
-def _case(change: Finding) -> str:
-    return code(case_name(change.name, tuple(map(repr, change.params))))
+    return code(culprit(change)) if change.project == "tensordict" else project_text(change)
 
 
 def _cause(change: Finding) -> str:
     times = (
         f"- {code(f.function)} in {code(f.file or 'no file')}: {seconds(f.base, f.head)}"
         + ", in a worker" * (f.process == "worker")
-        for f in (change.profile.functions[:FUNCTIONS_SHOWN] if change.profile else [])
+        for f in functions(change)[:FUNCTIONS_SHOWN]
     )
-    functions = change.calls.functions[:FUNCTIONS_SHOWN] if change.calls else []
+    called = change.calls.functions[:FUNCTIONS_SHOWN] if change.calls else []
     lines = (
-        f"- {code(f.function)} in {code(f.file or 'C')}: "
-        f"{f.base:,.1f} to {f.head:,.1f} calls"
+        f"- {code(f.function)} in {code(f.file or 'C')}: {call_counts(f)} calls"
         + (f", under {code(f.caller.function)}" if f.caller else "")
-        for f in functions
+        for f in called
     )
-    return "\n".join([f"{_case(change)}: {code(change.basis)} {code(change.why)}", *times, *lines])
+    return "\n".join(
+        [f"{code(change.case)}: {code(change.basis)} {code(change.why or '')}", *times, *lines]
+    )

@@ -1,66 +1,88 @@
-"""Blame's results in the terminal."""
+"""The ends of `blame` and `backfill` in the terminal."""
 
-from collections.abc import Iterator
+import math
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
 from rich.console import Console
 
-from torchrl_asv.measure.culprit import CaseFindings, Change
+from torchrl_asv.measure.reports import CaseSearch
 from torchrl_asv.report import blame_wording, wording
-from torchrl_asv.report.blame_wording import size
-from torchrl_asv.report.summary import blame_groups, by_commit
-from torchrl_asv.report.terminal import function_line, plain, profile_lines
+from torchrl_asv.report.blame_wording import culprit, size
+from torchrl_asv.report.terminal import cause_lines, print_lines
+from torchrl_asv.store.finding import Finding
+from torchrl_asv.suite import Case
 
+MOST_COMMITS, MOST_CASES = 6, 2
 _STYLES = {"slower": "bold red", "faster": "bold green"}
 
 
-def print_blame(results: list[CaseFindings], console: Console) -> None:
+def print_blame(results: list[CaseSearch], console: Console) -> None:
+    def heading(change: Finding) -> str:
+        return culprit(change) + f": {change.subject[:70]}" * (change.project != "tensordict")
+
     for result in results:
-        for line, style in _lines(result):
-            console.print(plain(line, style), soft_wrap=True)
-    for line in by_commit(blame_groups(results)):
-        console.print(plain(line), soft_wrap=True)
-    console.print(plain(blame_wording.headline(results), "bold"), soft_wrap=True)
+        print_lines(console, _lines(result))
+    changes = sorted((c for result in results for c in result.changes), key=lambda c: c.date)
+    print_lines(console, [*by_commit(changes, heading), (blame_wording.headline(results), "bold")])
 
 
-def _lines(result: CaseFindings) -> Iterator[tuple[str, str]]:
+def by_commit(findings: Iterable[Finding], heading: Callable[[Finding], str]) -> Iterator[str]:
+    """Yields the commits with the largest moves, in the order given, each with its largest."""
+    groups: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[heading(finding)].append(finding)
+    for own in groups.values():
+        own.sort(key=lambda finding: -abs(finding.log_ratio))
+    largest = sorted(groups, key=lambda title: -abs(groups[title][0].log_ratio))[:MOST_COMMITS]
+    for title, own in groups.items():
+        if title in largest:
+            yield title + f" ({len(own)} cases, the largest first)" * (len(own) > MOST_CASES)
+            yield from (f"  {math.expm1(f.log_ratio):+8.1%}  {f.case}" for f in own[:MOST_CASES])
+    if rest := len(groups) - len(largest):
+        yield f"And {wording.plural(rest, 'smaller one')}. After `asv publish`, the site has all."
+
+
+def blame_command(before: str, commit: str, case: Case) -> str:
+    """Returns the command that confirms one case's difference between two versions."""
+    timing = str(Case(*case.work, case.index))
+    # In double quotes, which a case's single ones don't end, unless a shell would act on it there.
+    pattern = shlex.quote(timing) if set(timing) & set('"$`!\\') else f'"{timing}"'
+    return f"torchrl-asv blame {shlex.quote(before)} {shlex.quote(commit)} -b {pattern}"
+
+
+def _lines(result: CaseSearch) -> Iterator[str | tuple[str, str]]:
     if not (result.overall or result.absence):
         return
     yield str(result.case), "bold"
     if result.absence:
         yield f"  {result.absence}", "yellow"
     if overall := result.overall:
-        yield f"  {overall.before_label}..{overall.label}: {size(overall.outcome)}", ""
+        yield f"  {overall.before_label}..{overall.label}: {size(overall)}"
     for change in result.changes:
-        yield "", ""
-        project = "" if change.cause.project == "tensordict" else f" ({change.cause.project})"
-        yield (
-            f"  {blame_wording.culprit(change)}{project}: {size(change.outcome)}",
-            _STYLES[change.outcome.verdict],
-        )
-        yield from ((f"    {line}", "") for line in _details(change))
-    for kind, span in result.unresolved:
-        ends = f"{span.before_label}..{span.label}"
-        where = wording.suspects(ends, span.tensordicts, span.is_same_torchrl)
-        yield f"\n  {where}: {size(span.outcome)}", "yellow"
-        yield f"    {blame_wording.UNRESOLVED[kind]}", ""
-    yield "", ""
+        project = "" if change.project == "tensordict" else f" ({change.project})"
+        yield f"\n  {culprit(change)}{project}: {size(change)}", _STYLES[change.verdict]
+        yield from (f"    {line}" for line in _details(change) if line)
+    for span in result.unresolved:
+        yield f"\n  {blame_wording.suspects(span)}: {size(span)}", "yellow"
+        yield f"    {blame_wording.UNRESOLVED[span.kind]}"
+    yield ""
 
 
-def _details(change: Change) -> Iterator[str]:
-    is_cleared, step = change.cause.project == "tensordict", change.cause.tensordict_change
+def _details(change: Finding) -> Iterator[str | None]:
+    is_cleared, step = change.project == "tensordict", change.tensordict_step
     if not is_cleared:
-        yield from filter(None, [change.subject, change.url, change.pull_request])
+        yield from (change.subject, change.url, change.pull_request)
     if step and step.url:
-        yield from filter(None, ["And in tensordict:" * (not is_cleared), step.subject, step.url])
-        yield from filter(None, [step.pull_request])
+        yield "And in tensordict:" * (not is_cleared)
+        yield from (step.subject, step.url, step.pull_request)
     if is_cleared:
-        yield f"torchrl is cleared. It shows at {change.after.label}, where the match moves."
+        yield f"torchrl is cleared. It shows at {change.label}, where the match moves."
     elif hidden := len(change.candidates) - 1:
         yield (
-            f"The cause is somewhere in {change.before.label}..{change.after.label}: "
+            f"The cause is somewhere in {change.before_label}..{change.label}: "
             f"{wording.plural(hidden, 'build')} between them failed, or lie among failures."
         )
     yield blame_wording.basis(change)
-    yield from profile_lines(change.outcome)
-    yield from filter(None, [wording.why(change.outcome)])
-    yield from map(function_line, change.outcome.calls.functions if change.outcome.calls else ())
+    yield from cause_lines(change)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from torchrl_asv.report.markdown import code, table
 from torchrl_asv.store.asv_files import Benchmark
-from torchrl_asv.store.records import parses_arguments
 from torchrl_asv.suite import workload_methods
 
 INTRODUCTION = """\
@@ -20,7 +19,6 @@ which the class is meant to give numbers. Some of its cases may begin later.
 [What the workloads do](workloads.md) has the details."""
 
 
-@parses_arguments
 def catalogue(benchmarks: list[Benchmark]) -> str:
     blocks = [INTRODUCTION]
     methods = sorted(workload_methods(benchmarks), key=lambda benchmark: benchmark.name)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from torchrl_asv.measure.outcome import Comparison, Function, Outcome
+from torchrl_asv.measure.reports import Comparison
 from torchrl_asv.measure.review import Review
 from torchrl_asv.report import profile_wording, review_wording, wording
+from torchrl_asv.store.finding import Finding, Function
 from torchrl_asv.versions.links import CodeLinks
 
 # GitHub refuses a comment of over 65,536 characters.
@@ -34,9 +35,9 @@ def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
 
 
 def comparison_markdown(comparison: Comparison, links: CodeLinks | None = None) -> str:
-    outcomes, review = wording.in_reading_order(comparison), comparison.review
-    changed = [outcome for outcome in outcomes if outcome.is_regression or outcome.has_changed]
-    others = [outcome for outcome in outcomes if outcome not in changed]
+    findings, review = wording.in_reading_order(comparison), comparison.review
+    changed = [finding for finding in findings if finding.regression or finding.has_changed]
+    others = [finding for finding in findings if finding not in changed]
     name = partial(_name, comparison=comparison, links=links)
     blocks = [
         f"### {wording.headline(comparison)}",
@@ -51,7 +52,7 @@ def comparison_markdown(comparison: Comparison, links: CodeLinks | None = None) 
             wording.plural(len(others), "other case" if changed else "case"), _details(others, name)
         ),
         *_folded("Why these cases", _choices(review) if review else ()),
-        f"<sub>{wording.method(comparison)}</sub>" if outcomes else None,
+        f"<sub>{wording.method(comparison)}</sub>" if findings else None,
     ]
     return _shortened("\n\n".join(filter(None, blocks)) + "\n")
 
@@ -77,16 +78,16 @@ def _name(function: Function, comparison: Comparison, links: CodeLinks | None) -
     return f"[{text}]({url})" if url else text
 
 
-def _verdict(outcome: Outcome) -> str:
-    return f"**{outcome.verdict}**" if outcome.is_regression else outcome.verdict
+def _verdict(finding: Finding) -> str:
+    return f"**{wording.verdict(finding)}**" if finding.regression else finding.verdict
 
 
-def _summary(changed: list[Outcome], name: Namer) -> str | None:
-    def first(outcome: Outcome) -> str:
-        function = outcome.has_changed and profile_wording.first_function(outcome)
+def _summary(changed: list[Finding], name: Namer) -> str | None:
+    def first(finding: Finding) -> str:
+        function = finding.has_changed and profile_wording.first_function(finding)
         return name(function) if function else ""
 
-    rows = [[_verdict(o), code(str(o.case)), *wording.figures(o)[:2], first(o)] for o in changed]
+    rows = [[_verdict(f), code(f.case), *wording.figures(f)[:2], first(f)] for f in changed]
     return table([*wording.COLUMNS[:4], "First function"], rows) if rows else None
 
 
@@ -104,48 +105,48 @@ def _choices(review: Review) -> Iterator[str | None]:
     yield review_wording.screening(review)
 
 
-def _details(outcomes: list[Outcome], name: Namer) -> Iterator[str | None]:
-    yield _results(outcomes)
-    for outcome in outcomes:
-        yield _cause(outcome)
+def _details(findings: list[Finding], name: Namer) -> Iterator[str | None]:
+    yield _results(findings)
+    for finding in findings:
+        yield _cause(finding)
         # Indented, it is a block of code that no line of it can end.
         yield from (
             "\n".join(f"    {line}" for line in text.splitlines())
-            for text in wording.tracebacks(outcome)
+            for text in wording.tracebacks(finding)
         )
-        yield from _profile(outcome, name)
+        yield from _profile(finding, name)
 
 
-def _profile(outcome: Outcome, name: Namer) -> Iterator[str | None]:
-    lead = profile_wording.lead(outcome)
-    yield lead if outcome.profile else lead and code(lead)
+def _profile(finding: Finding, name: Namer) -> Iterator[str | None]:
+    lead = profile_wording.lead(finding)
+    yield lead if finding.profile else lead and code(lead)
     rows = [
         [
             name(f),
             code(place) if (place := profile_wording.place(f)) else "",
             profile_wording.seconds(f.base, f.head),
         ]
-        for f in profile_wording.functions(outcome)
+        for f in profile_wording.functions(finding)
     ]
     yield table(["Function", "Where", "Time, base to head"], rows) if rows else None
 
 
-def _results(outcomes: list[Outcome]) -> str | None:
-    rows = [[_verdict(o), code(str(o.case)), *wording.figures(o)] for o in outcomes]
+def _results(findings: list[Finding]) -> str | None:
+    rows = [[_verdict(f), code(f.case), *wording.figures(f)] for f in findings]
     return table(wording.COLUMNS, rows) if rows else None
 
 
-def _cause(outcome: Outcome) -> str | None:
-    why = wording.why(outcome)
+def _cause(finding: Finding) -> str | None:
+    why = wording.why(finding)
     if why is None:
         return None
     # A failure's message and a twin's name come from the measured code.
-    is_ours = not outcome.absences and (not outcome.calls or outcome.calls.counted == outcome.case)
-    text = f"{code(str(outcome.case))}: {why if is_ours else code(why)}"
-    if not wording.functions(outcome):
+    is_ours = not finding.absences and (not finding.calls or finding.calls.case == finding.case)
+    text = f"{code(finding.case)}: {why if is_ours else code(why)}"
+    if not wording.functions(finding):
         return text
     rows = [
         [code(function.function), code(wording.place(function)), wording.call_counts(function)]
-        for function in wording.functions(outcome)
+        for function in wording.functions(finding)
     ]
     return f"{text}\n\n{table(['Function', 'Where', 'Calls, base to head'], rows)}"

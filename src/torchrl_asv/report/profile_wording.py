@@ -1,25 +1,26 @@
 """The sentences and cells that say where the time went. They are plain text."""
 
-from torchrl_asv.measure.outcome import Comparison, Function, FunctionTime, Outcome
+from torchrl_asv.measure.reports import Comparison
 from torchrl_asv.report import wording
+from torchrl_asv.store.finding import Finding, Function, FunctionTime
 from torchrl_asv.versions.links import CodeLinks
 
 
-def lead(outcome: Outcome) -> str | None:
+def lead(finding: Finding) -> str | None:
     """Returns the sentence before a profile's functions, or the one in their place."""
-    if outcome.profile is None:
-        return outcome.not_profiled and f"Not profiled. {outcome.not_profiled}"
-    if not outcome.profile.functions:
+    if finding.profile is None:
+        return finding.not_profiled and f"Not profiled. {finding.not_profiled}"
+    if not finding.profile.functions:
         return "In the profile, no single function moved by more than the noise of its sampling."
-    return f"Where the time went, per {outcome.case.per}:"
+    return f"Where the time went, per {finding.per}:"
 
 
-def functions(outcome: Outcome) -> tuple[FunctionTime, ...]:
-    return outcome.profile.functions if outcome.profile else ()
+def functions(finding: Finding) -> list[FunctionTime]:
+    return finding.profile.functions if finding.profile else []
 
 
-def waiting(outcome: Outcome) -> str | None:
-    parents = [f for f in outcome.profile.waiting if f.process == "main"] if outcome.profile else []
+def waiting(finding: Finding) -> str | None:
+    parents = [f for f in finding.profile.waiting if f.process == "main"] if finding.profile else []
     return f"Left out, since it only waits for others: {parents[0].function}." if parents else None
 
 
@@ -39,12 +40,11 @@ def place(function: FunctionTime) -> str:
     return ", ".join(filter(None, [own, *notes]))
 
 
-def first_function(outcome: Outcome) -> Function | None:
+def first_function(finding: Finding) -> Function | None:
     """Returns the leader of the profile, or without one that of the calls if they explain it."""
-    if profiled := functions(outcome):
+    if profiled := functions(finding):
         return profiled[0]
-    calls, estimate = outcome.calls, outcome.estimate
-    if calls and calls.functions and estimate and calls.explains(estimate.ratio):
+    if (calls := finding.calls) and calls.functions and finding.explained:
         return calls.functions[0].caller or calls.functions[0]
     return None
 

@@ -1,20 +1,22 @@
 """A comparison in the terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from torchrl_asv.measure.outcome import Comparison, FunctionChange, Outcome
+from torchrl_asv.measure.reports import Comparison
 from torchrl_asv.measure.review import Review
 from torchrl_asv.report import profile_wording, review_wording, wording
+from torchrl_asv.store.finding import Finding
 
 CODES_SHOWN = 12
 _STYLES = {"faster": "green", "unknown": "yellow", "failed": "yellow", "skipped": "dim"}
+# A text, perhaps with its style. None prints nothing.
+Line = str | tuple[str | None, str] | None
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -22,72 +24,71 @@ def plain(text: str, style: str = "") -> Text:
     return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
 
 
+def print_lines(console: Console, lines: Iterable[Line]) -> None:
+    for line in lines:
+        text, style = line if isinstance(line, tuple) else (line, "")
+        if text is not None:
+            console.print(plain(text, style), soft_wrap=True)
+
+
 def print_comparison(comparison: Comparison, console: Console) -> None:
-    outcomes = wording.in_reading_order(comparison)
-    console.print(plain(f"base  {wording.version(comparison.base)}"))
-    console.print(plain(f"head  {wording.version(comparison.head)}"))
-    if warning := wording.tensordict_warning(comparison):
-        console.print(plain(warning, "yellow"))
-    for line, style in _review_lines(comparison.review) if comparison.review else ():
-        console.print(plain(line, style), soft_wrap=True)
-    if outcomes:
-        _print_outcomes(outcomes, console)
-        if imports := wording.imports(comparison):
-            console.print(plain(imports), soft_wrap=True)
+    sides = [
+        f"base  {wording.version(comparison.base)}",
+        f"head  {wording.version(comparison.head)}",
+    ]
+    print_lines(console, [*sides, (wording.tensordict_warning(comparison), "yellow")])
+    if comparison.review:
+        print_lines(console, _review_lines(comparison.review))
+    if findings := wording.in_reading_order(comparison):
+        console.print(_table(findings))
+        for finding in filter(wording.why, findings):
+            causes = (textwrap.indent(line, "  ") for line in cause_lines(finding) if line)
+            print_lines(console, [(finding.case, _style(finding)), *causes])
+        print_lines(console, [wording.imports(comparison)])
         console.print(plain(wording.method(comparison), "dim"))
-    is_open = comparison.unknown or comparison.misses_the_change
-    style = "bold red" if comparison.exit_status else "bold yellow" if is_open else "bold"
-    console.print(plain(wording.headline(comparison), style), soft_wrap=True)
+    style = (
+        "bold red" if comparison.exit_status else "bold yellow" if comparison.is_open else "bold"
+    )
+    print_lines(console, [(wording.headline(comparison), style)])
 
 
-def _review_lines(review: Review) -> Iterator[tuple[str, str]]:
+def cause_lines(finding: Finding) -> Iterator[str | None]:
+    """Yields where the time went, the sentence about it, and the calls that moved."""
+    yield profile_wording.lead(finding)
+    for timed in profile_wording.functions(finding):
+        seconds = profile_wording.seconds(timed.base, timed.head)
+        yield f"{seconds:>18}  {timed.function}  {profile_wording.place(timed)}"
+    yield profile_wording.waiting(finding)
+    yield wording.why(finding)
+    yield from (textwrap.indent(traceback, "| ") for traceback in wording.tracebacks(finding))
+    for called in wording.functions(finding):
+        yield f"{wording.call_counts(called):>18}  {called.function}  {wording.place(called)}"
+
+
+def _review_lines(review: Review) -> Iterator[Line]:
     if review.chosen:
-        yield "\nChosen from the diff:", ""
+        yield "\nChosen from the diff:"
     for choice in review.chosen:
-        yield f"  {choice.case}", ""
+        yield f"  {choice.case}"
         yield f"    {review_wording.reason(choice)}", "dim"
-    if screening := review_wording.screening(review):
-        yield screening, ""
+    yield review_wording.screening(review)
     for title, codes in review_wording.unmeasured(review):
         yield f"\n{title}:", "yellow"
-        yield from ((f"  {review_wording.place(code)}", "") for code in codes[:CODES_SHOWN])
+        yield from (f"  {review_wording.place(code)}" for code in codes[:CODES_SHOWN])
         if len(codes) > CODES_SHOWN:
             yield f"  and {len(codes) - CODES_SHOWN} more, which --json and --html list", "dim"
 
 
-def _print_outcomes(outcomes: list[Outcome], console: Console) -> None:
+def _table(findings: list[Finding]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    rows = [[o.verdict, str(o.case), *wording.figures(o)] for o in outcomes]
+    rows = [[wording.verdict(f), f.case, *wording.figures(f)] for f in findings]
     filled = [i for i in range(len(wording.COLUMNS)) if any(row[i] for row in rows)]
     for i in filled:
         table.add_column(wording.COLUMNS[i], no_wrap=i != 1, overflow="fold")
-    for outcome, row in zip(outcomes, rows, strict=True):
-        table.add_row(*(plain(row[i], "" if i else _style(outcome)) for i in filled))
-    console.print(table)
-
-    for outcome in outcomes:
-        if why := wording.why(outcome):
-            console.print(plain(str(outcome.case), _style(outcome)))
-            for line in profile_lines(outcome):
-                console.print(plain(f"  {line}"), soft_wrap=True)
-            console.print(Padding.indent(plain(why), 2))
-            for traceback in wording.tracebacks(outcome):
-                console.print(plain(textwrap.indent(traceback, "  | ")), soft_wrap=True)
-            for function in wording.functions(outcome):
-                console.print(plain(f"  {function_line(function)}"), soft_wrap=True)
+    for finding, row in zip(findings, rows, strict=True):
+        table.add_row(*(plain(row[i], "" if i else _style(finding)) for i in filled))
+    return table
 
 
-def profile_lines(outcome: Outcome) -> Iterator[str]:
-    yield from filter(None, [profile_wording.lead(outcome)])
-    for function in profile_wording.functions(outcome):
-        seconds = profile_wording.seconds(function.base, function.head)
-        yield f"{seconds:>18}  {function.function}  {profile_wording.place(function)}"
-    yield from filter(None, [profile_wording.waiting(outcome)])
-
-
-def function_line(function: FunctionChange) -> str:
-    return f"{wording.call_counts(function):>18}  {function.function}  {wording.place(function)}"
-
-
-def _style(outcome: Outcome) -> str:
-    return "red" if outcome.is_regression else _STYLES.get(outcome.verdict, "")
+def _style(finding: Finding) -> str:
+    return "red" if finding.regression else _STYLES.get(finding.verdict, "")

@@ -1,7 +1,6 @@
 """The sentences that the terminal and Markdown reports share. They are plain text."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,10 +10,12 @@ from torchrl_asv.measure.comparison import (
     START_SECONDS,
     Settings,
 )
-from torchrl_asv.measure.outcome import CallChange, Comparison, FunctionChange, Outcome, Version
 from torchrl_asv.measure.pair import LEAST_TURNS
+from torchrl_asv.measure.reports import Comparison, Version
 from torchrl_asv.measure.statistics import ERROR_RATE, MIN_PAIRS
+from torchrl_asv.store.finding import Finding, FunctionCalls
 from torchrl_asv.suite import Case
+from torchrl_asv_runtime.measures import MEASURES
 
 # In place of a version, for the tensordict of 2022.
 INSIDE = "inside torchrl"
@@ -77,48 +78,58 @@ def imports(comparison: Comparison) -> str | None:
     )
 
 
-def tracebacks(outcome: Outcome) -> list[str]:
+def tracebacks(finding: Finding) -> list[str]:
     """Returns the traceback of each side on which the user's code failed. Equal errors get one."""
-    failures = {a.reason: a for a in outcome.absences if a.traceback}
+    failures = {a.reason: a for a in finding.absences if a.traceback}
     return [f"On the {absence.side}:\n{absence.traceback}" for absence in failures.values()]
 
 
-def _remedy(outcome: Outcome) -> str:
-    reasons = [absence.reason for absence in outcome.absences if outcome.case.own]
-    if any(reason.startswith("timed out") for reason in reasons):
+def _remedy(finding: Finding) -> str:
+    troubles = [absence.trouble for absence in finding.absences if finding.own]
+    if "timeout" in troubles:
         return ". --timeout raises the limit."
-    if len(reasons) == 2 and all(
-        re.search(r"No module named '(?!torchrl|tensordict)", r) for r in reasons
-    ):
+    if troubles == ["package", "package"]:
         return ". --python runs it on an interpreter that has the packages you use."
     return ""
 
 
+def verdict(finding: Finding) -> str:
+    """Returns the verdict on time, unless it would hide another measure's regression."""
+    worse = [name for name in MEASURES if _verdict_of(name, finding) == "slower"]
+    if worse and finding.verdict not in ("slower", "failed"):
+        return f"worse in {worse[0].replace('_', ' ')}"
+    return finding.verdict
+
+
+def _verdict_of(measure: str, finding: Finding) -> str | None:
+    return finding.measures[measure].verdict if measure in finding.measures else None
+
+
 def headline(comparison: Comparison) -> str:
     review = comparison.review
-    if review and not comparison.outcomes:
+    if review and not comparison.benchmarks:
         if not review.edits:
             return "Nothing to measure: no code differs, only docs, comments or other files"
         verb = "runs" if len(review.unreached) == review.edits else "times"
         return f"Not measured: no case {verb} the changed code"
     unmeasured = len(review.unreached) + len(review.untimed) if review else 0
     rest = f". Not measured: {plural(unmeasured, 'piece')} of the changed code" * bool(unmeasured)
-    if review and review.edits == unmeasured > 0 and not (review.chosen or comparison.regressions):
+    if review and review.edits == unmeasured > 0 and not (review.chosen or comparison.regression):
         return "Not measured: no case runs the changed code, whatever the cases of -b show"
-    return _verdict(comparison) + rest
+    return _answer(comparison) + rest
 
 
-def _verdict(comparison: Comparison) -> str:
-    counts = Counter(outcome.verdict for outcome in comparison.outcomes)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])
-    if comparison.regressions:
+def _answer(comparison: Comparison) -> str:
+    counts = Counter(map(verdict, in_reading_order(comparison)))
+    tally = ", ".join(f"{count} {word}" for word, count in counts.items())
+    if comparison.regression:
         return f"Regression: {tally}"
-    if comparison.unknown:
+    if comparison.is_open:
         return f"Not settled, a regression is still possible: {tally}"
     if comparison.exit_status == 2:
         return f"Nothing could be measured: {tally}"
     if counts["not timed"]:
-        moves = [o.calls.log_ratio for o in comparison.outcomes if o.calls]
+        moves = [f.calls.log_ratio for f in comparison.benchmarks if f.calls]
         more, fewer = sum(move > 1e-9 for move in moves), sum(move < -1e-9 for move in moves)
         same = len(moves) - more - fewer
         tally = f"{more} with more calls, {fewer} with fewer, {same} equal"
@@ -127,25 +138,22 @@ def _verdict(comparison: Comparison) -> str:
 
 
 def method(comparison: Comparison) -> str:
-    if any(outcome.timed for outcome in comparison.outcomes):
-        return METHOD
-    return "Calls are exact, and per unit of work. They can't see waiting or native code."
+    findings = comparison.benchmarks
+    judged = [
+        name.replace("_", " ") for name in MEASURES if any(name in f.measures for f in findings)
+    ]
+    also = f" Also judged: {', '.join(judged)}." * bool(judged)
+    if any(finding.timed for finding in findings):
+        return METHOD + also
+    return f"Calls are exact, and per unit of work. They can't see waiting or native code.{also}"
 
 
-def in_reading_order(comparison: Comparison) -> list[Outcome]:
-    return sorted(comparison.outcomes, key=lambda o: (not o.is_regression, _ORDER.index(o.verdict)))
+def in_reading_order(comparison: Comparison) -> list[Finding]:
+    return sorted(comparison.benchmarks, key=lambda f: (not f.regression, _ORDER.index(f.verdict)))
 
 
 def tensordict_move(before: str | None, after: str | None) -> str:
     return f"tensordict {before or INSIDE} to {after or INSIDE}"
-
-
-def suspects(ends: str, tensordicts: tuple[str | None, str | None] | None, is_same: bool) -> str:
-    """Returns what may be behind a difference between two commits. `is_same`: their torchrl is."""
-    if not tensordicts:
-        return ends
-    move = tensordict_move(*tensordicts)
-    return f"{move} (at {ends}, with no change in torchrl)" if is_same else f"{move}, or {ends}"
 
 
 def version(side: Version) -> str:
@@ -155,7 +163,7 @@ def version(side: Version) -> str:
 
 
 def tensordict_warning(comparison: Comparison) -> str | None:
-    if comparison.base.tensordict == comparison.head.tensordict:
+    if not comparison.tensordict_differs:
         return None
     if comparison.base.commit and comparison.base.commit == comparison.head.commit:
         return "Only tensordict differs, so any change is tensordict's."
@@ -165,18 +173,17 @@ def tensordict_warning(comparison: Comparison) -> str | None:
     )
 
 
-def figures(outcome: Outcome) -> list[str]:
+def figures(finding: Finding) -> list[str]:
     """Returns the cells of a row after its verdict and name."""
-    estimate = outcome.estimate
-    calls = f"{math.expm1(outcome.calls.log_ratio):+z.1%}" if outcome.calls else ""
-    if estimate is None or outcome.base_value is None or outcome.head_value is None:
+    calls = f"{math.expm1(finding.calls.log_ratio):+z.1%}" if finding.calls else ""
+    if finding.base_value is None or finding.head_value is None:
         return [*[""] * 5, calls]
     return [
-        f"{estimate.ratio:.3f}",
-        f"{estimate.low:.3f} to {estimate.high:.3f}",
-        amount(outcome.base_value, outcome.case.unit),
-        amount(outcome.head_value, outcome.case.unit),
-        str(len(outcome.ratios)),
+        f"{finding.ratio:.3f}",
+        f"{finding.low:.3f} to {finding.high:.3f}",
+        amount(finding.base_value, finding.unit),
+        amount(finding.head_value, finding.unit),
+        str(finding.pairs),
         calls,
     ]
 
@@ -220,86 +227,80 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def why(outcome: Outcome) -> str | None:
+def why(finding: Finding) -> str | None:
     """Returns the cause of a change or of a missing measurement, or what is still possible."""
-    if outcome.absences:
-        first, *others = outcome.absences
-        if others and (others[0].kind, others[0].reason) == (first.kind, first.reason):
-            return f"{first.kind.capitalize()} on both sides: {first.reason}{_remedy(outcome)}"
-        return " / ".join(
-            f"{a.kind.capitalize()} on the {a.side}: {a.reason}" for a in outcome.absences
-        ) + _remedy(outcome)
-    if not outcome.timed:
-        return _counts(outcome)
-    if outcome.verdict == "unknown":
-        return _still_possible(outcome)
-    if not (outcome.estimate and outcome.has_changed):
-        return None
-    if outcome.case.unit != "seconds":
-        direction = "higher" if outcome.verdict == "slower" else "lower"
-        return f"This is not a time: '{outcome.verdict}' means that it is {direction} on the head."
-    calls = outcome.calls
-    if calls is None:
-        unnamed = ", so no function can be named" * (outcome.profile is None)
-        return f"Its calls can't be counted exactly{unnamed}."
+    sentences = [_absences(finding) if finding.absences else _time(finding)]
+    for name, measure in MEASURES.items():
+        if _verdict_of(name, finding) in ("slower", "faster"):
+            found, about = finding.measures[name], measure.about.format(per=finding.per)
+            sentences.append(f"It goes from {_both(found.base, found.head, 1)} {about}.")
+    return " ".join(filter(None, sentences)) or None
 
-    subject, change = _subject(outcome, calls), f"({_totals(outcome, calls)})"
-    if calls.explains(outcome.estimate.ratio):
-        return f"{subject} moved with the time {change}."
-    workers = "" if calls.counted == outcome.case else "the workers, the exchange with them, "
-    return (
-        f"{subject} did not move with the time {change}, "
-        f"so the change is in {workers}waiting or native code."
+
+def _absences(finding: Finding) -> str:
+    first, *others = finding.absences
+    text = " / ".join(
+        f"{a.kind.capitalize()} on the {a.side}: {a.reason}" for a in finding.absences
     )
+    if others and (others[0].kind, others[0].reason) == (first.kind, first.reason):
+        text = f"{first.kind.capitalize()} on both sides: {first.reason}"
+    return text + _remedy(finding)
 
 
-def _subject(outcome: Outcome, calls: CallChange) -> str:
-    if calls.counted == outcome.case:
-        return "Calls"
-    return f"Its workers can't be counted. In its in-process twin {calls.counted}, calls"
-
-
-def _totals(outcome: Outcome, calls: CallChange) -> str:
-    change = math.expm1(calls.log_ratio)
-    return f"{_both(calls.base, calls.head, 1)} per {outcome.case.per}, {change:+z.1%}"
-
-
-def _counts(outcome: Outcome) -> str:
-    if not outcome.was_reached:
+def _time(finding: Finding) -> str | None:
+    calls = finding.calls
+    if finding.verdict == "unknown":
+        return _still_possible(finding)
+    if finding.timed and not finding.has_changed:
+        return None
+    if finding.timed and finding.unit != "seconds":
+        direction = "higher" if finding.verdict == "slower" else "lower"
+        return f"This is not a time: '{finding.verdict}' means that it is {direction} on the head."
+    if not finding.was_reached:
         return "The budget ran out before it was counted."
-    if outcome.calls is None:
-        return "Its calls can't be counted exactly."
-    return f"{_subject(outcome, outcome.calls)}: {_totals(outcome, outcome.calls)}."
+    if calls is None:
+        unnamed = ", so no function can be named" * (finding.timed and not finding.profile)
+        return f"Its calls can't be counted exactly{unnamed}."
+    subject, place = "Calls", "waiting or native code"
+    if calls.case != finding.case:
+        subject = f"Its workers can't be counted. In its in-process twin {calls.case}, calls"
+        place = f"the workers, the exchange with them, {place}"
+    change = math.expm1(calls.log_ratio)
+    totals = f"{_both(calls.base, calls.head, 1)} per {finding.per}, {change:+z.1%}"
+    if not finding.timed:
+        return f"{subject}: {totals}."
+    if finding.explained:
+        return f"{subject} moved with the time ({totals})."
+    return f"{subject} did not move with the time ({totals}), so the change is in {place}."
 
 
-def _still_possible(outcome: Outcome) -> str:
+def _still_possible(finding: Finding) -> str:
     possible = "The budget ran out before it was timed, so any change is still possible."
-    if estimate := outcome.estimate:
-        possible = (
-            f"Anything from {estimate.low - 1:+.1%} to {estimate.high - 1:+.1%} is still possible."
-        )
-    if budget := outcome.budget_to_settle:
-        effect = "settle it" if len(outcome.ratios) >= MIN_PAIRS else "show a plain change"
+    if finding.low and finding.high:
+        ends = f"{finding.low - 1:+.1%} to {finding.high - 1:+.1%}"
+        possible = f"Anything from {ends} is still possible."
+    if budget := finding.budget_to_settle:
+        effect = "settle it" if finding.ratio else "show a plain change"
         return f"{possible} A budget of {budget:.0f}s should {effect}."
-    if estimate and abs(math.log(estimate.ratio)) > math.log1p(outcome.threshold) / 2:
+    if abs(finding.log_ratio) > math.log1p(finding.threshold) / 2:
         return f"{possible} It is too near the threshold to settle: try another --threshold."
     return f"{possible} It needs a quieter machine, or a larger --threshold."
 
 
-def functions(outcome: Outcome) -> tuple[FunctionChange, ...]:
+def functions(finding: Finding) -> list[FunctionCalls]:
     """Returns the functions whose calls moved, where they explain something or were asked for."""
-    is_wanted = outcome.has_changed or not outcome.timed
-    return outcome.calls.functions if outcome.calls and is_wanted else ()
+    is_wanted = finding.has_changed or not finding.timed
+    return finding.calls.functions if finding.calls and is_wanted else []
 
 
-def place(function: FunctionChange) -> str:
+def place(function: FunctionCalls) -> str:
     own = f"{function.file}:{function.line}" if function.file else "C function"
     if caller := function.caller:
         return f"{own}, called under {caller.function} at {caller.file}:{caller.line}"
     return own
 
 
-def call_counts(function: FunctionChange) -> str:
+def call_counts(function: FunctionCalls) -> str:
     return _both(function.base, function.head, 2)
 
 

@@ -1,16 +1,17 @@
 """From a diff to the cases to time: by the map, then by tracing the head, then by counts."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.measure import comparison
-from torchrl_asv.measure.outcome import Outcome
 from torchrl_asv.measure.review import Choice, Review, Screened
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.review.choice import Chooser
 from torchrl_asv.review.diff import Diff
 from torchrl_asv.review.reach import ReachMap, Tracer, mappable
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.suite import Case
 
 SCREEN_SECONDS = 60
@@ -59,12 +60,12 @@ class Planner:
         chosen = chooser.chosen()
         seconds = SCREEN_SHARE * budget if budget else SCREEN_SECONDS
         others = [case for case in chooser.to_screen() if case not in chosen]
-        counts = _count([*chosen, *others], base, head, tracer, seconds) if others else []
-        chosen |= promoted(counts[: len(chosen)], counts[len(chosen) :])
+        counts = _count([*chosen, *others], (base, head), tracer, seconds) if others else {}
+        chosen |= promoted(chosen, counts)
         screened = {
-            o.case: Screened(str(o.case), o.calls.base, o.calls.head)
-            for o in sorted(counts, key=lambda outcome: -_move(outcome))
-            if o.calls and o.case not in chosen
+            case: Screened(str(case), found.calls.base, found.calls.head)
+            for case, found in sorted(counts.items(), key=lambda entry: -_move(entry[1]))
+            if found.calls and case not in chosen
         }
         return list(chosen), Review(
             edits,
@@ -89,30 +90,29 @@ class Planner:
 
 
 def _count(
-    cases: list[Case], base: Build, head: Build, tracer: Tracer, seconds: float
-) -> Sequence[Outcome]:
+    cases: list[Case], builds: tuple[Build, Build], tracer: Tracer, seconds: float
+) -> dict[Case, Finding]:
     limit = max(seconds, comparison.SMALLEST_BUDGET_SECONDS)
-    settings = comparison.Settings(tracer.timeout, limit, counts_only=True)
-
-    def show(pair: int, case: Case, still_open: int) -> None:
-        tracer.show(f"Screening: {case}")
-
-    hosts = tracer.hosts
-    return comparison.compare(hosts.stack, base, head, cases, settings, show, hosts).outcomes
+    settings = comparison.Settings(tracer.timeout, limit, counts_only=True, calls_only=True)
+    result = comparison.compare(
+        tracer.hosts, builds, cases, settings, lambda _, case, __: tracer.show(f"Screening: {case}")
+    )
+    return dict(zip(cases, result.benchmarks, strict=True))
 
 
-def promoted(chosen: Sequence[Outcome], others: Sequence[Outcome]) -> dict[Case, Choice]:
+def promoted(chosen: Container[Case], counts: dict[Case, Finding]) -> dict[Case, Choice]:
     """Returns the screened cases to time after all: the edit does more there than in the chosen."""
-    largest = max(map(_move, chosen), default=0)
-    broken = [o for o in others if o.is_regression]
-    moved = [o for o in others if _move(o) > (largest and max(largest, o.threshold))]
-    heaviest = sorted(moved, key=lambda outcome: -_move(outcome))
-    return {o.case: Choice(str(o.case), "absent") for o in broken[:MOST_PROMOTED]} | {
-        o.case: Choice(str(o.case), "calls", weight=o.calls.head / o.calls.base - 1)
-        for o in heaviest[:MOST_PROMOTED]
-        if o.calls
+    largest = max((_move(found) for case, found in counts.items() if case in chosen), default=0)
+    others = {case: found for case, found in counts.items() if case not in chosen}
+    broken = [case for case, found in others.items() if found.regression]
+    moved = [c for c, f in others.items() if _move(f) > (largest and max(largest, f.threshold))]
+    heaviest = sorted(moved, key=lambda case: -_move(others[case]))
+    return {case: Choice(str(case), "absent") for case in broken[:MOST_PROMOTED]} | {
+        case: Choice(str(case), "calls", weight=math.expm1(calls.log_ratio))
+        for case in heaviest[:MOST_PROMOTED]
+        if (calls := others[case].calls)
     }
 
 
-def _move(outcome: Outcome) -> float:
-    return round(abs(outcome.calls.log_ratio), 9) if outcome.calls else 0
+def _move(finding: Finding) -> float:
+    return round(abs(finding.calls.log_ratio), 9) if finding.calls else 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.pair import NotMeasuredError, Pair
+from torchrl_asv.measure.pair import NotMeasuredError, Pair, unless_skipped
 from torchrl_asv.store.reach import Trace, Weight, read_traces, write_traces
 from torchrl_asv.suite import Case
 
@@ -56,9 +56,10 @@ class Tracer:
         def fill(folder: Path) -> None:
             self.show(f"Tracing: {case}")
             start = time.monotonic()
-            found = Pair(self.hosts.stack, build, None, 0, self.timeout, self.hosts).trace(case)
-            weights = {name: Weight(*weight) for name, weight in found["base"]["weights"].items()}
-            seconds, compiles = time.monotonic() - start, found["base"]["compiles"]
+            alone = Pair(self.hosts, {"base": build}, self.timeout)
+            found = unless_skipped("base", alone.ask(case, {"do": "trace"}, traced=True)["base"])
+            weights = {name: Weight(*weight) for name, weight in found["weights"].items()}
+            seconds, compiles = time.monotonic() - start, found["compiles"]
             write_traces(
                 folder / FILE, [Trace(str(case), case.version, weights, seconds, compiles)]
             )

@@ -1,14 +1,15 @@
 """Covers a line of commits, coarse to fine."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from torchrl_asv import suite
 from torchrl_asv.errors import UserError
+from torchrl_asv.judge.series import Gap, Series
 from torchrl_asv.search.plan import Move, Plan, Reason, Shard
 from torchrl_asv.search.stored import StoredResults
 from torchrl_asv.store.asv_files import Benchmark
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.suite import Case
 from torchrl_asv.versions.places import releases_beside
 
@@ -18,20 +19,6 @@ class Task:
     commit: str
     reason: Reason
     cases: tuple[Case, ...]
-
-
-@dataclass(frozen=True)
-class Difference:
-    """Stored numbers that differ between two commits, with nothing measured between them."""
-
-    before: str
-    commit: str
-    # How many commits may have caused it.
-    candidates: int
-    log_ratios: dict[Case, float]
-    # The versions before and after, if the match moves here too.
-    tensordicts: tuple[str, str] | None = None
-    is_same_torchrl: bool = False
 
 
 def choose_cases(
@@ -89,21 +76,6 @@ class Backfill:
             self._stored.match_as_its_build(task.commit)
             yield (last := task)
 
-    def count_rounds(self) -> Iterator[list[Task]]:
-        """Yields tasks of counts alone. The caller measures them, at once, before it asks again."""
-        tried: set[tuple[str, tuple[Case, ...]]] = set()
-        while True:
-            self._stored.refresh()
-            tasks = []
-            for move in self.plan.count_moves(self._stored.series()):
-                # A build may come twice in a line, around a commit and its revert.
-                if (key := (self._timeline.stretches[move.index].key, move.cases)) not in tried:
-                    tried.add(key)
-                    tasks.append(self._task(move))
-            if not tasks:
-                return
-            yield tasks
-
     def coarse_tasks(self) -> list[Task]:
         return [
             *self._retries,
@@ -115,29 +87,34 @@ class Backfill:
         planned = self.plan.moves_left(self._stored.series())
         return len(self._retries) + planned + len(self._tasks_beside())
 
-    def differences(self) -> list[Difference]:
-        by_gap: dict[tuple[int, int], dict[Case, float]] = defaultdict(dict)
-        for series, gap in self.plan.differing_gaps(self._stored.series()):
-            by_gap[gap.start, gap.end][series.case] = gap.log_ratio
-        return [self._difference(*ends, ratios) for ends, ratios in sorted(by_gap.items())]
+    def differences(self) -> list[tuple[Case, Finding]]:
+        """Returns where stored numbers differ, oldest first."""
+        gaps = sorted(self.plan.differing_gaps(self._stored.series()), key=lambda found: found[1])
+        return [(series.case, self._difference(series, gap)) for series, gap in gaps]
 
     def share(self) -> None:
         """Copies builds' numbers to the commits that readers look for: ends, releases, changes."""
         self._stored.refresh()
         own = self._own
         commits = {*own[:1], *own[-1:], *self._releases.intersection(own), *self._beside}
-        for difference in self.differences():
+        for _, difference in self.differences():
             commits |= {difference.before, difference.commit}
         for commit in commits:
             self._stored.share(commit)
 
-    def _difference(self, start: int, end: int, log_ratios: dict[Case, float]) -> Difference:
-        between = self._timeline.stretches[start : end + 1]
-        ends = [between[0].commits[-1], between[-1].commits[0]]
+    def _difference(self, series: Series, gap: Gap) -> Finding:
+        before, *others = self._timeline.stretches[gap.start : gap.end + 1]
+        ends = before.commits[-1], others[-1].commits[0]
+        repository = self._stored.project.history.repository
         old, new = map(self._stored.tensordict, ends)
-        is_same = self._stored.project.history.repository.have_one_torchrl(*ends)
-        move = (old, new) if old and new and old != new else None
-        return Difference(ends[0], ends[1], len(between) - 1, log_ratios, move, is_same)
+        found = series.finding(gap, old, new, repository.have_one_torchrl(*ends))
+        return found.replace(
+            before=ends[0],
+            before_label=repository.label(ends[0]),
+            commit=ends[1],
+            label=repository.label(ends[1]),
+            candidates=[stretch.commits[0] for stretch in others],
+        )
 
     def _task(self, move: Move) -> Task:
         return Task(self._timeline.stretches[move.index].commits[0], move.reason, move.cases)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from torchrl_asv.build.builds import Build
-from torchrl_asv.measure.comparison import describe
-from torchrl_asv.measure.culprit import CaseFindings, Cause, Change, Span
-from torchrl_asv.measure.outcome import Outcome
+from torchrl_asv.measure.reports import CaseSearch
 from torchrl_asv.resolve.timeline import Timeline
-from torchrl_asv.search.attribution import attribute
-from torchrl_asv.search.evidence import Judge, Side
+from torchrl_asv.search.attribution import Attribution
+from torchrl_asv.search.evidence import Confirmer, Side
 from torchrl_asv.search.line_search import Found, Search
 from torchrl_asv.search.probe import CaseProbe, SearchContext
+from torchrl_asv.store.finding import Finding, Versions
+from torchrl_asv.store.records import Record
 from torchrl_asv.versions.links import Links
+from torchrl_asv.versions.tensordict_history import TensordictHistory
 
 # Each change takes several paired runs. At the 3% of `compare`, they would take hours.
 LEAST_DEFAULT_THRESHOLD = 0.05
@@ -31,7 +31,7 @@ class Blame:
     cases: int
 
     def investigate(
-        self, result: CaseFindings, hints: Iterable[int], keep: Callable[[Change], None]
+        self, result: CaseSearch, hints: Iterable[int], keep: Callable[[Finding], None]
     ) -> None:
         """Searches one case. It fills `result` in as it goes, which keeps it if time runs out."""
         probe = CaseProbe(self.context, result.case)
@@ -39,95 +39,91 @@ class Blame:
             result.case = result.case.with_workers()
             probe = CaseProbe(self.context, result.case)
         threshold = self.threshold or max(LEAST_DEFAULT_THRESHOLD, result.case.threshold)
-        judge = Judge(probe, threshold, self.cases)
-        search = Search(judge, self._sides)
+        confirm = Confirmer(probe, threshold, self.cases)
+        search = Search(confirm, self._sides)
         ends = search.usable_ends()
         for side in (self._sides[0], self._sides[-1]):
             if reason := probe.absence(side):
                 result.absence = f"No number on {self.context.name(side)}: {reason}"
         if ends:
-            overall = search.judge(*ends, patient=True)
-            result.overall = self._span(*ends, overall)
+            overall = search.confirm(*ends, patient=True)
+            result.overall = self._placed(probe, overall, *ends)
             if ends == (0, len(self._sides) - 1):
-                result.overall = self._between(
-                    self.timeline.commits[0], self.timeline.commits[-1], overall
-                )
+                commits = self.timeline.commits
+                result.overall = self._between(result.overall, commits[0], commits[-1])
             for found in search.changes(*ends, hints):
                 if found.kind == "step":
-                    result.changes.append(self._change(found, probe, judge))
+                    result.changes.append(self._change(found, probe, confirm))
                     keep(result.changes[-1])
                 else:
-                    calls = probe.call_change(self._sides[found.start], self._sides[found.end])
-                    outcome = replace(found.outcome, calls=calls)
-                    span = self._with_move(self._span(found.start, found.end, outcome), found)
-                    result.unresolved.append((found.kind, span))
-        result.checks = [self._span(*ends, o) for ends, o in search.outcomes.items() if o.estimate]
+                    result.unresolved.append(self._described(found, probe).replace(kind=found.kind))
+        measured = ((ends, found) for ends, found in search.findings.items() if found.ratio)
+        result.checks = [self._placed(probe, found, *ends) for ends, found in measured]
         result.is_finished = True
 
     @cached_property
     def _sides(self) -> list[Side]:
         return [Side(stretch.commits[0]) for stretch in self.timeline.stretches]
 
-    def _span(self, start: int, end: int, outcome: Outcome) -> Span:
-        stretches = self.timeline.stretches
-        return self._between(stretches[start].commits[-1], stretches[end].commits[0], outcome)
+    def _placed(self, probe: CaseProbe, finding: Finding, start: int, end: int) -> Finding:
+        """Returns a finding with the last commit of one build and the first of another."""
+        stretches, own = self.timeline.stretches, finding.replace(version=probe.case.version)
+        return self._between(own, stretches[start].commits[-1], stretches[end].commits[0])
 
-    def _between(self, before: str, commit: str, outcome: Outcome) -> Span:
+    def _between(self, finding: Finding, before: str, commit: str) -> Finding:
         label = self.context.resolver.history.repository.label
-        return Span(before, label(before), commit, label(commit), outcome)
+        labels = {"before_label": label(before), "label": label(commit)}
+        return finding.replace(before=before, commit=commit, **labels)
 
-    def _with_move(self, span: Span, found: Found) -> Span:
-        old, new = (self.context.build(self._sides[index]) for index in (found.start, found.end))
-        if _has_one_tensordict(old, new):
-            return span
-        versions = old.spec.tensordict_version, new.spec.tensordict_version
-        is_same = old.spec.torchrl.content == new.spec.torchrl.content
-        return replace(span, tensordicts=versions, is_same_torchrl=is_same)
-
-    def _change(self, found: Found, probe: CaseProbe, judge: Judge) -> Change:
+    def _described(self, found: Found, probe: CaseProbe) -> Finding:
+        """Returns a finding with its counts, and its project as far as the builds show it."""
         sides = self._sides[found.start], self._sides[found.end]
-        old, new = map(self.context.build, sides)
-        span = self._span(found.start, found.end, found.outcome)
-        candidates = tuple(side.commit for side in self._sides[found.start + 1 : found.end + 1])
-        header = self.context.resolver.history.repository.headers([span.commit])[span.commit]
-        cause = self._cause(judge, sides, old, new, found.outcome)
-        is_named = len(candidates) == 1 and cause.project != "tensordict"
-        return Change(
-            replace(describe(old), commit=span.before, label=span.before_label),
-            describe(new),
-            header.subject,
-            header.date,
-            self.links.changes(span.before, span.commit, len(candidates) == 1),
-            self.links.pull_request_of(span.commit) if is_named else None,
-            candidates,
-            probe.profiled(replace(found.outcome, calls=probe.call_change(*sides)), *sides),
-            cause,
+        old, new = (self.context.build(side).spec for side in sides)
+        project = "tensordict" if old.torchrl.content == new.torchrl.content else "both"
+        if len({spec.tensordict and spec.tensordict.content for spec in (old, new)}) == 1:
+            project = "torchrl"
+        versions = Versions(before=old.tensordict_version, after=new.tensordict_version)
+        finding = self._placed(probe, found.finding, found.start, found.end)
+        is_shown = found.kind == "step" or project != "torchrl"
+        finding = finding.replace(project=project, tensordict=versions if is_shown else None)
+        return probe.with_counts(finding, *sides)
+
+    def _change(self, found: Found, probe: CaseProbe, confirm: Confirmer) -> Finding:
+        sides = self._sides[found.start], self._sides[found.end]
+        candidates = [side.commit for side in self._sides[found.start + 1 : found.end + 1]]
+        change = self._described(found, probe).replace(
+            candidates=candidates, exact=len(candidates) == 1, swaps=[], bridge=None
+        )
+        change = self._attributed(change, confirm, *sides)
+        return linked(
+            probe.with_profile(change, *sides), self.links, self.context.resolver.tensordicts.git
         )
 
-    def _cause(
-        self, judge: Judge, sides: tuple[Side, Side], old: Build, new: Build, change: Outcome
-    ) -> Cause:
+    def _attributed(self, change: Finding, confirm: Confirmer, old: Side, new: Side) -> Finding:
         tensordicts = self.context.resolver.tensordicts
-        before, after = (tensordicts.identify(build.spec.tensordict) for build in (old, new))
-        if _has_one_tensordict(old, new):
-            return Cause("torchrl")
-        if not (before and after):
-            # It lay inside torchrl, or its commit has left tensordict's main, so it can't be held.
-            return Cause("both")
-        cause = attribute(
-            judge,
-            replace(sides[0], tensordict=before),
-            replace(sides[1], tensordict=after),
-            change,
-            old.spec.torchrl.content == new.spec.torchrl.content,
-            tensordicts.searchable,
+        before, after = (
+            tensordicts.identify(self.context.build(side).spec.tensordict) for side in (old, new)
         )
-        step = cause.tensordict_change
-        if tensordicts.git and step and step.before_commit and step.commit:
-            about = tensordicts.git.describe(step.before_commit, step.commit, step.is_adjacent)
-            return replace(cause, tensordict_change=replace(step, **about))
-        return cause
+        # One that lay inside torchrl, or whose commit has left tensordict's main, can't be held.
+        if change.project == "torchrl" or not (before and after):
+            return change
+        held = replace(old, tensordict=before), replace(new, tensordict=after)
+        attribution = Attribution(confirm, change, tensordicts.searchable)
+        return attribution.of(*held, is_same_torchrl=change.project == "tensordict")
 
 
-def _has_one_tensordict(*builds: Build) -> bool:
-    return len({build.spec.tensordict and build.spec.tensordict.content for build in builds}) == 1
+def linked(change: Finding, links: Links, tensordict: TensordictHistory | None) -> Finding:
+    """Returns a change with what git knows of its commits: subjects, dates and links."""
+    header = links.history.repository.headers([change.commit])[change.commit]
+    is_named = change.exact and change.project != "tensordict"
+    if step := change.tensordict_step:
+        about: Record = dict.fromkeys(("subject", "url", "pull_request"))
+        if tensordict and step.before_commit and step.commit:
+            about = tensordict.describe(step.before_commit, step.commit, step.adjacent)
+        step = step.replace(**about)
+    return change.replace(
+        **header._asdict(),
+        url=links.changes(change.before, change.commit, change.exact),
+        pull_request=links.pull_request_of(change.commit) if is_named else None,
+        tensordict_step=step,
+    )

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from torchrl_asv.measure.outcome import Outcome
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import LOOKS
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.wheels import Tensordict
 from torchrl_asv.suite import Case
 
@@ -66,17 +66,17 @@ def rough_estimates(
         yield RoughEstimate.at(log_ratios, scatter)
 
 
-def log_ratios_of(outcome: Outcome) -> list[float]:
-    return list(map(math.log, outcome.ratios))
+def rough_size(finding: Finding) -> RoughEstimate:
+    return RoughEstimate.at(list(map(math.log, finding.pair_ratios)))
 
 
-def scatter_of(outcome: Outcome) -> float:
-    return max(LEAST_SCATTER, statistics.stdev(log_ratios_of(outcome)))
+def scatter_of(finding: Finding) -> float:
+    return max(LEAST_SCATTER, statistics.stdev(map(math.log, finding.pair_ratios)))
 
 
 @dataclass(frozen=True)
-class Judge:
-    """Gives the sampler's verdict on two sides. Nothing else confirms a change."""
+class Confirmer:
+    """Has the sampler compare two sides. Nothing else confirms a change."""
 
     probe: Probe
     threshold: float
@@ -87,14 +87,14 @@ class Judge:
     def limit(self) -> float:
         return math.log1p(self.threshold)
 
-    def __call__(self, base: Side, head: Side, patient: bool = False) -> Outcome:
-        """Returns the outcome. Unless patient, it stops once a change is unlikely."""
+    def __call__(self, base: Side, head: Side, patient: bool = False) -> Finding:
+        """Returns the finding. Unless patient, it stops once a change is unlikely."""
         trial = Trial(self.probe.case, self.threshold, self.cases)
         rounds = run_pairs([trial], lambda _, n: self.probe.sample(base, head, n), MAX_PAIRS)
         for pairs in rounds:
-            if not patient and pairs in LOOKS and self.is_small(trial.test.log_ratios):
+            if not patient and pairs in LOOKS and self.is_small(trial.log_ratios):
                 break
-        return trial.outcome()
+        return trial.finding()
 
     def is_small(self, log_ratios: Sequence[float]) -> bool:
         centre, margin = RoughEstimate.at(log_ratios)

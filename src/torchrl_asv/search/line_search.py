@@ -1,16 +1,14 @@
 """Finds the changes of one case in a line of builds: by counts where they move, else by time."""
 
 import math
-import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from torchrl_asv.measure.culprit import Unresolved
-from torchrl_asv.measure.outcome import EXPLAINING_SHARE, Outcome
 from torchrl_asv.measure.pair import NotMeasuredError
 from torchrl_asv.search.bisection import next_probe
-from torchrl_asv.search.evidence import Judge, Side, log_ratios_of, rough_estimates, scatter_of
+from torchrl_asv.search.evidence import Confirmer, Side, rough_estimates, scatter_of
+from torchrl_asv.store.finding import EXPLAINING_SHARE, Finding, Unresolved
 
 # The most pairs for one decision of a bisection.
 STEERING_PAIRS = 6
@@ -26,16 +24,16 @@ class Found(NamedTuple):
     kind: Literal["step"] | Unresolved
     start: int
     end: int
-    outcome: Outcome
+    finding: Finding
 
 
 class Search:
-    def __init__(self, judge: Judge, sides: Sequence[Side]) -> None:
-        self._judge = judge
-        self._probe = judge.probe
+    def __init__(self, confirm: Confirmer, sides: Sequence[Side]) -> None:
+        self._confirm = confirm
+        self._probe = confirm.probe
         self._sides = sides
         self._failed: set[int] = set()
-        self.outcomes: dict[tuple[int, int], Outcome] = {}
+        self.findings: dict[tuple[int, int], Finding] = {}
 
     def usable_ends(self) -> tuple[int, int] | None:
         """Returns the first and the last build on which the case runs, if there are two."""
@@ -46,15 +44,15 @@ class Search:
         start, end = self._edge(first, runs), self._edge(last, runs)
         return (start, end) if start < end else None
 
-    def judge(self, start: int, end: int, patient: bool = False) -> Outcome:
-        if (start, end) not in self.outcomes:
-            self.outcomes[start, end] = self._judge(self._sides[start], self._sides[end], patient)
-        return self.outcomes[start, end]
+    def confirm(self, start: int, end: int, patient: bool = False) -> Finding:
+        if (start, end) not in self.findings:
+            self.findings[start, end] = self._confirm(self._sides[start], self._sides[end], patient)
+        return self.findings[start, end]
 
     def changes(self, start: int, end: int, hints: Iterable[int] = ()) -> Iterator[Found]:
         """Yields what is found between two builds. Stored counts differ beside the `hints`."""
         overall, hints = (
-            self.judge(start, end, patient=True),
+            self.confirm(start, end, patient=True),
             [h for h in hints if start <= h <= end],
         )
         if not (overall.has_changed or hints or self._have_calls_moved(start, end)):
@@ -65,7 +63,7 @@ class Search:
         for span in pairwise(sorted({start, end}.union(*cuts))):
             found = self._examine(*span) or self._look_inside(*span)
             if span in cuts and not found:
-                found = [Found("calls only", *span, self.judge(*span))]
+                found = [Found("calls only", *span, self.confirm(*span))]
             has_change = has_change or any(f.kind in ("step", "gradual") for f in found)
             yield from found
         if overall.has_changed and not has_change:
@@ -91,28 +89,26 @@ class Search:
         return 0, last
 
     def _examine(self, start: int, end: int) -> list[Found]:
-        outcome = self.judge(start, end)
-        if not outcome.has_changed:
-            estimate = outcome.estimate
-            is_open = estimate is None or abs(math.log(estimate.ratio)) > self._judge.limit
-            return [Found("noisy", start, end, outcome)] if is_open else []
-        size = statistics.fmean(log_ratios_of(outcome))
-        before, after = self._halfway_in_time(start, end, size, scatter_of(outcome))
+        finding = self.confirm(start, end)
+        if not finding.has_changed:
+            is_open = finding.ratio is None or abs(finding.log_ratio) > self._confirm.limit
+            return [Found("noisy", start, end, finding)] if is_open else []
+        before, after = self._halfway_in_time(start, end, finding.log_ratio, scatter_of(finding))
         if (before, after) == (start, end):
-            return [Found("step", start, end, outcome)]
+            return [Found("step", start, end, finding)]
         # Both rests are examined: they may hold more changes, or this one if the bisection erred.
         spans = pairwise(sorted({start, before, after, end}))
         found = [item for span in spans for item in self._examine(*span)]
         if any(item.kind == "step" for item in found):
             return found
-        return [Found("gradual", start, end, outcome)]
+        return [Found("gradual", start, end, finding)]
 
     def _look_inside(self, start: int, end: int) -> list[Found]:
         for inside in filter(self._runs, self._quartiles(start, end)):
             try:
                 sides = self._sides[start], self._sides[inside]
                 looks = rough_estimates(self._probe, *sides, 3, 0)
-                if all(abs(look.centre) > self._judge.limit for look in looks) and (
+                if all(abs(look.centre) > self._confirm.limit for look in looks) and (
                     found := self._examine(start, inside)
                 ):
                     return found + self._examine(inside, end)
@@ -150,7 +146,7 @@ class Search:
         return self._cuts(start, middle) + self._cuts(middle, end)
 
     def _have_calls_moved(self, start: int, end: int) -> bool:
-        return abs(self._log_calls(start, end) or 0) > self._judge.limit / 2
+        return abs(self._log_calls(start, end) or 0) > self._confirm.limit / 2
 
     def _log_calls(self, start: int, end: int) -> float | None:
         before, after = (self._probe.calls(self._sides[index]) for index in (start, end))

@@ -1,55 +1,58 @@
 """Searches among tensordict's releases, and its nightlies or commits, under one torchrl."""
 
-import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.version import Version
 
-from torchrl_asv.measure.culprit import TensordictChange
-from torchrl_asv.search.evidence import Judge, Side
+from torchrl_asv.search.evidence import Confirmer, Side
 from torchrl_asv.search.line_search import Search
+from torchrl_asv.store.finding import TensordictStep
 from torchrl_asv.store.wheels import Tensordict, TensordictCommit, Wheel, date_of
 
 
 def narrow(
-    judge: Judge,
+    confirm: Confirmer,
     base: Side,
     head: Side,
     size: float,
     scatter: float,
     published: Sequence[Tensordict],
-) -> TensordictChange | None:
+) -> TensordictStep | None:
     """Returns the two tensordicts around a change, searching releases and then the main branch."""
     assert base.tensordict and head.tensordict
     gaps = [(base.tensordict, head.tensordict, False)]
     for between in (_releases_between, _along_main):
         before, after, _ = gaps[-1]
         line = [before, *between(before, after, published), after]
-        search = Search(judge, [replace(base, tensordict=tensordict) for tensordict in line])
+        search = Search(confirm, [replace(base, tensordict=tensordict) for tensordict in line])
         start, end = search.main_part(size, scatter)
         gaps.append((line[start], line[end], between is _along_main and end - start < 2))
     # Where the narrowest is not confirmed, the change is spread over several versions.
     for before, after, are_neighbours in reversed(gaps):
-        outcome = judge(replace(base, tensordict=before), replace(base, tensordict=after))
-        if outcome.estimate and outcome.has_changed and math.log(outcome.estimate.ratio) * size > 0:
-            is_adjacent = are_neighbours and not _releases_between(before, after, published)
-            found = TensordictChange(before.version, after.version, outcome, is_adjacent)
+        finding = confirm(replace(base, tensordict=before), replace(base, tensordict=after))
+        if finding.has_changed and finding.log_ratio * size > 0:
+            step = TensordictStep(
+                before=before.version,
+                after=after.version,
+                adjacent=are_neighbours and not _releases_between(before, after, published),
+                **finding.model_dump(include={"ratio", "low", "high", "verdict", "pairs"}),
+            )
             if isinstance(before, TensordictCommit) and isinstance(after, TensordictCommit):
-                return replace(found, before_commit=before.commit, commit=after.commit)
-            return found
+                return step.replace(before_commit=before.commit, commit=after.commit)
+            return step
     return None
 
 
 def furthest(
-    judge: Judge, side: Side, towards: Tensordict, published: Sequence[Tensordict]
+    confirm: Confirmer, side: Side, towards: Tensordict, published: Sequence[Tensordict]
 ) -> Side:
     """Returns the same torchrl, with the tensordict nearest to `towards` that it runs with."""
     assert side.tensordict
     line = [side.tensordict, *_along_main(side.tensordict, towards, published), towards]
     sides = [replace(side, tensordict=tensordict) for tensordict in line]
-    ends = Search(judge, sides).usable_ends()
+    ends = Search(confirm, sides).usable_ends()
     return sides[ends[1]] if ends else side
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from torchrl_asv.changes.rule import Gap, Series, watched
+from torchrl_asv.judge.series import Gap, Series, watched
 from torchrl_asv.resolve.timeline import Timeline
 from torchrl_asv.search.bisection import next_probe
 from torchrl_asv.suite import Case
@@ -121,22 +121,10 @@ class Plan:
         moves += [_move(index, reason, others) for index, reason in self._coarse.items()]
         return [move for move in moves if move.cases]
 
-    def count_moves(self, known: Sequence[Series]) -> list[Move]:
-        """Returns the counts that are due now. They are exact, so all may be taken at once."""
-        counts, works = _counts(known), defaultdict(set)
-        if moves := self.coarse_moves(counts):
-            return moves
-        for case, _, probe in self.open_gaps(counts):
-            works[probe].add(case.work)
-        return [
-            _move(probe, "differing gap", [s for s in counts if s.case.work in own])
-            for probe, own in works.items()
-        ]
-
     def open_gaps(self, known: Sequence[Series]) -> list[tuple[Case, Gap, int]]:
         """Returns the gaps that can be narrowed, each with the place to look."""
         found = [
-            (series.case, Gap(start, end, 0), (start + end) // 2)
+            (series.case, Gap(start, end), (start + end) // 2)
             for series in watched(known)
             for start, end in self._beside_failed_ends(series)
             if end - start > 1

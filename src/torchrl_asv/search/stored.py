@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from torchrl_asv.changes.rule import Series
+from torchrl_asv.judge.series import Series
 from torchrl_asv.project import Project
 from torchrl_asv.resolve.timeline import Timeline
-from torchrl_asv.store.asv_files import ResultFile
 from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.notes import Notes
@@ -81,6 +80,10 @@ class StoredResults:
                 series[case].add(index, reading)
         return list(series.values())
 
+    def commits(self) -> set[str]:
+        """Returns the commits under which something was measured."""
+        return {commit for stored in self._stored.values() for _, commit in stored.values()}
+
     def readings(self, commit: str) -> dict[Case, Reading]:
         self._learn_keys([commit])
         stored = self._stored.get(self._keys[commit], {})
@@ -114,8 +117,9 @@ class StoredResults:
         target = sound_run(self._path(commit), self.project.say)
         if target is None:
             date = self.project.history.repository.headers([commit])[commit].date
-            data = ResultFile(**source.data)
-            data.commit_hash, data.date, data.results, data.durations = commit, date * 1000, {}, {}
+            data = source.data.replace(
+                commit_hash=commit, date=date * 1000, results={}, durations={}
+            )
             target = Run(self._path(commit), data, Notes())
         target.notes.fill_from(source.notes)
         for name in {case.name for case in cases}:

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +9,6 @@ from torchrl_asv.store.files import write_atomically
 from torchrl_asv.store.records import Hash, Model, Name, Plain, if_untrusted, parse, read_json
 
 MACHINE_FILE, SUITE_FILE = "machine.json", "benchmarks.json"
-HARDWARE = ("arch", "cpu", "num_cpu", "ram")
 # The columns of a row that hold one entry for each case.
 PER_CASE = (
     *("result", "stats_ci_99_a", "stats_ci_99_b", "stats_q_25", "stats_q_75"),
@@ -33,10 +31,7 @@ class Machine(Model):
 
     @property
     def hardware(self) -> tuple[object, ...]:
-        return self.machine, *map(self.get, HARDWARE)
-
-    def check_untrusted(self) -> None:
-        self.require_known_fields()
+        return self.machine, self.arch, self.cpu, self.num_cpu, self.ram
 
 
 class Setting(Machine):
@@ -46,15 +41,12 @@ class Setting(Machine):
     torch: Described = None
     stack: Described = None
 
-    def check_untrusted(self) -> None:
-        self.require_known_fields(all_of_them=False)
-
 
 class Row(Model):
     """One benchmark's cases in a result file. The fields are asv's columns, in its order."""
 
     result: Numbers = None
-    params: Sequence[Sequence[str]] = ()
+    params: list[list[str]] = []
     version: Plain | None = None
     started_at: int | None = None
     duration: float | None = None
@@ -78,11 +70,17 @@ class Row(Model):
 
     def check_untrusted(self) -> None:
         cases = math.prod(map(len, self.params))
-        columns = (self.get(name) for name in PER_CASE)
+        columns = (getattr(self, name) for name in PER_CASE)
         if cases > 10_000 or any(c is not None and len(c) != cases for c in columns):
             raise ValueError("a column does not match the parameters")
         if not self.version:
             raise ValueError("it has no version")
+
+
+def check_rows(results: dict[str, list[Any]]) -> None:
+    """Checks the rows of an untrusted file."""
+    for name, values in results.items():
+        parse(Row, dict(zip(Row.model_fields, values, strict=False)), name, untrusted=True)
 
 
 class ResultFile(Model):
@@ -100,11 +98,9 @@ class ResultFile(Model):
     version: Annotated[int, if_untrusted(Literal[2])] = 2
 
     def check_untrusted(self) -> None:
-        self.require_known_fields()
-        if self.result_columns != list(Row.__annotations__):
+        if self.result_columns != list(Row.model_fields):
             raise ValueError("these are not asv's columns")
-        for name, values in self.results.items():
-            parse(Row, dict(zip(self.result_columns, values, strict=False)), name, untrusted=True)
+        check_rows(self.results)
 
 
 class Benchmark(Model):
@@ -112,8 +108,8 @@ class Benchmark(Model):
 
     name: str = ""
     version: str = ""
-    params: Sequence[Sequence[str]] = ()
-    param_names: Sequence[str] = ()
+    params: list[list[str]] = []
+    param_names: list[str] = []
     type: str = ""
     unit: str = "seconds"
     timeout: int | float | None = None

@@ -37,11 +37,6 @@ def sound_run(path: Path, warn: Warn) -> Run | None:
         return None
 
 
-def set_aside_damaged_runs(results: Path, warn: Warn) -> None:
-    for path in result_files(results):
-        sound_run(path, warn)
-
-
 def set_aside_damaged_lists(results: Path, warn: Warn) -> None:
     """Sets aside a damaged benchmarks.json or machine.json. Every `asv run` writes them anew."""
     for path in [*results.glob(SUITE_FILE), *results.glob(f"*/{MACHINE_FILE}")]:

@@ -33,4 +33,6 @@ def keep_identity(results: Path, identity: Identity) -> None:
     with folder_lock(results):
         stored = read_identity(results)
         if stored is None or (identity.root and not stored.root):
-            write_records(results / IDENTITY_FILE, [(stored or {}) | identity])
+            write_records(
+                results / IDENTITY_FILE, [(stored or identity).replace(**identity.dump())]
+            )

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from torchrl_asv.store.files import folder_lock
-from torchrl_asv.store.findings import Ratio
 from torchrl_asv.store.records import (
     Model,
     Name,
@@ -27,7 +26,7 @@ class PairedTime(Model):
     reference: Name
     # The reference's seconds, by which the ratio was multiplied for asv's file.
     level: Positive
-    ratio: Ratio
+    ratio: Positive
     low: Positive
     high: Positive
     # The standard error of the ratio's logarithm.
@@ -48,15 +47,7 @@ class Level(Model):
 
     @classmethod
     def of(cls, key: LevelKey, seconds: float) -> Self:
-        machine, environment, case, version, reference = key
-        return cls(
-            machine=machine,
-            environment=environment,
-            case=case,
-            version=version,
-            reference=reference,
-            seconds=seconds,
-        )
+        return cls.model_validate(dict(zip(cls.model_fields, (*key, seconds), strict=True)))
 
     @property
     def key(self) -> LevelKey:
@@ -74,7 +65,7 @@ class Levels:
 
     def read_untrusted(self, wanted: Container[LevelKey]) -> list[Level]:
         levels = (level for level in self.read() if level.key in wanted)
-        return [parse(Level, level, self._path, untrusted=True) for level in levels]
+        return [parse(Level, level.dump(), self._path, untrusted=True) for level in levels]
 
     def all(self) -> dict[LevelKey, float]:
         return {level.key: level.seconds for level in reversed(self.read())}

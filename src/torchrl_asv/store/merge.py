@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from torchrl_asv.errors import UserError
-from torchrl_asv.store import findings
+from torchrl_asv.store import logs
 from torchrl_asv.store.asv_files import (
     MACHINE_FILE,
     SUITE_FILE,
@@ -21,7 +21,7 @@ from torchrl_asv.store.damage import Warn, sound_run
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.identity import read_identity
 from torchrl_asv.store.levels import LevelKey, Levels
-from torchrl_asv.store.records import read_json
+from torchrl_asv.store.records import read_json, read_records
 from torchrl_asv.store.rows import take_cases
 from torchrl_asv.store.runs import Run, result_files, result_path
 from torchrl_asv.store.wheels import WHEEL_LIST, Matches, content_of, extend_wheels, read_wheels
@@ -43,7 +43,7 @@ class Merge:
             raise self._conflict(next(iter(conflicts.values())))
         for path in result_files(self.source):
             self._check_run(Run.read(path))
-        for log in (findings.findings, findings.checks):
+        for log in (logs.changes, logs.checks):
             log(self.source).read()
         Levels(self.source).read()
 
@@ -66,8 +66,8 @@ class Merge:
             for path in [*self.source.glob(f"*/{MACHINE_FILE}"), *self.source.glob(SUITE_FILE)]:
                 if not self._counterpart(path).exists():
                     write_json(self._counterpart(path), read_json(path))
-            for log in (findings.findings, findings.checks):
-                log(self.target).add(log(self.source).read())
+            for log in (logs.changes, logs.checks):
+                log(self.target).add(read_records(log(self.source).path))
             Levels(self.target).add(Levels(self.source).read())
             return sum(self._merge_run(Run.read(path)) for path in result_files(self.source))
 
@@ -94,17 +94,16 @@ class Merge:
         if ours is None:
             Run(path, theirs.data, theirs.notes).save()
             return True
-        # By their text, because NaN is not equal to itself.
-        before = repr((ours.data, vars(ours.notes)))
-        if before == repr((theirs.data, vars(theirs.notes))):
+        if (before := _text(ours)) == _text(theirs):
             return False
         for name in theirs.names:
             take_cases(ours, theirs, name, current=self._suite.get(name, Benchmark()).version)
-        for own, other in ((ours.data, theirs.data), (vars(ours.notes), vars(theirs.notes))):
-            own.update({field: value for field, value in other.items() if field not in own})
+        for own, other in ((ours.data, theirs.data), (ours.notes, theirs.notes)):
+            for field, value in (other.model_extra or {}).items():
+                setattr(own, field, getattr(own, field, value))
         ours.notes.add_superseded(theirs.notes.superseded)
         ours.notes.fill_from(theirs.notes)
-        if has_gained := repr((ours.data, vars(ours.notes))) != before:
+        if has_gained := _text(ours) != before:
             ours.save()
         return has_gained
 
@@ -124,6 +123,11 @@ class Merge:
             f"{self.source} can't be merged into {self.target}: {cause}. Nothing of it was taken. "
             "Give that worker a copy of these results, and measure again."
         )
+
+
+def _text(run: Run) -> str:
+    """Returns all of a run as text, in which NaN is equal to itself."""
+    return repr((run.data.model_dump(), run.notes.model_dump()))
 
 
 def find_results(
@@ -146,7 +150,7 @@ def find_results(
     ):
         if result_files(candidate) and (candidate / SUITE_FILE).exists():
             return candidate
-        if findings.checks(candidate).path.exists():
+        if logs.checks(candidate).path.exists():
             return candidate
     raise UserError(f"{folder} holds no results. Name a copy of another worker's results/{series}.")
 

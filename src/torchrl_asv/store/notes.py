@@ -1,23 +1,15 @@
 """What asv's result format has no place for. It is stored in a file beside each result file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import model_validator, with_config
+from pydantic import model_validator
 
 from torchrl_asv.errors import is_machines_fault
-from torchrl_asv.store.asv_files import Row
+from torchrl_asv.store.asv_files import check_rows
 from torchrl_asv.store.levels import PairedTime
-from torchrl_asv.store.records import (
-    Model,
-    Record,
-    check_unknown_fields,
-    parse,
-    read_models,
-    write_records,
-)
+from torchrl_asv.store.records import Model, Record, read_models, write_records
 
 # A commit that times out or runs out of memory this often is most likely the cause itself.
 MOST_TRIES = 3
@@ -32,35 +24,38 @@ class Superseded(Model):
     notes: Record
 
     def check_untrusted(self) -> None:
-        for name, values in self.results.items():
-            parse(Row, dict(zip(Row.__annotations__, values, strict=False)), name, untrusted=True)
+        check_rows(self.results)
 
 
-@with_config(extra="allow")
-@dataclass
-class Notes:
+class Notes(Model):
     tensordict: str | None = None
     kernel: str | None = None
-    packages: dict[str, str] = field(default_factory=dict)
+    packages: dict[str, str] = {}
     # Why a case has no number, by the name that `-b` matches: `envs.Single.time_step('…', 'cuda')`.
-    skipped: dict[str, str] = field(default_factory=dict)
-    failed: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = {}
+    failed: dict[str, str] = {}
     # For a case whose number was measured on another commit with the same build: that commit.
-    shared_with: dict[str, str] = field(default_factory=dict)
+    shared_with: dict[str, str] = {}
     # By benchmark: the rows of a merged file whose numbers found their place taken.
-    repeats: dict[str, list[Record]] = field(default_factory=dict)
+    repeats: dict[str, list[Record]] = {}
     # By case: what its time in asv's file was made of. A time that is not here is unpaired.
-    paired: dict[str, PairedTime] = field(default_factory=dict)
+    paired: dict[str, PairedTime] = {}
     # By case: why it was timed alone, though a reference was asked for.
-    unpaired: dict[str, str] = field(default_factory=dict)
+    unpaired: dict[str, str] = {}
     # By case: how many runs in a row have ended in a trouble of the machine's.
-    tries: dict[str, int] = field(default_factory=dict)
+    tries: dict[str, int] = {}
     # The processor, which a machine that is named for its kind doesn't tell.
     cpu: str | None = None
     # Earlier contents of the file, measured with a match that has since been corrected.
-    superseded: list[Superseded] = field(default_factory=list)
+    superseded: list[Superseded] = []
 
-    _check = model_validator(mode="after")(check_unknown_fields)
+    @model_validator(mode="after")
+    def _migrate(self) -> Self:
+        """Counts a first try for the notes of format 1, which have only the reason."""
+        if "tries" not in self.model_fields_set:
+            reasons = self.unpaired | self.skipped | self.failed
+            self.tries = {case: 1 for case, reason in reasons.items() if is_machines_fault(reason)}
+        return self
 
     @property
     def by_case(self) -> list[dict[str, Any]]:
@@ -71,20 +66,16 @@ class Notes:
         return next(iter(read_models(notes_path(result_file), cls, untrusted)), cls())
 
     def save_beside(self, result_file: Path) -> None:
-        write_records(notes_path(result_file), [vars(self)])
-
-    def passing_trouble(self, case: str) -> str | None:
-        """Returns why a case has no number, or no paired one, if the machine may be at fault."""
-        reason = self.failed.get(case) or self.skipped.get(case) or self.unpaired.get(case)
-        return reason if reason and is_machines_fault(reason) else None
+        write_records(notes_path(result_file), [self.model_dump()])
 
     def is_worth_a_retry(self, case: str) -> bool:
-        return bool(self.passing_trouble(case)) and self.tries.get(case, 1) < MOST_TRIES
+        return 0 < self.tries.get(case, 0) < MOST_TRIES
 
-    def fill_from(self, other: "Notes") -> None:
-        """Takes what these lack of where the build ran, and with what."""
+    def fill_from(self, other: "Notes", overwrite: bool = False) -> None:
+        """Takes what these lack, or all that is known, of where the build ran and with what."""
+        first, second = (other, self) if overwrite else (self, other)
         for name in ("tensordict", "kernel", "packages", "cpu"):
-            setattr(self, name, getattr(self, name) or getattr(other, name))
+            setattr(self, name, getattr(first, name) or getattr(second, name))
 
     def add_superseded(self, entries: Iterable[Superseded]) -> None:
         for entry in entries:

@@ -1,21 +1,21 @@
 """Typed records, and how they are read from and written to JSON files."""
 
 import functools
-import inspect
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
+    ConfigDict,
     Field,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
-    validate_call,
+    model_validator,
 )
-from pydantic_core import core_schema
 
 from torchrl_asv.errors import DamagedError, UserError
 from torchrl_asv.store.files import write_atomically
@@ -27,69 +27,31 @@ T = TypeVar("T")
 # The version of everything stored beside asv's own files in a results folder.
 # Each only adds to the last: 2 paired times, and 3 tensordict's commits and superseded results.
 FORMAT = 3
-_REQUIRED = object()
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
-# For a function whose callers may pass plain dictionaries in place of models.
-parses_arguments = validate_call(config={"arbitrary_types_allowed": True})
 
+class Model(BaseModel):
+    """A stored JSON object. It keeps the fields that this release doesn't know."""
 
-class _Field:
-    def __init__(self, name: str, default: object) -> None:
-        self.name, self.default = name, default
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
-    def __get__(self, model: Record | None, _: type) -> Any:
-        return self if model is None else model.get(self.name, self.default)
-
-    def __set__(self, model: Record, value: object) -> None:
-        model[self.name] = value
-
-
-@dataclass_transform(kw_only_default=True)
-class Model(Record):
-    """A JSON object whose known fields are typed attributes, checked by pydantic.
-
-    It stays a dict, so that it is written back as it was read, with the fields that this release
-    doesn't know, and so that asv and programs that index it can take it as it is.
-    """
-
-    def __init_subclass__(cls) -> None:
-        for name in inspect.get_annotations(cls):
-            setattr(cls, name, _Field(name, vars(cls).get(name, _REQUIRED)))
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, _: type, handler: Any) -> Any:
-        def build(data: Any, validate: Any, info: Any) -> "Model":
-            known = validate(data)
-            model = cls(data | known)
-            if info.context:
-                model.check_untrusted()
-            return model
-
-        fields = {
-            name: core_schema.typed_dict_field(
-                handler.generate_schema(hint), required=getattr(cls, name).default is _REQUIRED
-            )
-            for name, hint in get_type_hints(cls, include_extras=True).items()
-        }
-        schema = core_schema.typed_dict_schema(fields)
-        return core_schema.with_info_wrap_validator_function(build, schema)
+    @model_validator(mode="after")
+    def _check(self, info: ValidationInfo) -> Self:
+        if info.context:
+            if self.model_extra:
+                raise ValueError(f"the field {min(self.model_extra)!r} is unknown")
+            self.check_untrusted()
+        return self
 
     def check_untrusted(self) -> None:
         """Raises ValueError for what only a record from measured code is refused for."""
 
-    def require_known_fields(self, all_of_them: bool = True) -> None:
-        known = get_type_hints(type(self)).keys()
-        if odd := self.keys() ^ known if all_of_them else self.keys() - known:
-            raise ValueError(f"the field {min(odd)!r} is unknown or missing")
+    def dump(self) -> Record:
+        """Returns it as it was read or made, without the defaults."""
+        return self.model_dump(exclude_unset=True)
 
-
-def check_unknown_fields(record: T, info: ValidationInfo) -> T:
-    """A validator for a dataclass that keeps unknown fields. They become attributes of it."""
-    for name in vars(record).keys() - type(record).__annotations__.keys():
-        if info.context or hasattr(type(record), name):
-            raise ValueError(f"the field {name!r} is unknown")
-    return record
+    def replace(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
 
 
 def if_untrusted(kind: Any, **limits: Any) -> AfterValidator:
@@ -173,6 +135,6 @@ def _read_lines(path: Path) -> dict[int, Record]:
     return records
 
 
-def write_records(path: Path, records: Iterable[Record]) -> None:
-    lines = (json.dumps({"format": FORMAT, **record}, default=vars) for record in records)
-    write_atomically(path, "".join(f"{line}\n" for line in lines))
+def write_records(path: Path, records: Iterable[Record | Model]) -> None:
+    plain = (record.dump() if isinstance(record, Model) else record for record in records)
+    write_atomically(path, "".join(f"{json.dumps({'format': FORMAT, **r})}\n" for r in plain))

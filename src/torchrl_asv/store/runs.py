@@ -12,7 +12,7 @@ from torchrl_asv.store.asv_files import MACHINE_FILE, ResultFile, Row
 from torchrl_asv.store.files import write_atomically
 from torchrl_asv.store.levels import LevelKey, PairedTime
 from torchrl_asv.store.notes import Notes, notes_path
-from torchrl_asv.store.records import Record, parse, read_json
+from torchrl_asv.store.records import parse, read_json
 
 Params = tuple[str, ...]
 
@@ -60,10 +60,6 @@ class Run:
     data: ResultFile
     notes: Notes
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.data, ResultFile):
-            self.data = parse(ResultFile, self.data, self.path)
-
     @classmethod
     def read(cls, path: Path, notes: Notes | None = None, untrusted: bool = False) -> Self:
         data = parse(ResultFile, read_json(path), path, untrusted)
@@ -93,15 +89,18 @@ class Run:
     def row(self, name: str) -> Row:
         """Returns a benchmark's row, which is empty if it has none."""
         values = self.data.results.get(name, ())
-        return Row(**dict(zip(self.data.result_columns, values, strict=False)))
+        # Checked only if it was untrusted. Its lists stay the file's own.
+        return Row.model_construct(**dict(zip(self.data.result_columns, values, strict=False)))
 
-    def put_row(self, name: str, row: Record) -> None:
-        self.data.results[name] = [row.get(column) for column in self.data.result_columns]
+    def put_row(self, name: str, row: Row) -> None:
+        self.data.results[name] = [
+            getattr(row, column, None) for column in self.data.result_columns
+        ]
 
     def readings(self, name: str, version: str | None) -> dict[Params, Reading]:
         """Returns the cases that were tried. asv's null and NaN also stand for those never run."""
         row = self.row(name)
-        if not row or row.version != version:
+        if name not in self.data.results or row.version != version:
             return {}
         stored = (row.result, row.stats_ci_99_a, row.stats_ci_99_b)
         columns: list[Any] = [column or itertools.repeat(None) for column in stored]
@@ -143,4 +142,4 @@ class Run:
 
     def save(self) -> None:
         self.notes.save_beside(self.path)
-        write_atomically(self.path, json.dumps(self.data))
+        write_atomically(self.path, json.dumps(self.data.dump()))

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from torchrl_asv.store.findings import C, Log
+from torchrl_asv.store.finding import Finding
+from torchrl_asv.store.logs import Log
 from torchrl_asv.store.records import Model, read_models
 from torchrl_asv.store.runs import Run, result_files
 
@@ -36,9 +37,9 @@ class Shipped:
                 run.data.commit_hash = own
                 yield run
 
-    def records(self, log: Log[C]) -> list[C]:
+    def findings(self, log: Log) -> list[Finding]:
         """Returns the lines of one of the folder's logs."""
-        known = [c for c in log.latest() if {c.before, c.commit} <= self.commits.keys()]
-        for check in known:
-            check.before, check.commit = self.commits[check.before], self.commits[check.commit]
-        return known
+        known = (f for f in log.latest() if {f.before, f.commit} <= self.commits.keys())
+        return [
+            f.replace(before=self.commits[f.before], commit=self.commits[f.commit]) for f in known
+        ]

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from torchrl_asv.store import findings
-from torchrl_asv.store.asv_files import ResultFile
+from torchrl_asv.store import logs
 from torchrl_asv.store.damage import Warn, sound_run
 from torchrl_asv.store.notes import Notes, Superseded
 from torchrl_asv.store.runs import Run, result_files
@@ -16,12 +15,12 @@ def supersede(results: Path, tensordicts: Mapping[str, str], warn: Warn) -> None
     for commit, tensordict in tensordicts.items():
         for path in result_files(results, commit):
             if (run := sound_run(path, warn)) and run.names:
-                notes = {k: v for k, v in vars(run.notes).items() if k != "superseded"}
+                notes = run.notes.model_dump(exclude={"superseded"})
                 entry = Superseded(tensordict=tensordict, results=run.data.results, notes=notes)
                 run.notes.add_superseded([entry])
                 run.notes, run.data.results = Notes(superseded=run.notes.superseded), {}
                 run.save()
-    for log in (findings.findings, findings.checks):
+    for log in (logs.changes, logs.checks):
         log(results).supersede(tensordicts.keys())
 
 
@@ -32,9 +31,7 @@ def is_superseded(results: Path, match: Match) -> bool:
 
 def superseded_runs(run: Run) -> list[Run]:
     """Returns what a run held before each correction of its match."""
-    runs = []
-    for old in run.notes.superseded:
-        data = ResultFile(**run.data)
-        data.results = old.results
-        runs.append(Run(run.path, data, Notes(old.tensordict)))
-    return runs
+    return [
+        Run(run.path, run.data.replace(results=old.results), Notes(tensordict=old.tensordict))
+        for old in run.notes.superseded
+    ]

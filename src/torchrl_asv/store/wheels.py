@@ -1,20 +1,14 @@
 """Published wheels as they are stored: the list behind `pypi`, and each commit's tensordict."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import model_validator, with_config
+from pydantic import field_serializer, with_config
 
 from torchrl_asv.store.files import folder_lock
-from torchrl_asv.store.records import (
-    Model,
-    Record,
-    check_unknown_fields,
-    read_models,
-    write_records,
-)
+from torchrl_asv.store.records import Model, Record, read_models, write_records
 
 WHEEL_LIST = "wheels.jsonl"
 
@@ -28,8 +22,6 @@ class Wheel:
     sha256: str
     # Seconds since the epoch.
     uploaded: int
-
-    _check = model_validator(mode="after")(check_unknown_fields)
 
     @property
     def is_nightly(self) -> bool:
@@ -64,8 +56,6 @@ class TensordictCommit:
     # As in 0.14.0+g54a51073.
     version: str
 
-    _check = model_validator(mode="after")(check_unknown_fields)
-
 
 # What a commit of torchrl can be matched with.
 Tensordict = Wheel | TensordictCommit
@@ -84,6 +74,14 @@ class Match(Model):
     tensordict: Tensordict
     # False in formats 1 and 2, where a date could choose a patch of an old series.
     is_on_main: bool = False
+
+    @field_serializer("tensordict")
+    def _with_unknown_fields(self, tensordict: Tensordict) -> Record:
+        return vars(tensordict)
+
+    def check_untrusted(self) -> None:
+        if unknown := vars(self.tensordict).keys() - asdict(self.tensordict).keys():
+            raise ValueError(f"the field {min(unknown)!r} is unknown")
 
 
 class Matches:
@@ -105,16 +103,13 @@ class Matches:
         return self.all().get(commit)
 
     def keep(self, commit: str, tensordict: Tensordict) -> None:
-        self.keep_all({commit: tensordict})
-
-    def keep_all(self, matches: Mapping[str, Tensordict]) -> None:
-        self.add(Match(commit=c, tensordict=t, is_on_main=True) for c, t in matches.items())
+        self.add([Match(commit=commit, tensordict=tensordict, is_on_main=True)])
 
     def settle(self, removed: Collection[str], confirmed: Collection[str]) -> None:
         """Removes some commits' matches, and marks others as being on tensordict's main branch."""
         with self.lock():
             kept = (match for match in self.read() if match.commit not in removed)
-            marked = [m | {"is_on_main": True} if m.commit in confirmed else m for m in kept]
+            marked = [m.replace(is_on_main=True) if m.commit in confirmed else m for m in kept]
             write_records(self._path, marked)
 
     def add(self, matches: Iterable[Match]) -> None:

@@ -20,6 +20,14 @@ class Place:
     # git's id of its torchrl/ folder. A wheel has none.
     tree: str | None = None
 
+    @property
+    def is_beside(self) -> bool:
+        return self.rank % 1 != 0
+
+    @property
+    def named(self) -> dict[str, object]:
+        return {"label": self.label, "commit": self.commit}
+
 
 @dataclass(frozen=True)
 class Places:
@@ -30,6 +38,11 @@ class Places:
     releases: list[Place]
     # How many commits each branch has, the main one first.
     branches: dict[str, int]
+
+    def age(self, place: Place) -> tuple[bool, float, int]:
+        """Returns a sort key in which newer is larger, and the main branch above any other."""
+        is_main = place.branch == next(iter(self.branches), "")
+        return is_main, place.rank if is_main else 0, place.date
 
     def place(self, commit: str, date: int = 0) -> Place:
         """Returns a commit's place. A pull request's, or one rebased away, is on no branch."""

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from torchrl_asv.changes.stops import Stop, stops
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
+from torchrl_asv.judge.stops import Stop, stops
 from torchrl_asv.project import Project
 from torchrl_asv.report import alert as wording
-from torchrl_asv.report.blame_wording import stored_move
-from torchrl_asv.store import findings
+from torchrl_asv.report.blame_wording import culprit as culprit_of
+from torchrl_asv.store import logs
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.github import GitHub
@@ -47,15 +48,16 @@ def _marker(kind: str, culprit: str) -> str:
 
 
 def _regressions(project: Project, watched: set[str], reported: set[str]) -> Iterator[_Alert]:
-    regressions: dict[str, dict[str, findings.Finding]] = defaultdict(dict)
-    for change in findings.findings(project.results).latest():
+    regressions: dict[str, dict[str, Finding]] = defaultdict(dict)
+    for change in logs.changes(project.results).latest():
         if change.verdict == "slower" and change.commit in watched:
-            culprit = stored_move(change) if change.project == "tensordict" else change.commit
-            regressions[culprit][f"{change.name} {change.params}"] = change
+            culprit = culprit_of(change) if change.project == "tensordict" else change.commit
+            regressions[culprit][change.case] = change
     for culprit, by_case in regressions.items():
-        changes = sorted(by_case.values(), key=lambda change: -change.ratio)
+        changes = sorted(by_case.values(), key=lambda change: -change.log_ratio)
         # Formats 1 and 2, whose `tensordict_step` has no commit, filed these under torchrl's.
-        is_old = all(c.tensordict_step and "commit" not in c.tensordict_step for c in changes)
+        steps = (change.tensordict_step for change in changes)
+        is_old = all(step and "commit" not in step.model_fields_set for step in steps)
         if is_old and _marker("regression", changes[0].commit) in reported:
             continue
         yield _Alert("regression", culprit, wording.title(changes), wording.body(changes))

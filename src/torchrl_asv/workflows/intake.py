@@ -9,13 +9,14 @@ from pydantic import ValidationError
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.project import Project
-from torchrl_asv.store import findings
+from torchrl_asv.search.blame import linked
+from torchrl_asv.store import logs
 from torchrl_asv.store.asv_files import MACHINE_FILE, read_machine
-from torchrl_asv.store.findings import Check, Finding, NarrowedVersions
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.levels import LevelKey, Levels
 from torchrl_asv.store.limits import ARTIFACT
 from torchrl_asv.store.merge import Merge
-from torchrl_asv.store.records import describe_invalid
+from torchrl_asv.store.records import Record, describe_invalid
 from torchrl_asv.store.runs import Run, companions, result_files
 from torchrl_asv.store.superseding import is_superseded
 from torchrl_asv.store.wheels import Match, Matches
@@ -77,8 +78,8 @@ class Intake:
                     shutil.copyfile(file, checked / file.relative_to(artifact))
         # A level stands for good, so none is taken that no accepted time was made with.
         Levels(checked).add(Levels(artifact).read_untrusted(used))
-        for log in (findings.checks, findings.findings):
-            new = log(artifact).read_untrusted(besides=log(results).read())
+        for log in (logs.checks, logs.changes):
+            new = log(artifact).read_untrusted(besides=log(results))
             log(checked).add([self._check(c) for c in new if not left_out & {c.before, c.commit}])
 
     def _run(self, path: Path) -> Run:
@@ -97,28 +98,17 @@ class Intake:
             raise UserError(f"{match.commit} is matched with a tensordict that {place} lacks.")
         return match
 
-    def _check(self, check: Check) -> Check:
+    def _check(self, finding: Finding) -> Record:
         """Replaces what git knows with git's word, so that no artifact can plant a link."""
-        self._require_ours(check.before, check.commit)
-        repository = self.project.history.repository
-        check.before_label, check.label = map(repository.label, (check.before, check.commit))
-        if isinstance(check, Finding):
-            check.date, check.subject = repository.headers([check.commit])[check.commit]
-            check.url = self.links.changes(check.before, check.commit, check.exact)
-            is_named = check.exact and check.project != "tensordict"
-            check.pull_request = self.links.pull_request_of(check.commit) if is_named else None
-            if check.tensordict_step:
-                self._link_to_tensordict(check.tensordict_step)
-        return check
-
-    def _link_to_tensordict(self, step: NarrowedVersions) -> None:
-        git, ends = self.project.tensordict_git, (step.before_commit, step.commit)
-        if not {*ends} <= {None, *(known.commit for known in (git.commits if git else ()))}:
-            raise UserError("it names a commit that tensordict's repository lacks.")
-        if git and step.before_commit and step.commit:
-            step.update(git.describe(step.before_commit, step.commit, step.adjacent))
-        else:
-            step.update(dict.fromkeys(step.keys() & {"subject", "url", "pull_request"}))
+        self._require_ours(finding.before, finding.commit)
+        label, git = self.project.history.repository.label, self.project.tensordict_git
+        finding.before_label, finding.label = label(finding.before), label(finding.commit)
+        if step := finding.tensordict_step:
+            known = {None, *(commit.commit for commit in (git.commits if git else ()))}
+            if not {step.before_commit, step.commit} <= known:
+                raise UserError("it names a commit that tensordict's repository lacks.")
+        is_linked = finding.model_fields_set & {"url", "pull_request", "subject", "tensordict_step"}
+        return (linked(finding, self.links, git) if is_linked else finding).dump()
 
     def _require_ours(self, *commits: str) -> None:
         for commit in commits:

@@ -1,22 +1,17 @@
 """The steps that run measured code on the history. Their jobs can write nothing but an artifact."""
 
-import contextlib
-import json
 import re
-import tempfile
-from pathlib import Path
-
-import typer
 
 from torchrl_asv import suite
 from torchrl_asv.commands import common, options
 from torchrl_asv.commands.backfill import BackfillRun, Request
 from torchrl_asv.commands.blame import blame
 from torchrl_asv.commands.common import say
+from torchrl_asv.commands.programs import report_of
 from torchrl_asv.errors import UserError
 from torchrl_asv.project import Project, setting
 from torchrl_asv.report.wording import plural
-from torchrl_asv.store import findings
+from torchrl_asv.store import logs
 from torchrl_asv.workflows import runner
 from torchrl_asv.workflows.progress import NightlyProgress
 
@@ -53,7 +48,10 @@ def measure_nightly() -> None:
     if nights := NightlyProgress(project).nights_spent(bad):
         cases = _unsearched(project, range_, cases)
         say(f"Resuming the blame of an earlier night, with {plural(len(cases), 'case')} left.")
-    is_complete = not (bad and cases) or _blame(good, bad, cases, budget)
+    names = [f"^{re.escape(str(case))}$" for case in cases]
+    is_complete = (
+        not (bad and names) or report_of(blame, good, bad, names, budget=budget)["complete"]
+    )
     # In the end new commits come first, or one search could hold them up for ever.
     moves_on = is_complete or nights + 1 >= MOST_NIGHTS
     runner.set_outputs(**{"covered" if moves_on else "unfinished": "true"})
@@ -72,17 +70,6 @@ def measure_nightly() -> None:
 def _unsearched(project: Project, range_: str, cases: list[suite.Case]) -> list[suite.Case]:
     """Returns the cases with no check in the range. Blame stores those as it finishes a case."""
     commits = set(project.history.repository.commits(range_))
-    checks = findings.checks(project.results).read()
+    checks = logs.checks(project.results).read()
     done = [(c.name, c.params, c.version) for c in checks if c.commit in commits]
     return [case for case in cases if (case.name, case.values, case.version) not in done]
-
-
-def _blame(good: str, bad: str, cases: list[suite.Case], budget: str) -> bool:
-    """Runs blame, and returns whether it finished."""
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "blame.json")
-        # It exits 2 if all the new commits are broken. They are stored as failed, and that is all.
-        with contextlib.suppress(typer.Exit):
-            names = [f"^{re.escape(str(case))}$" for case in cases]
-            blame(good, bad, names, json_file=report, budget=budget)
-        return bool(json.loads(report.read_bytes())["complete"])

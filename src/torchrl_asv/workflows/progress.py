@@ -3,7 +3,7 @@
 import itertools
 
 from torchrl_asv.project import Project
-from torchrl_asv.store.findings import add_mark, read_marks
+from torchrl_asv.store.logs import Mark, add_mark, read_marks
 from torchrl_asv.store.runs import Run, result_files
 
 
@@ -37,12 +37,12 @@ class NightlyProgress:
                 return
             runs = map(Run.read, result_files(self._results, commit))
             if any(run.has_numbers for run in runs):
-                add_mark(self._results, commit)
+                add_mark(self._results, Mark(commit=commit))
                 return
 
     def resume(self, commits: list[str]) -> None:
         """Has the next night take the same commits again."""
-        add_mark(self._results, commits[0], until=commits[-1])
+        add_mark(self._results, Mark(commit=commits[0], until=commits[-1]))
 
     def nights_spent(self, until: str) -> int:
         """Returns how many nights in a row have run out of time on the range that ends there."""

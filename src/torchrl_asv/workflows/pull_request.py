@@ -1,8 +1,6 @@
 """The jobs that judge a pull request. Only the measuring one runs its code."""
 
 import re
-import subprocess
-import sys
 from urllib.parse import urlencode
 
 import typer
@@ -15,8 +13,7 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.project import setting
 from torchrl_asv.report.markdown import code
 from torchrl_asv.resolve.names import pull_request_number
-from torchrl_asv.store.records import Record, read_json
-from torchrl_asv.store.runs import case_name
+from torchrl_asv.store.records import Record
 from torchrl_asv.versions.git_history import GitHistory
 from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.workflows import runner, verdict
@@ -24,7 +21,6 @@ from torchrl_asv.workflows.github import ForbiddenError, GitHub
 from torchrl_asv.workflows.measuring import patterns
 
 MARKER = "<!-- torchrl-asv comparison -->"
-_TABLE_LINE = re.compile(r"\||.*BENCHMARKS (HAVE|NOT)")
 
 
 def resolve_pull_request() -> None:
@@ -79,17 +75,6 @@ def measure_pull_request() -> None:
         compare(head, None, patterns(), json_file=report, html=page, onto=base)
     except typer.Exit as ending:
         say(f"compare exited {ending.exit_code}. The next job gives the verdict.")
-    timed = (
-        case_name(b["name"], tuple(map(repr, b["params"]))) for b in read_json(report)["benchmarks"]
-    )
-    if bench := patterns() or [f"^{re.escape(name)}$" for name in timed]:
-        command = [sys.executable, "-m", "asv", "continuous", "--quick"]
-        command += [*(f"--bench={pattern}" for pattern in bench), base, head]
-        # It takes only the first pairs, so its status decides nothing.
-        log = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
-        print(log)
-        table = "\n".join(filter(_TABLE_LINE.match, log.splitlines()))
-        (runner.ARTIFACTS / verdict.TABLE).write_text(table)
 
 
 def report_pull_request() -> None:

@@ -2,7 +2,8 @@
 
 import shutil
 
-from torchrl_asv.asv_bridge import configuration
+from torchrl_asv.asv_bridge import configuration, plugin
+from torchrl_asv.asv_bridge.publish import publish as publish_site
 from torchrl_asv.asv_bridge.recorder import save_suite
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
@@ -75,8 +76,10 @@ def store() -> None:
 
 def publish() -> None:
     """Runs `asv publish`, and gives the folder of the site."""
-    _, project = common.open_project(pull=False)
-    configuration.run_asv(project.root, "publish")
+    conf, project = common.open_project()
+    plugin.setup()
+    configuration.enable_log()
+    publish_site(conf)
     runner.set_outputs(site=str(project.html))
 
 

@@ -13,6 +13,7 @@ from helpers import ROOT, SINGLE, SINGLE_CALLS, Workspace, commit, git, snapshot
 
 from torchrl_asv.build import install, stack_python
 from torchrl_asv.build.interpreter import describe
+from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
 
 ROLLOUT = ROOT / "tests/own_code/rollout.py"
@@ -146,7 +147,8 @@ def test_with_no_gpu_torch_is_taken_for_the_cpu(tmp_path, monkeypatch):
     for devices, version, size in [((), "9.0+cpu", "200 MB"), ((tmp_path,), "9.0+cu130", "3 GB")]:
         monkeypatch.setattr(install, "_GPU_DEVICES", devices)
         stack, said = Stack(tmp_path / size, tmp_path, variables), []
-        install.install(stack, {"torch": "9.0"}, 600, say=said.append)
+        lock = Lock(tmp_path / "none", tmp_path / "none")
+        install.install(stack, {"torch": "9.0"}, 600, lock, said.append)
         assert (stack.packages["torch"], size in said[0]) == (version, True)
 
 

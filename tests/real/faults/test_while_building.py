@@ -32,13 +32,13 @@ def test_an_index_that_fails(scene, index, fault):
 @slow
 @pytest.mark.parametrize("action", [*SIGNALS, "full disk"])
 def test_a_fault_while_a_build_is_unpacked(scene, index, action):
-    scene.sabotage(RUN, action, "open", r"build-\w+\.partial/.*\.py w", up_to=100)
+    scene.sabotage(RUN, action, "open", r"build-\w+\.draft/.*\.py w", up_to=100)
     scene.assert_recovers(RUN)
 
 
 @slow
 def test_a_full_disk_during_a_download(scene, index):
-    scene.sabotage(RUN, "full disk", "open", r"partial/.*\.whl w", up_to=2)
+    scene.sabotage(RUN, "full disk", "open", r"draft/.*\.whl w", up_to=2)
     scene.assert_recovers(RUN)
 
 

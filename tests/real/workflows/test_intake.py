@@ -25,7 +25,7 @@ def intake(tmp_path, releases):
         ROOT, Origin.parse("pypi", ""), [], tmp_path / "results", tmp_path, False, print
     )
     project.index = releases.index
-    links = Links(project.history, "https://example.invalid")
+    links = Links.of(project.history, "https://example.invalid")
     return Intake(project, links, set(project.history.repository.commits("main")))
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from experiments.simulated_backfill import CALLS, line_of, rising_at, simulate, simulate_times
-from torchrl_asv.changes.rule import Series
+from torchrl_asv.judge.series import Series
 from torchrl_asv.resolve.timeline import Timeline
 from torchrl_asv.search.plan import WHOLE, Plan, Shard, grid
 from torchrl_asv.suite import Case

@@ -8,8 +8,9 @@ from typing import Any
 
 import jinja2
 
-from torchrl_asv.measure.outcome import Comparison, Function, Profile
+from torchrl_asv.measure.reports import Comparison
 from torchrl_asv.report import profile_wording, review_wording, wording
+from torchrl_asv.store.finding import Function, Profile
 from torchrl_asv.versions.links import CodeLinks
 
 _HERE = Path(__file__).parent
@@ -36,7 +37,7 @@ def comparison_page(comparison: Comparison, links: CodeLinks | None = None) -> s
     )
     return _TEMPLATES.get_template("page.html").render(
         comparison=comparison,
-        outcomes=wording.in_reading_order(comparison),
+        findings=wording.in_reading_order(comparison),
         wording=wording,
         profile_wording=profile_wording,
         review_wording=review_wording,

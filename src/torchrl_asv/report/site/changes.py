@@ -1,270 +1,181 @@
-"""The data of the changes page: confirmed changes, suspected ones, and what became of each."""
+"""The site's changes: confirmed findings, those of the stored numbers, and what became of each.
+
+Every page and asv's regression list show this one list.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
 
-from torchrl_asv.changes.rule import Gap, Series, paired_tolerance, watched
-from torchrl_asv.changes.status import Status, status_of
-from torchrl_asv.measure.outcome import EXPLAINING_SHARE
-from torchrl_asv.report.blame_wording import project_text, stored_move
+from torchrl_asv.judge.series import watched
+from torchrl_asv.judge.status import Status, status_of
 from torchrl_asv.report.site.archive import Archive, Setup
-from torchrl_asv.report.wording import tensordict_move
-from torchrl_asv.store.findings import Check, Finding
-from torchrl_asv.store.records import Record, parses_arguments
+from torchrl_asv.store.finding import EXPLAINING_SHARE, Finding
 from torchrl_asv.versions.places import Place
 
 # From two commits, and whether they are neighbours, to a page that shows what lies between.
 Link = Callable[[str, str, bool], str]
-_OPPOSITE = {"slower": "faster", "faster": "slower", "same": "same"}
 
 
-class PlacedFinding(Finding):
-    """A finding with its case and its commit's place, as the pages know them."""
+@dataclass(eq=False)
+class Listed:
+    """A finding in its place on the site."""
 
+    finding: Finding
+    # None if its benchmark has been changed or removed.
     case: int | None
-    branch: str | None
-    rank: float
-    before_rank: float
+    before: Place
+    place: Place
+    # For a suspected change: whose stored numbers show it, and whether they are paired times.
+    setup: Setup | None = None
+    is_paired: bool = True
+    status: Status = field(default_factory=Status)
+    # A paired run of the two commits that has not settled a suspected change.
+    check: Finding | None = None
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.setup is None
+
+    @property
+    def stands(self) -> bool:
+        """Whether it is a slowdown on a branch that has not been fixed."""
+        is_slower = self.finding.verdict == "slower"
+        return is_slower and bool(self.place.branch) and self.status.state != "gone"
+
+    @property
+    def commits(self) -> int | None:
+        """How many commits it spans, if both ends are on a branch itself."""
+        is_beside = self.before.is_beside or self.place.is_beside
+        return None if is_beside else round(self.place.rank - self.before.rank)
+
+    def is_made_of(self, parts: list["Listed"]) -> bool:
+        """Says whether other changes within its span account for it."""
+        inside = {
+            part.place: part.finding.log_ratio
+            for part in parts
+            if part.place == self.place
+            or (part.place.branch == self.place.branch and self._spans(part.place))
+        }
+        return sum(inside.values()) / self.finding.log_ratio >= EXPLAINING_SHARE
+
+    def _spans(self, place: Place) -> bool:
+        return self.before.rank < place.rank <= self.place.rank
 
 
-@parses_arguments
-def case_number(archive: Archive, record: Check) -> int | None:
-    """Returns the case of a record, or None if its benchmark has been changed or removed."""
-    number = archive.numbers.get((record.name, tuple(map(repr, record.params))))
-    is_current = number is not None and archive.cases[number].version == record.version
-    return number if is_current else None
+def listed_changes(
+    archive: Archive, changes: list[Finding], checks: list[Finding], link: Link
+) -> list[Listed]:
+    """Returns the confirmed changes, and those in stored numbers that none of them explains."""
+    listed = _confirmed(archive, changes)
+    by_work: dict[object, list[Listed]] = defaultdict(list)
+    for change in listed:
+        by_work[change.case is not None and archive.cases[change.case].work].append(change)
+    # The last paired run of each work between two commits. A verdict beats none.
+    paired = {
+        (archive.cases[number].work, check.before, check.commit): check
+        for check in sorted(checks, key=lambda check: check.verdict != "unknown")
+        if (number := archive.number_of(check)) is not None
+    }
+    sightings = [found for setup in archive.setups for found in _suspected(archive, setup)]
+    for suspect in sorted(sightings, key=lambda found: _precedence(archive, found)):
+        finding, work = suspect.finding, archive.cases[suspect.case or 0].work
+        suspect.check = paired.get((work, finding.before, finding.commit))
+        is_known = any(other.place == suspect.place for other in by_work[work])
+        if not (is_known or suspect.is_made_of(by_work[work]) or _refutes(suspect.check, finding)):
+            finding.url = link(finding.before, finding.commit, suspect.commits == 1)
+            by_work[work].append(suspect)
+            listed.append(suspect)
+    return listed
 
 
-def _judged(archive: Archive, checks: Iterable[Check]) -> Iterator[Check]:
-    """Yields paired runs with the site's verdict, as a blame may have sought only larger ones."""
-    for check in checks:
-        number = case_number(archive, check)
-        is_sure = number is not None and (check.low > 1 or check.high < 1)
-        if is_sure and abs(math.log(check.ratio)) > paired_tolerance(archive.cases[number or 0]):
-            check = Check(**check)
-            check.verdict = "slower" if check.ratio > 1 else "faster"
-        yield check
+def _refutes(check: Finding | None, suspect: Finding) -> bool:
+    if check is None or check.verdict in ("unknown", suspect.verdict):
+        return False
+    return not (check.low or 0) <= (suspect.ratio or 1) <= (check.high or 0)
 
 
-def paired_verdicts(archive: Archive, checks: list[Check]) -> list[Record]:
-    """Returns the verdicts of paired runs, read backwards and then forwards. The last one wins."""
-    backwards, forwards = [], []
-    for c in (check for check in _judged(archive, checks) if check.verdict != "unknown"):
-        fields = ("before", "commit", "ratio", "low", "high", "verdict")
-        where = {"machine": c.machine, "case": case_number(archive, c)}
-        forwards.append(where | {field: c[field] for field in fields})
-        if c.low:
-            turned = c.commit, c.before, 1 / c.ratio, 1 / c.high, 1 / c.low, _OPPOSITE[c.verdict]
-            backwards.append(where | dict(zip(fields, turned, strict=True)))
-    return backwards + forwards
+def _precedence(archive: Archive, found: Listed) -> tuple[float, ...]:
+    """Sorts sightings of a change: the narrowest first, then a paired time, calls, anything."""
+    merit = 2 if found.is_paired else int(archive.cases[found.case or 0].series == "calls")
+    is_shipped = bool(found.setup and found.setup.description["shipped"])
+    return found.place.rank - found.before.rank, -merit, is_shipped
 
 
-@parses_arguments
-def confirmed(archive: Archive, findings: list[Finding]) -> list[PlacedFinding]:
-    by_case: dict[object, list[PlacedFinding]] = defaultdict(list)
+def _suspected(archive: Archive, setup: Setup) -> Iterator[Listed]:
+    """Yields the changes along each branch, and between releases beside them."""
+    for line in setup.lines:
+        for series in watched(list(line.series.values())):
+            for gap in series.differing_gaps(notable=True):
+                before, place = line.places[gap.start], line.places[gap.end]
+                if line.is_releases and not (before.is_beside or place.is_beside):
+                    continue
+                old, new = (setup.tensordicts[end.commit] for end in (before, place))
+                is_same = before.tree is not None and before.tree == place.tree
+                finding = series.finding(gap, old, new, is_same).replace(
+                    before=before.commit,
+                    before_label=before.label,
+                    machine=setup.machine,
+                    **{key: getattr(place, key) for key in ("commit", "label", "subject", "date")},
+                )
+                later = ((line.places[i].label, log) for i, log in series.since(gap.start, gap.end))
+                number = archive.numbers[series.case.name, series.case.params]
+                status, is_paired = status_of(gap.log_ratio, later), gap.end in series.paired
+                yield Listed(finding, number, before, place, setup, is_paired, status)
+
+
+def _confirmed(archive: Archive, findings: list[Finding]) -> list[Listed]:
+    by_case: dict[object, list[Listed]] = defaultdict(list)
     for finding in findings:
-        place = archive.places.place(finding.commit, finding.date)
-        number = case_number(archive, finding)
-        where: Record = {"case": number, "branch": place.branch, "rank": place.rank}
-        where["before_rank"] = archive.places.place(finding.before).rank
-        key = finding.name, repr(finding.params), finding.version, place.branch
-        by_case[key].append(PlacedFinding(**finding | where))
+        before, place = map(archive.places.place, (finding.before, finding.commit))
+        listed = Listed(finding, archive.number_of(finding), before, place)
+        by_case[finding.case, finding.version, place.branch].append(listed)
     for own in by_case.values():
-        own[:] = [change for change in own if not _is_narrowed(change, own)]
+        # Changes at earlier commits of its own span say more.
+        own[:] = [c for c in own if not c.is_made_of([o for o in own if o.place != c.place])]
         # Two machines may have confirmed the same change. It counts once.
-        distinct = sorted({change.commit: change for change in own}.values(), key=lambda c: c.rank)
+        distinct = sorted({c.place: c for c in own}.values(), key=lambda c: c.place.rank)
         for change in own:
-            later = [other for other in distinct if other.rank > change.rank]
-            levels = list(accumulate(math.log(c.ratio) for c in (change, *later)))
-            status = status_of(levels[0], zip((c.label for c in later), levels[1:], strict=True))
-            change.update(
-                project_text=project_text(change),
-                move=stored_move(change) if change.project == "tensordict" else None,
-                fate=_by_counts(archive, change, _by_times(archive, change, status)),
-            )
-    return sorted((c for own in by_case.values() for c in own), key=lambda c: (-c.date, c.name))
+            later = [other.finding for other in distinct if other.place.rank > change.place.rank]
+            size, *levels = accumulate(finding.log_ratio for finding in (change.finding, *later))
+            change.status = status_of(size, zip((f.label for f in later), levels, strict=True))
+            if change.case is not None:
+                change.status = _by_stored_numbers(archive, change, change.case)
+    return [change for own in by_case.values() for change in own]
 
 
-def _is_narrowed(change: PlacedFinding, others: list[PlacedFinding]) -> bool:
-    """Says whether changes at earlier commits of its own span make up a change."""
-    inside = {c.commit: c.ratio for c in others if change.before_rank < c.rank < change.rank}
-    return sum(map(math.log, inside.values())) / math.log(change.ratio) >= EXPLAINING_SHARE
-
-
-def _by_times(archive: Archive, change: PlacedFinding, status: Status) -> Status:
-    """Corrects the status of a slowdown whose fix is in the paired times, and unconfirmed."""
-    if status.state != "stands" or change.ratio < 1 or change.case is None:
-        return status
-    for setup in archive.setups.values():
-        paired, times = setup.paired.get(change.case, {}), setup.values.get(change.case, {})
-        if change.before in paired and change.commit in paired:
-            alike = (commit for commit in paired if paired[commit][0] == paired[change.before][0])
-            places = (p for p in _along(archive, alike, change.branch) if p.rank > change.rank)
-            later = ((p.label, math.log(times[p.commit] / times[change.before])) for p in places)
-            if (found := status_of(math.log(change.ratio), later)).state != "stands":
-                return Status(state=found.state, label=found.label, by="times")
-    return status
-
-
-def _by_counts(archive: Archive, change: PlacedFinding, status: Status) -> Status:
-    """Corrects a status by the counts, which also show a fix that is unconfirmed, and drift."""
-    if change.case is None:
-        return status
-    number = archive.counts.get(archive.cases[change.case].work, -1)
-    for setup in archive.setups.values():
-        counts = setup.values.get(number, {})
-        before, after = counts.get(change.before), counts.get(change.commit)
-        if (
-            before
-            and after
-            and (size := math.log(after / before)) / math.log(change.ratio) >= EXPLAINING_SHARE
-        ):
-            places = (p for p in _along(archive, counts, change.branch) if p.rank > change.rank)
-            later = {p.label: math.log(counts[p.commit] / before) for p in places}
-            found = status_of(size, later.items())
+def _by_stored_numbers(archive: Archive, change: Listed, number: int) -> Status:
+    """Corrects a status by stored times and counts, which show an unconfirmed fix, and drift."""
+    status, size = change.status, change.finding.log_ratio
+    for _, later in _since(archive, change, number, only_paired=True):
+        if size > 0 and status.state == "stands" != (found := status_of(size, later.items())).state:
+            status = found._replace(by="times")
+    for moved, later in _since(archive, change, archive.counts.get(archive.cases[number].work)):
+        if moved / size >= EXPLAINING_SHARE:
+            found = status_of(moved, later.items())
             if (status.state, found.state) == ("stands", "gone"):
-                return Status(state=found.state, label=found.label, by="calls")
-            if size > 0 and found.state == "stands" and status.label in later:
+                return found._replace(by="calls")
+            if moved > 0 and found.state == "stands" and status.label in later:
                 return found
     return status
 
 
-@parses_arguments
-def suspected(
-    archive: Archive, changes: list[PlacedFinding], checks: list[Check], link: Link
-) -> list[Record]:
-    """Returns where the rule finds a change in stored numbers that no confirmed one explains."""
-    # By work, then by place: the log ratio of what has been reported there.
-    reported: dict[object, dict[Place, float]] = defaultdict(dict)
-    for change in changes:
-        if change.case is not None:
-            place = archive.places.place(change.commit)
-            reported[archive.cases[change.case].work][place] = math.log(change.ratio)
-    paired = _paired_runs(archive, checks)
-    gaps = [
-        (setup, *gap)
-        for setup in archive.setups.values()
-        for gap in open_changes(archive, setup, checks)
-    ]
-    found = []
-    for setup, series, line, gap in sorted(gaps, key=lambda entry: _precedence(*entry)):
-        case, before, after = series.case, line[gap.start], line[gap.end]
-        known = reported[case.work]
-        if after in known or _sum_between(before, after, known) / gap.log_ratio >= EXPLAINING_SHARE:
-            continue
-        known[after] = gap.log_ratio
-        run = paired.get((case.work, before.commit, after.commit))
-        is_on_branch = before.rank % 1 == after.rank % 1 == 0
-        width = round(after.rank - before.rank) if is_on_branch else None
-        found.append(
-            vars(after)
-            | {
-                "before": before.commit,
-                "before_label": before.label,
-                "commits": width,
-                "move": move_between(setup, before, after),
-                "is_same_torchrl": is_same_torchrl(before, after),
-                "url": link(before.commit, after.commit, width == 1),
-                "case": archive.numbers[case.name, case.params],
-                "setup": setup.number,
-                "reference": series.reference_at(gap.end),
-                "ratio": math.exp(gap.log_ratio),
-                "fate": status_of(gap.log_ratio, _levels(series, line, gap)),
-                "paired": run and {k: run[k] for k in ("ratio", "low", "high", "verdict")},
+def _since(
+    archive: Archive, change: Listed, number: int | None, only_paired: bool = False
+) -> Iterator[tuple[float, dict[str, float]]]:
+    """Yields each setup's log ratio at a change, and that of each later version on its branch."""
+    for setup in archive.setups:
+        own = setup.readings.get(-1 if number is None else number, {})
+        old, new = own.get(change.before.commit), own.get(change.place.commit)
+        if number is not None and old and new and old.value and (old.reference or not only_paired):
+            levels = {
+                place: math.log(reading.value / old.value)
+                for place in setup.versions(number)
+                if (reading := own[place.commit]).value and reading.reference == old.reference
             }
-        )
-    return sorted(found, key=lambda suspect: (-suspect["date"], suspect["case"]))
-
-
-def _precedence(setup: Setup, series: Series, line: list[Place], gap: Gap) -> tuple[float, ...]:
-    """Sorts sightings of a change: the narrowest first, then a paired time, a count, any time."""
-    merit = 2 if series.reference_at(gap.end) else int(series.case.is_count)
-    width = line[gap.end].rank - line[gap.start].rank
-    return width, -merit, setup.description.get("shipped", False)
-
-
-def _paired_runs(archive: Archive, checks: Iterable[Check]) -> dict[object, Check]:
-    """Returns the last paired run of each work between two commits. A verdict beats none."""
-    return {
-        (archive.cases[number].work, check.before, check.commit): check
-        for check in sorted(_judged(archive, checks), key=lambda check: check.verdict != "unknown")
-        if (number := case_number(archive, check)) is not None
-    }
-
-
-def open_changes(
-    archive: Archive, setup: Setup, checks: Iterable[Check]
-) -> Iterator[tuple[Series, list[Place], Gap]]:
-    """Yields the changes in stored numbers, less those that a paired run has contradicted."""
-    paired = _paired_runs(archive, checks)
-    for series, line, gap in stored_changes(archive, setup):
-        run = paired.get((series.case.work, line[gap.start].commit, line[gap.end].commit))
-        agreeing = "unknown", "slower" if gap.log_ratio > 0 else "faster"
-        if not run or run.verdict in agreeing or run.low <= math.exp(gap.log_ratio) <= run.high:
-            yield series, line, gap
-
-
-def move_between(setup: Setup, before: Place, after: Place) -> str | None:
-    """Returns how tensordict moved between two measured commits, if it did."""
-    old, new = (setup.tensordicts.get(place.commit) for place in (before, after))
-    return tensordict_move(old, new) if old and new and old != new else None
-
-
-def is_same_torchrl(before: Place, after: Place) -> bool:
-    return before.tree is not None and before.tree == after.tree
-
-
-def _sum_between(before: Place, after: Place, log_ratios: dict[Place, float]) -> float:
-    return sum(
-        log_ratio
-        for place, log_ratio in log_ratios.items()
-        if place == after
-        or (place.branch == after.branch and before.rank < place.rank <= after.rank)
-    )
-
-
-def stored_changes(archive: Archive, setup: Setup) -> list[tuple[Series, list[Place], Gap]]:
-    """Returns what the rule finds along each branch, and between releases beside them."""
-    if setup.changes is None:
-        setup.changes = list(_ask_the_rule(archive, setup))
-    return setup.changes
-
-
-def _ask_the_rule(archive: Archive, setup: Setup) -> Iterator[tuple[Series, list[Place], Gap]]:
-    commits = {commit for values in setup.values.values() for commit in values}
-    lines = [_along(archive, commits, branch) for branch in archive.places.branches]
-    releases = [place for place in archive.places.releases if place.commit in commits]
-    for line in (*lines, releases):
-        order = {place.commit: index for index, place in enumerate(line)}
-        known = [
-            Series(archive.cases[n], _in_order(values, order), _in_order(setup.paired[n], order))
-            for n, values in setup.values.items()
-            if archive.cases[n].series != "operators"
-        ]
-        for series in watched(known):
-            for gap in series.differing_gaps(notable=True):
-                is_beside = line[gap.start].rank % 1 or line[gap.end].rank % 1
-                if is_beside or line is not releases:
-                    yield series, line, gap
-
-
-def _in_order(by_commit: dict[str, Any], order: dict[str, int]) -> dict[int, Any]:
-    return {order[commit]: value for commit, value in by_commit.items() if commit in order}
-
-
-def _levels(series: Series, line: list[Place], gap: Gap) -> Iterator[tuple[str, float]]:
-    start, reference = series.log_value(gap.start), series.reference_at(gap.start)
-    for index in range(gap.end + 1, len(line)):
-        if index in series.values and series.reference_at(index) == reference:
-            yield line[index].label, series.log_value(index) - start
-
-
-def _along(archive: Archive, commits: Iterable[str], branch: str | None) -> list[Place]:
-    """Returns the places of those commits that are on a branch itself, oldest first."""
-    places = (archive.places.place(commit) for commit in commits)
-    return sorted(
-        (p for p in places if p.branch == branch and p.rank % 1 == 0), key=lambda p: p.rank
-    )
+            own_branch = (p for p in levels if p.branch == change.place.branch and not p.is_beside)
+            later = {p.label: levels[p] for p in own_branch if p.rank > change.place.rank}
+            if change.place in levels:
+                yield levels[change.place], later

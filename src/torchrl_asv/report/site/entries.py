@@ -2,79 +2,123 @@
 
 import math
 from collections import defaultdict
+from dataclasses import dataclass
 
+from torchrl_asv.report import profile_wording
+from torchrl_asv.report.blame_wording import culprit, move, project_text
 from torchrl_asv.report.site.archive import Archive
-from torchrl_asv.report.site.changes import PlacedFinding
+from torchrl_asv.report.site.changes import Listed
 from torchrl_asv.store.records import Record
 from torchrl_asv.store.shipped import is_shipped
 
+_FIGURES = {"ratio", "low", "high", "pairs", "machine"}
 
-def entries(
-    archive: Archive, confirmed: list[PlacedFinding], suspects: list[Record]
-) -> list[Record]:
-    """Returns the worst slowdowns that still stand, and then the rest, newest first.
 
-    A row is a change's place in the list of the confirmed ones, or else of the suspected ones.
-    """
-    changes: list[Record] = [*confirmed, *suspects]
-    by_commit: dict[str, dict[object, int]] = defaultdict(dict)
+@dataclass
+class Entry:
+    # The slowdowns that stand come first.
+    rows: list[Listed]
+    # Also those of other machines, which have confirmed the same.
+    sightings: list[Listed]
+
+    @property
+    def heading(self) -> Record:
+        """What to call it. It names a commit of torchrl only while that is suspect."""
+        confirmed = [row.finding for row in self.rows if row.is_confirmed]
+        if not confirmed:
+            return _suspected_heading(min(self.rows, key=lambda row: row.commits or math.inf))
+        first = min(confirmed, key=lambda found: (found.project == "tensordict", not found.exact))
+        if first.project != "tensordict":
+            hidden = f"One of {len(first.candidates)} builds after {first.before_label}"
+            note = first.subject if first.exact else f"{hidden}: failures hide which."
+            return _named(first.label, note, first.url, first.pull_request)
+        note, step = (
+            f"shows at {first.label}, where TorchRL takes the newer one",
+            first.tensordict_step,
+        )
+        if len(set(map(culprit, confirmed))) > 1:
+            return _named(f"tensordict, at {first.label}", note)
+        note = " · ".join(filter(None, [step.subject if step else None, note]))
+        return _named(culprit(first), note, step and step.url, step and step.pull_request)
+
+    def record(self, archive: Archive) -> Record:
+        first, rows = self.rows[0], [self._row(archive, row) for row in self.rows]
+        place = {"commit": first.place.commit, "branch": first.place.branch}
+        return self.heading | place | {"date": first.finding.date, "rows": rows}
+
+    def _row(self, archive: Archive, row: Listed) -> Record:
+        """Returns a finding with all the words that a page puts around it."""
+        finding, leader = row.finding, profile_wording.first_function(row.finding)
+        same = (other.finding for other in self.sightings if other.finding.case == finding.case)
+        moved = finding.tensordict_step or (None if row.is_confirmed else finding.tensordict)
+        return finding.dump() | {
+            "benchmark": finding.case,
+            "case": row.case,
+            "branch": row.place.branch,
+            "rank": row.place.rank,
+            "evidence": "confirmed" if row.is_confirmed else "suspected",
+            "measure": _measure(archive, row),
+            "project_text": project_text(finding),
+            "move": culprit(finding) if finding.project == "tensordict" else moved and move(moved),
+            "stands": row.stands,
+            "since": _since(row),
+            "leader": leader and leader.function,
+            "check": row.check and row.check.model_dump(include=_FIGURES),
+            "runs": [other.model_dump(include=_FIGURES) for other in same if other.pairs],
+        }
+
+
+def entries(listed: list[Listed]) -> list[Entry]:
+    """Returns the worst slowdowns that still stand, and then the rest, newest first."""
+    by_commit: dict[str, list[Listed]] = defaultdict(list)
     # Where two machines have confirmed a change, the row is the user's own, and the newest.
-    order = sorted(
-        enumerate(confirmed), key=lambda c: (not is_shipped(c[1].machine), c[1].measured)
-    )
-    for index, change in order:
-        by_commit[change.commit][change.name, repr(change.params), change.version] = index
-    for index, suspect in enumerate(suspects, len(confirmed)):
-        by_commit[suspect["commit"]][suspect["case"]] = index
+    for row in sorted(
+        listed, key=lambda r: (not is_shipped(r.finding.machine), r.finding.measured)
+    ):
+        by_commit[row.place.commit].append(row)
+    found = []
+    for own in by_commit.values():
+        rows = {(row.finding.case, row.finding.version): row for row in own}.values()
+        found.append(Entry(sorted(rows, key=_weight), own))
 
-    ranked = []
-    for commit, indices in by_commit.items():
-        rows = sorted(indices.values(), key=lambda index: _weight(changes[index]))
-        own, place = [changes[row] for row in rows], archive.places.place(commit)
-        entry = {"commit": commit, "branch": place.branch, "date": own[0]["date"], "rows": rows}
-        entry |= _heading(own) | {"stands": still_stands(own[0])}
-        ranked.append((_weight(own[0]) if entry["stands"] else (math.inf,), entry))
-    return [entry for _, entry in sorted(ranked, key=lambda r: (r[0], -r[1]["date"]))]
+    def order(entry: Entry) -> tuple[tuple[float, ...], int]:
+        first = entry.rows[0]
+        return _weight(first) if first.stands else (math.inf,), -first.finding.date
+
+    return sorted(found, key=order)
 
 
-def still_stands(change: Record) -> bool:
-    return bool(change["ratio"] > 1 and change["branch"] and change["fate"]["state"] != "gone")
-
-
-def _weight(change: Record) -> tuple[float, ...]:
+def _weight(row: Listed) -> tuple[float, ...]:
     """Sorts the slowdowns that stand first: those in time or size before those in calls alone."""
-    is_measured = isinstance(change, PlacedFinding) or bool(change["reference"])
-    is_whole = change["fate"]["state"] == "stands"
-    return not still_stands(change), not is_measured, not is_whole, -abs(math.log(change["ratio"]))
+    is_whole = row.status.state == "stands"
+    return not row.stands, not row.is_paired, not is_whole, -abs(row.finding.log_ratio)
 
 
-def _heading(changes: list[Record]) -> Record:
-    """Returns what to call an entry. It names a commit of torchrl only while that is suspect."""
-    confirmed = [change for change in changes if isinstance(change, PlacedFinding)]
-    if not confirmed:
-        return _suspected_heading(min(changes, key=lambda change: change["commits"] or math.inf))
-    first = min(confirmed, key=lambda change: (bool(change["move"]), not change.exact))
-    if not first["move"]:
-        hidden = f"One of {len(first.candidates)} builds after {first.before_label}"
-        note = first.subject if first.exact else f"{hidden}: failures hide which."
-        return _named(first.label, note, first.url, first.pull_request)
-    note, step = f"shows at {first.label}, where TorchRL takes the newer one", first.tensordict_step
-    if len({change["move"] for change in confirmed}) > 1:
-        return _named(f"tensordict, at {first.label}", note)
-    if step:
-        note = " · ".join(filter(None, [step.subject, note]))
-    return _named(first["move"], note, step and step.url, step and step.pull_request)
+def _measure(archive: Archive, row: Listed) -> str:
+    if row.case is not None and (series := archive.cases[row.case].series):
+        return series.replace("_", " ")
+    return "size" if row.finding.unit != "seconds" else "time" if row.is_paired else "unpaired time"
 
 
-def _suspected_heading(change: Record) -> Record:
-    label, width, move = change["label"], change["commits"], change["move"]
-    if move and change["is_same_torchrl"]:
-        return _named(move, f"shows at {label}, with no change in torchrl")
-    title = label if width == 1 else f"{change['before_label']}..{label}"
-    if move:
-        return _named(f"{title} or {move}", "both projects moved", change["url"])
-    note = change["subject"] if width == 1 else width and f"one of {width} commits"
-    return _named(title, note, change["url"])
+def _since(row: Listed) -> str:
+    (state, label, by), is_slower = row.status, row.finding.verdict == "slower"
+    if not row.place.branch:
+        return "not on a branch of this site"
+    if state == "stands":
+        return "no fix found" if is_slower else "still there"
+    hedge = "seems " * bool(by or not row.is_confirmed) + "partly " * (state == "partly gone")
+    return f"{hedge}{'mended' if is_slower else 'lost again'} in {label}"
+
+
+def _suspected_heading(row: Listed) -> Record:
+    finding, width = row.finding, row.commits
+    if finding.project == "tensordict":
+        return _named(culprit(finding), f"shows at {finding.label}, with no change in torchrl")
+    title = finding.label if width == 1 else f"{finding.before_label}..{finding.label}"
+    if finding.tensordict:
+        return _named(f"{title} or {move(finding.tensordict)}", "both projects moved", finding.url)
+    note = finding.subject if width == 1 else width and f"one of {width} commits"
+    return _named(title, note, finding.url)
 
 
 def _named(title: str, note: object, url: object = None, pull_request: object = None) -> Record:

@@ -1,36 +1,26 @@
 """The front page: how the newest version stands against the last release and against the best."""
 
-import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from torchrl_asv.changes.rule import costs_more
-from torchrl_asv.report.site.archive import Archive, Point, Setup
-from torchrl_asv.report.site.entries import still_stands
+from torchrl_asv.report.site.archive import Archive, Setup
+from torchrl_asv.report.site.upgrades import Upgrades
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.records import Record
-from torchrl_asv.suite import Case
+from torchrl_asv.suite import ONE_OF_EACH_KIND
 from torchrl_asv.versions.places import Place
 
-STANDING_SHOWN = 5
-
-
-class Standing(NamedTuple):
-    """One case's time in the newest version, over its time in another."""
-
-    case: Case
-    other: str
-    ratio: float
-    # "slower", "faster", or "same" for no clear change.
-    verdict: str
+MOST_LINES = 8
 
 
 class Family(NamedTuple):
-    """The timed cases of one class, each list with the worst first."""
+    """The findings of one class's timed cases, each list with the worst first."""
 
     name: str
-    against_last: list[Standing]
-    against_best: list[Standing]
+    against_last: list[Finding]
+    against_best: list[Finding]
 
 
 @dataclass
@@ -42,120 +32,88 @@ class Summary:
     last: Place | None
     families: list[Family]
 
-    @property
-    def sentences(self) -> list[str]:
-        label = self.newest.label
-        compared = [family for family in self.families if family.against_last]
-        if self.last and compared:
-            slower = [f for f in compared if f.against_last[0].verdict == "slower"]
-            faster = [f for f in compared if f.against_last[0].verdict == "faster"]
-            first = (
-                f"{label} is faster than {self.last.label} in {len(faster) or 'none'} of "
-                f"{_families(len(compared))}, and slower in {len(slower) or 'none'}."
-            )
-            first += _worst([family.against_last[0] for family in slower])
-        else:
-            first = f"No earlier release has a time that compares with those of {label}."
-        best = [family.against_best[0] for family in self.families if family.against_best]
-        if behind := [standing for standing in best if standing.verdict == "slower"]:
-            return [
-                first,
-                f"An earlier version was faster in {_families(len(behind))}.{_worst(behind)}",
-            ]
-        return (
-            [first, "No earlier version that it has timed was clearly faster."] if best else [first]
-        )
+
+def family_of(name: str) -> str:
+    return name.rpartition(".")[0]
 
 
-def _families(count: int) -> str:
-    return f"{count} benchmark {'family' if count == 1 else 'families'}"
-
-
-def _worst(standings: list[Standing]) -> str:
-    if not standings:
-        return ""
-    case, other, ratio, *_ = max(standings, key=lambda standing: standing.ratio)
-    return f" At worst, {family_of(case)} takes {ratio:.2f} times as long as in {other}."
-
-
-def family_of(case: Case) -> str:
-    return case.name.rpartition(".")[0]
-
-
-def timings(archive: Archive, setup: Setup) -> list[int]:
+def _timings(archive: Archive, setup: Setup) -> list[int]:
     """Returns the cases of TorchRL's own work that a setup has timed on a branch or a release."""
-    subjects = filter(archive.is_subject, sorted(setup.newest))
-    return [number for number in subjects if archive.cases[number].unit == "seconds"]
+    subjects = filter(archive.is_subject, sorted(setup.readings))
+    return [n for n in subjects if archive.cases[n].unit == "seconds" and setup.versions(n)]
 
 
-def summaries(archive: Archive, verdicts: list[Record]) -> list[Summary]:
+def summaries(archive: Archive, upgrades: dict[Setup, Upgrades]) -> list[Summary]:
     """Returns one for each setup. The first can compare the newest version, with most behind it."""
 
     def precedence(summary: Summary) -> tuple[object, ...]:
-        versions = max(map(len, summary.setup.values.values()))
+        versions = max(map(len, summary.setup.readings.values()))
         is_own = not summary.setup.description["shipped"]
-        return versions > 1, archive.age(summary.newest), versions, is_own
+        return versions > 1, archive.places.age(summary.newest), versions, is_own
 
-    timed = (setup for setup in archive.setups.values() if timings(archive, setup))
-    return sorted((_summary(archive, s, verdicts) for s in timed), key=precedence, reverse=True)
+    found = (_summary(archive, s, upgrades[s]) for s in archive.setups if _timings(archive, s))
+    return sorted(found, key=precedence, reverse=True)
 
 
-def _summary(archive: Archive, setup: Setup, verdicts: list[Record]) -> Summary:
-    numbers = timings(archive, setup)
-    newest = max((setup.newest[number].place for number in numbers), key=archive.age)
-    timed = {commit for number in numbers for commit in setup.at_releases.get(number, ())}
-    releases = archive.places.releases
-    # A nightly is on a branch of its own, where only the date says what came before it.
+def _summary(archive: Archive, setup: Setup, upgrades: Upgrades) -> Summary:
+    numbers, releases = _timings(archive, setup), archive.places.releases
+    newest = max((setup.versions(number)[-1] for number in numbers), key=archive.places.age)
+    timed = {commit for number in numbers for commit in setup.readings[number]}
     earlier = releases[: releases.index(newest)] if newest in releases else releases
-    is_main = archive.age(newest)[0]
+    # A nightly is on a branch of its own, where only the date says what came before it.
+    is_main = archive.places.age(newest)[0]
     earlier = [p for p in earlier if (p.rank <= newest.rank if is_main else p.date < newest.date)]
     last = next((place for place in reversed(earlier) if place.commit in timed), None)
-    paired = {
-        (v["case"], v["before"]): v
-        for v in verdicts
-        if (v["machine"], v["commit"]) == (setup.machine, newest.commit)
-    }
-
-    def standing(number: int, other: Point) -> list[Standing]:
-        case, ours = archive.cases[number], setup.newest[number]
-        if run := paired.get((number, other.place.commit)):
-            return [Standing(case, other.place.label, run["ratio"], run["verdict"])]
-        if ours.reading.reference != other.reading.reference or not other.reading.value:
-            return []
-        new, old = (
-            archive.limits(number, p.reading, archive.calls(setup, number, p.place.commit))
-            for p in (ours, other)
-        )
-        verdict = "slower" if costs_more(new, old) else "faster" if costs_more(old, new) else "same"
-        return [Standing(case, other.place.label, new[0][0] / old[0][0], verdict)]
-
-    families: dict[str, tuple[list[Standing], list[Standing]]] = defaultdict(lambda: ([], []))
+    families: dict[str, tuple[list[Finding], list[Finding]]] = defaultdict(lambda: ([], []))
     for number in numbers:
-        against_last, against_best = families[family_of(archive.cases[number])]
-        if setup.newest[number].place == newest and len(setup.values[number]) > 1:
-            if last and (reading := setup.at_releases[number].get(last.commit)):
-                against_last += standing(number, Point(last, reading))
-            against_best += standing(number, setup.best[number])
+        readings, lists = setup.readings[number], families[family_of(archive.cases[number].name)]
+        for own, other in zip(lists, (last, setup.best(number)), strict=True):
+            is_known = other and {other.commit, newest.commit} <= readings.keys()
+            if other and is_known and len(readings) > 1:
+                finding = upgrades.finding(number, other.commit, newest.commit)
+                own += [finding.replace(before_label=other.label)] if finding else []
     listed = [
-        Family(name, *(sorted(own, key=_worst_first) for own in standings))
-        for name, standings in sorted(families.items(), key=lambda f: not f[0].startswith("envs."))
+        Family(name, *(sorted(own, key=_worst_first) for own in lists))
+        for name, lists in sorted(families.items(), key=lambda f: not f[0].startswith("envs."))
     ]
     return Summary(setup, newest, last, listed)
 
 
-def _worst_first(standing: Standing) -> tuple[int, float]:
-    return ("slower", "faster", "same").index(standing.verdict), -abs(math.log(standing.ratio))
+def _worst_first(finding: Finding) -> tuple[bool, bool, float]:
+    return finding.verdict != "slower", not finding.has_changed, -abs(finding.log_ratio)
 
 
-def standing_slowdowns(archive: Archive, listed: list[Record], rows: list[Record]) -> Record:
-    """Returns the worst entries of the main branch whose slowdowns in time still stand."""
-    main, standing = next(iter(archive.places.branches), None), []
-    for entry in (entry for entry in listed if entry["stands"] and entry["branch"] == main):
-        own = [rows[index] for index in entry["rows"] if still_stands(rows[index])]
-        if timed := [row for row in own if "verdict" in row or row["reference"]]:
-            worst = timed[0]
-            name = worst.get("name") or archive.cases[worst["case"]].name
-            standing.append(
-                entry | {"worst": worst, "family": name.rpartition(".")[0], "cases": len(timed)}
-            )
-    return {"standing": standing[:STANDING_SHOWN], "standing_count": len(standing)}
+def chart(archive: Archive, summaries: list[Summary]) -> Record:
+    """Returns one case of each family over the releases, as a ratio to one version's time.
+
+    The lines are those of the setup with most releases, and the others are drawn beside them.
+    """
+    if not summaries:
+        return {"lines": []}
+    fullest = max(summaries, key=lambda summary: len(summary.setup.lines[-1].places))
+    places = dict.fromkeys([*archive.places.releases, fullest.newest, summaries[0].newest])
+    axis = [p for p in places if any(p in line.places for s in summaries for line in s.setup.lines)]
+
+    def merit(number: int) -> tuple[bool, int]:
+        is_usual = bool(re.search(ONE_OF_EACH_KIND, str(archive.cases[number])))
+        return is_usual, sum(place.commit in fullest.setup.readings[number] for place in axis)
+
+    by_family: dict[str, int] = {}
+    for number in sorted(_timings(archive, fullest.setup), key=merit, reverse=True):
+        by_family.setdefault(family_of(archive.cases[number].name), number)
+    numbers = list(by_family.values())[:MOST_LINES]
+    numbers.sort(key=lambda number: not archive.cases[number].name.startswith("envs."))
+    lines = []
+    for summary in sorted(summaries, key=lambda summary: summary is not fullest):
+        for hue, number in enumerate(numbers):
+            own = summary.setup.readings.get(number, {})
+            if (unit := own.get(fullest.newest.commit)) and unit.value:
+                ratios = {
+                    commit: [figure and round(figure / unit.value, 4) for figure in reading[:3]]
+                    for commit, reading in own.items()
+                    if reading.reference == unit.reference
+                }
+                line = {"case": number, "setup": summary.setup.number, "hue": hue}
+                line |= {"is_beside": summary is not fullest, "is_unpaired": not unit.reference}
+                lines.append(line | {"ratios": [ratios.get(place.commit) for place in axis]})
+    return {"axis": [place.named for place in axis], "unit": fullest.newest.label, "lines": lines}

@@ -3,18 +3,23 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
 import jinja2
 
-from torchrl_asv.report.site import changes, front, front_chart, scaling
-from torchrl_asv.report.site.archive import Archive
+from torchrl_asv.report.site import front, scaling
+from torchrl_asv.report.site.archive import Archive, Entry, figures
+from torchrl_asv.report.site.changes import Listed
 from torchrl_asv.report.site.entries import entries
 from torchrl_asv.report.site.overview import overview
-from torchrl_asv.store.findings import Check, Finding
-from torchrl_asv.store.records import Record, parses_arguments
-from torchrl_asv.store.runs import Run
+from torchrl_asv.report.site.upgrades import Upgrades
+from torchrl_asv.store.finding import Finding
+from torchrl_asv.store.records import Record
+from torchrl_asv.store.superseding import superseded_runs
+from torchrl_asv_runtime.measures import MEASURES
 
 PAGES = ("overview", "changes", "upgrade", "scaling", "coverage")
 # asv's own page, which it writes as index.html.
@@ -32,7 +37,7 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals.update(navigation=NAVIGATION)
+_TEMPLATES.globals.update(navigation=NAVIGATION, family_of=front.family_of)
 
 
 def header(page: str) -> str:
@@ -40,94 +45,125 @@ def header(page: str) -> str:
     return _TEMPLATES.get_template("header.html").render(page=page, has_graphs=True)
 
 
-def write_runs(site: Path, archive: Archive, runs: Iterable[Run]) -> None:
-    """Adds the runs to the archive. Each gets a file, so that no page has to load them all."""
-    charts = [
-        {number for line in chart["lines"] if not line["raw"] for number in line["cases"]}
-        for chart in scaling.charts(archive.cases)
-    ]
-    for run in runs:
-        contents = archive.add(run)
-        entry = archive.runs[-1]
-        entry["points"] = [len(cases & contents["values"].keys()) for cases in charts]
-        _write(site, f"runs/{entry['file']}", contents)
-
-
-@parses_arguments
 def write_pages(
-    site: Path, archive: Archive, findings: list[Finding], checks: list[Check], link: changes.Link
+    site: Path,
+    archive: Archive,
+    changes: list[Listed],
+    checks: list[Finding],
+    links: Mapping[str, Record],
 ) -> None:
-    confirmed = changes.confirmed(archive, findings)
-    suspects = changes.suspected(archive, confirmed, checks, link)
-    listed, verdicts = (
-        entries(archive, confirmed, suspects),
-        changes.paired_verdicts(archive, checks),
-    )
-    summaries, suite = front.summaries(archive, verdicts), _suite(archive)
-    for setup in archive.setups.values():
-        _write(site, f"overview-{setup.number}", overview(archive, setup))
-        for number, points in setup.timelines.items():
-            timeline = {"edition": suite["edition"], "points": points}
-            _write(site, f"timelines/{setup.number}-{number}", timeline)
-    _write(site, "suite", suite)
-    _write(site, "front", front_chart.chart(archive, summaries))
-    _write(site, "runs", archive.runs)
-    _write(site, "scaling", scaling.charts(archive.cases))
-    _write(site, "steps", confirmed)
-    _write(site, "suspects", suspects)
-    _write(site, "entries", listed)
-    _write(site, "checks", verdicts)
-
+    """Writes our pages. `links` has the addresses of each measured commit."""
+    upgrades = {setup: Upgrades(archive, setup, checks) for setup in archive.setups}
+    summaries, listed = front.summaries(archive, upgrades), entries(changes)
+    charts, suite = scaling.charts(archive.cases), _suite(archive)
+    timelines: dict[str, list[list[object]]] = defaultdict(list)
+    runs = []
+    for index, entry in enumerate(archive.entries):
+        contents = _contents(archive, entry, upgrades[entry.setup])
+        # Each run gets a file, so that no page has to load them all.
+        _write(site, f"runs/{_file_name(entry)}", contents)
+        runs.append(_about(archive, entry, contents, charts) | links.get(entry.place.commit, {}))
+        for number, reading in entry.readings.items():
+            absence = (
+                f"failed: {reading.failed}" if reading.failed else f"skipped: {reading.skipped}"
+            )
+            point = [index, *contents["values"].get(number, [absence])]
+            timelines[f"timelines/{entry.setup.number}-{number}"].append(point)
+    data: Record = {n: {"edition": suite["edition"], "points": p} for n, p in timelines.items()}
+    data |= {"suite": suite, "front": front.chart(archive, summaries), "runs": runs}
+    data |= {"scaling": charts, "entries": [entry.record(archive) for entry in listed]}
+    for setup, own in upgrades.items():
+        data[f"overview-{setup.number}"] = overview(archive, setup, own)
+        data[f"upgrades-{setup.number}"] = own.record()
+    for name, contents in data.items():
+        _write(site, name, contents)
     shutil.copytree(_HERE / "static", site / FOLDER, dirs_exist_ok=True)
-    context = {
-        "has_results": bool(archive.runs),
-        "has_graphs": (site / f"{GRAPHS}.html").exists(),
-        "summaries": summaries,
-        **front.standing_slowdowns(archive, listed, [*confirmed, *suspects]),
-        **_coverage(archive),
-    }
+    context = {"archive": archive, "summaries": summaries, "entries": listed, **_coverage(archive)}
+    context |= {"has_results": bool(runs), "has_graphs": (site / f"{GRAPHS}.html").exists()}
     for page in NAVIGATION.keys() - {GRAPHS}:
         html = _TEMPLATES.get_template(f"{page}.html").render(page=page, **context)
         (site / f"{page}.html").write_text(html, encoding="utf-8")
 
 
+def _file_name(entry: Entry) -> str:
+    """Returns a name that is the same in every publish, for a page that has stayed open."""
+    return hashlib.sha256(f"{entry.run.machine}/{entry.run.path.name}".encode()).hexdigest()[:16]
+
+
+def _contents(archive: Archive, entry: Entry, upgrades: Upgrades) -> Record:
+    values = {n: figures(r) for n, r in entry.readings.items() if r.value is not None}
+    reasons: Record = {"skipped": defaultdict(list), "failed": defaultdict(list)}
+    for number, reading in entry.readings.items():
+        if reason := reading.failed or reading.skipped:
+            reasons["failed" if reading.failed else "skipped"][reason].append(number)
+    judged = values.keys() & upgrades.plateaus.keys()
+    return reasons | {
+        "values": values,
+        "plateaus": {number: upgrades.plateaus[number].of[entry.place.commit] for number in judged},
+        "shared": entry.run.notes.shared_with,
+        "kernel": entry.run.notes.kernel,
+        "superseded": [
+            {"case": number, "figures": figures(reading), "tensordict": old.notes.tensordict}
+            for old in superseded_runs(entry.run)
+            for number, reading in archive.readings(old)
+        ],
+    }
+
+
+def _about(archive: Archive, entry: Entry, contents: Record, charts: list[Record]) -> Record:
+    drawn = ({n for line in c["lines"] if not line["raw"] for n in line["cases"]} for c in charts)
+    return asdict(entry.place) | {
+        **{kind: sum(map(len, contents[kind].values())) for kind in ("skipped", "failed")},
+        "measured": len(contents["values"]),
+        "points": [len(cases & contents["values"].keys()) for cases in drawn],
+        "file": _file_name(entry),
+        "setup": entry.setup.number,
+        "tensordict": entry.run.notes.tensordict,
+        "release": entry.place in archive.places.releases,
+    }
+
+
 def _coverage(archive: Archive) -> Record:
-    setups = list(archive.setups.values())
-    runs = [run for run in archive.runs if run["measured"]]
-    measured = {run["commit"] for run in runs}
-    own = {run["commit"] for run in runs if not setups[run["setup"]].description["shipped"]}
+    by_setup = {
+        s: {commit for own in s.readings.values() for commit in own} for s in archive.setups
+    }
+    measured = set().union(*by_setup.values())
+    own = (commits for setup, commits in by_setup.items() if not setup.description["shipped"])
     places = list(map(archive.places.place, measured))
     return {
         "branches": [
-            (name, sum(p.branch == name and p.rank % 1 == 0 for p in places), total)
+            (name, sum(p.branch == name and not p.is_beside for p in places), total)
             for name, total in archive.places.branches.items()
         ],
         "releases": len(archive.places.releases),
         "missing_releases": [p.label for p in archive.places.releases if p.commit not in measured],
-        "only_shipped": len(measured - own),
+        "only_shipped": len(measured.difference(*own)),
     }
 
 
 def _suite(archive: Archive) -> Record:
-    about = {b.name.rpartition(".")[0]: b.about for b in archive.benchmarks}
-    setups = archive.setups.values()
-    numbered = [run["file"] for run in archive.runs], list(archive.numbers)
+    numbered = list(map(_file_name, archive.entries)), list(archive.numbers)
     return {
-        "about": about,
+        "about": {front.family_of(b.name): b.about for b in archive.benchmarks},
         # A timeline knows runs and cases by their numbers, which the next publish may change.
         "edition": hashlib.sha256(repr(numbered).encode()).hexdigest()[:12],
         "branches": list(archive.places.branches),
+        "measures": {name: m.about.format(per="unit of work") for name, m in MEASURES.items()},
         "setups": [
             setup.description
-            | {"points": sum(map(len, setup.values.values())), "tried": sorted(setup.timelines)}
-            | {"versions": len(setup.tensordicts)}
-            for setup in setups
+            | {"points": sum(map(len, setup.readings.values())), "versions": len(setup.tensordicts)}
+            | {
+                "tried": sorted(
+                    {n for e in archive.entries if e.setup is setup for n in e.readings}
+                )
+            }
+            for setup in archive.setups
         ],
         "cases": [
             {
                 "name": case.name,
                 "params": case.arguments,
-                "words": list(map(_word, case.params)),
+                "words": [literal.strip("'") for literal in case.params],
                 "unit": case.unit,
                 "per": case.per,
                 "floor": case.noise_floor,
@@ -138,10 +174,6 @@ def _suite(archive: Archive) -> Record:
             for case in archive.cases
         ],
     }
-
-
-def _word(literal: str) -> str:
-    return literal.strip("'")
 
 
 def _write(site: Path, name: str, data: object) -> None:

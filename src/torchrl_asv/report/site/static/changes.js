@@ -1,12 +1,12 @@
 import { byId, choose, link, recall, searchBox } from "./dom.js";
-import { caseName, entriesWith, entryList, stands } from "./entries.js";
+import { entriesWith, entryList } from "./entries.js";
 import * as suite from "./suite.js";
 
 const FILTERS = {
   all: ["every change", () => true],
-  slower: ["slowdowns", (row) => row.ratio > 1],
-  standing: ["slowdowns that still stand", stands],
-  faster: ["speed-ups", (row) => row.ratio < 1],
+  slower: ["slowdowns", (row) => row.verdict === "slower"],
+  standing: ["slowdowns that still stand", (row) => row.stands],
+  faster: ["speed-ups", (row) => row.verdict === "faster"],
 };
 
 const show = choose(byId("show"), Object.entries(FILTERS).map(([key, [text]]) => [key, text]), "all", draw);
@@ -19,8 +19,8 @@ const commit = recall("commit") ?? "";
 function draw() {
   const isWanted = (row, entry) =>
     row.commit.startsWith(commit) && FILTERS[show.value][1](row) && [row.branch, ""].includes(branch.value)
-    && [row.isConfirmed ? "confirmed" : "suspected", ""].includes(evidence.value)
-    && matches(caseName(row), row.label, row.subject, entry.title, row.project ?? "", row.move ?? "");
+    && [row.evidence, ""].includes(evidence.value)
+    && matches(row.benchmark, row.label, row.subject, entry.title, row.project, row.move ?? "");
   const known = entriesWith((row) => row.commit.startsWith(commit)).length;
   const nothing = known ? "None matches the filter." : `No change has been found${commit && " at this version"}.`;
   byId("entries").replaceChildren(entryList(entriesWith(isWanted), nothing));

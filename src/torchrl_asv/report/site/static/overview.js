@@ -9,8 +9,11 @@ const MEASURES = {
   speed: ["Frames per second", "Higher is better. Each version took turns with a reference build, and its ratio is scaled by the reference's speed on this machine. Bars are 99% intervals. A cross is an unpaired time, which holds the machine's noise."],
   overhead: ["Overhead over the raw simulator", "Lower is better. TorchRL and the bare simulator took turns, so the machine's speed mostly cancels. Only envs have such a baseline."],
   memory: ["Memory", "Lower is better. It is the whole process tree's, with shared pages counted once."],
-  calls: ["Calls per frame", "Lower is better. Python and C calls are counted exactly, for the benchmarks that run in one process."],
 };
+for (const name of new Set(cases.map((c) => c.series).filter(Boolean))) {
+  const about = suite.measures[name] ?? name;
+  MEASURES[name] ??= [about[0].toUpperCase() + about.slice(1), "Lower is better."];
+}
 
 const place = (name) => ORDER.findIndex((start) => name.startsWith(start));
 const setupControl = choose(byId("setup"), suite.setupOptions, suite.setupOptions[suite.usualSetup(2)][0], draw);
@@ -60,7 +63,7 @@ function trendsAsCsv(numbers, { axis, trends }, setup) {
 }
 
 function standings({ standings: rows, latest }, setup) {
-  const ratio = (r) => (r.comparable ? suite.costRatio(cases[r.case], r.best.figures[0], r.newest.figures[0]) : null);
+  const ratio = (r) => r.ratio;
   const calls = (r) => (r.newest.calls && r.best.calls ? r.newest.calls / r.best.calls : null);
   const side = (key, title) => [
     { title, cell: (r) => [r[key].label, small(key === "newest" && latest && latest.commit !== r.newest.commit && `no number for ${latest.label}`)] },
@@ -69,7 +72,7 @@ function standings({ standings: rows, latest }, setup) {
   const gap = (r) => {
     if (r.versions === 1) return "the only version";
     if (r.newest.commit === r.best.commit) return "is the best";
-    if (!r.comparable) return "not comparable";
+    if (!r.ratio) return "not comparable";
     return Number.isFinite(ratio(r)) && [suite.times(ratio(r)), small(cases[r.case].unit === "seconds" ? "the time" : "the size")];
   };
   return table({

@@ -19,7 +19,7 @@ export function load(name) {
   return loaded.get(name);
 }
 
-export const { cases, setups, about, branches, edition } = await load("suite");
+export const { cases, setups, about, branches, measures, edition } = await load("suite");
 
 export const family = (c) => c.name.slice(0, c.name.lastIndexOf("."));
 export const method = (c) => c.name.slice(c.name.lastIndexOf(".") + 1).replace(/^(time|track)_/, "");

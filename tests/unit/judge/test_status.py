@@ -1,6 +1,6 @@
 import pytest
 
-from torchrl_asv.changes.status import status_of
+from torchrl_asv.judge.status import status_of
 
 
 @pytest.mark.parametrize(

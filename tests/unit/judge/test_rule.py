@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from torchrl_asv.changes.rule import Series, limits, watched
+from torchrl_asv.judge.series import Series, limits, watched
 from torchrl_asv.store.runs import Reading
 from torchrl_asv.suite import Case
 

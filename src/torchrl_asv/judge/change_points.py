@@ -1,14 +1,14 @@
-"""Finds where paired times move to a new level, given each one's standard error."""
+"""Finds where paired times move to a new plateau, given each one's standard error."""
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from torchrl_asv.asv_bridge.step_detection import fit_levels
 
-# Low, so that the fit proposes too many levels. The test below has the last word.
+# Low, so that the fit proposes too many plateaus. Those that don't differ are joined.
 PENALTY = 2
 # In standard errors. A site holds some hundred series with some hundred places for a change each.
 SIGNIFICANCE = 4.5
@@ -21,7 +21,17 @@ CLEAR_ODDS = 100
 # From this many points on, the scatter of neighbours is a check on their stated errors.
 FEW_POINTS = 8
 
-Fit = Callable[[Sequence[float], Sequence[float], float], list[int]]
+
+class Plateau(NamedTuple):
+    """A run of places with about the same value."""
+
+    places: tuple[int, ...]
+    # The outermost that are surely on it. One that fits a neighbour too must not be blamed.
+    first: int
+    last: int
+    # The logarithm of its value, and how far that may be off.
+    log: float
+    margin: float
 
 
 class _Level(NamedTuple):
@@ -29,17 +39,11 @@ class _Level(NamedTuple):
     error: float
 
 
-def change_points(
-    logs: Sequence[float],
-    errors: Sequence[float],
-    least: float,
-    fit: Fit = fit_levels,
-    significance: float = SIGNIFICANCE,
-) -> list[tuple[int, int, float]]:
-    """Returns the last point before each change, the first after it, and its size.
-
-    Points that fit either side lie between the two, so that no innocent commit is named.
-    """
+def plateaus_of(
+    by_place: dict[int, float], errors: Sequence[float], least: float, significance: float
+) -> list[Plateau]:
+    """Returns the plateaus of some logarithms. Neighbours lie more than `least` apart."""
+    places, logs = tuple(by_place), list(by_place.values())
     if len(logs) >= FEW_POINTS:
         # For normal noise, the median difference between neighbours is 0.95 deviations.
         scatter = statistics.median(abs(b - a) for a, b in pairwise(logs)) / 0.95
@@ -54,7 +58,7 @@ def change_points(
         size = abs(after.value - before.value)
         return min(size / least, size / math.hypot(before.error, after.error) / significance)
 
-    cuts = [0, *fit(logs, [1 / error for error in errors], PENALTY)]
+    cuts = [0, *fit_levels(logs, [1 / error for error in errors], PENALTY)]
     levels = [level(*span) for span in pairwise(cuts)]
     while len(levels) > 1:
         weakest, at = min((strength(*two), i) for i, two in enumerate(pairwise(levels)))
@@ -63,12 +67,17 @@ def change_points(
         del cuts[at + 1]
         levels[at : at + 2] = [level(cuts[at], cuts[at + 1])]
 
-    found = []
+    firsts, lasts = [places[0]], []
     for at, (old, new) in enumerate(pairwise(levels)):
         span = range(cuts[at], cuts[at + 2])
-        start, end = _possible_places(span, logs, errors, old.value, new.value)
-        found.append((start - 1, end, new.value - old.value))
-    return found
+        earliest, latest = _possible_places(span, logs, errors, old.value, new.value)
+        lasts.append(places[earliest - 1])
+        firsts.append(places[latest])
+    parts = zip(pairwise(cuts), firsts, [*lasts, places[-1]], levels, strict=True)
+    return [
+        Plateau(places[start:end], first, last, value, significance * error)
+        for (start, end), first, last, (value, error) in parts
+    ]
 
 
 def _possible_places(

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from torchrl_asv.changes.stops import stops
+from torchrl_asv.judge.stops import stops
 from torchrl_asv.store.notes import Notes
 
 BROKEN, LATE = "ValueError: broken", "timed out after 9 s"

@@ -39,6 +39,6 @@ def stops(runs: Iterable[Run]) -> list[Stop]:
                     move = (old, new) if old and new and old != new else None
                     stopped[case] = Stop(case, before, run.commit, reason, move)
                     unconfirmed.discard(case)
-                    if run.notes.passing_trouble(case) and run.notes.tries.get(case, 1) < 2:
+                    if run.notes.tries.get(case) == 1:
                         unconfirmed.add(case)
     return [stop for case, stop in stopped.items() if case not in unconfirmed]

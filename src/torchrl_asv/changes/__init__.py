@@ -1,1 +1,0 @@
-"""Decides where a stored series changed, and what became of each change."""

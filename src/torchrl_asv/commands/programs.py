@@ -1,0 +1,30 @@
+"""Runs a command for a program, which wants its JSON report and no exit."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import typer
+from pydantic import ValidationError, validate_call
+
+from torchrl_asv.errors import UserError
+from torchrl_asv.store.records import Record, describe_invalid
+
+
+def report_of(command: Callable[..., None], *names: object, **options: object) -> Record:
+    """Returns what a command's --json writes. The options have the names of its parameters."""
+    if isinstance(pattern := options.get("bench"), str):
+        options["bench"] = [pattern]
+    options = {k: str(v) if isinstance(v, Path) else v for k, v in options.items()}
+    with tempfile.NamedTemporaryFile() as report:
+        try:
+            validate_call(command)(*names, json_file=report.name, **options)
+        except ValidationError as error:
+            raise UserError(
+                f"{describe_invalid(error, command.__name__)}. Give the command's options, with "
+                'values as you would type them: budget="90s".'
+            ) from None
+        except typer.Exit:
+            pass
+        return dict(json.load(report))

@@ -1,0 +1,1 @@
+"""The judge: the one rule for whether two versions differ, whatever the evidence."""

@@ -1,0 +1,43 @@
+"""Judges any two measured versions of a case, by the plateaus that they lie on.
+
+Versions have too many pairs to judge each. Plateaus have few, so a page only looks the two up.
+"""
+
+from collections.abc import Iterable
+
+from torchrl_asv.judge.change_points import Plateau
+from torchrl_asv.judge.lines import Line
+from torchrl_asv.judge.series import Series, between, threshold_of
+from torchrl_asv.judge.verdict import finding_of
+from torchrl_asv.store.finding import Finding
+from torchrl_asv.store.runs import Reading
+from torchrl_asv.suite import Case
+
+
+class Plateaus:
+    """The plateaus of one case on one machine, each with the reference of its times."""
+
+    def __init__(self, case: Case, lines: Iterable[Line], readings: dict[str, Reading]) -> None:
+        self._case = case
+        self.plateaus: list[tuple[str | None, Plateau]] = []
+        # By commit. A release's is the one among the releases, whatever its branch.
+        self.of: dict[str, int] = {}
+        for line in lines:
+            self._add(line.series[case], [place.commit for place in line.places])
+        # Such as a pull request's.
+        for commit in sorted(readings.keys() - self.of.keys()):
+            (alone := Series(case)).add(0, readings[commit])
+            self._add(alone, [commit])
+
+    def finding(self, base: int, head: int) -> Finding | None:
+        """Returns the finding between two plateaus, unless their times are of different kinds."""
+        (reference, old), (other, new) = self.plateaus[base], self.plateaus[head]
+        if reference != other:
+            return None
+        return finding_of(self._case, threshold_of(self._case, reference), between(old, new))
+
+    def _add(self, series: Series, commits: list[str]) -> None:
+        for reference, plateaus in series.plateaus().items():
+            for plateau in plateaus:
+                self.of |= {commits[index]: len(self.plateaus) for index in plateau.places}
+                self.plateaus.append((reference, plateau))
