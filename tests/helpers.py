@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from torchrl_asv.measure.pair import Pair
 from torchrl_asv.resolve.names import find_source
 from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.wheels import Wheel
@@ -24,8 +25,8 @@ ENV_DIR = ROOT / ".asv" / "env"
 CACHE = ROOT / ".asv" / "cache"
 # Real results of a few releases.
 STORED = ROOT / "tests" / "stored" / "format-1"
-# The default, for a command in a workspace that has turned the reference off.
-PAIRED = {"TORCHRL_ASV_REFERENCE": ""}
+# For a command whose times are to be taken alone, with no reference.
+RAW = {"TORCHRL_ASV_REFERENCE": "none"}
 SINGLE = r"envs.Single.time_rollout\('CartPole-v1', 'cpu'\)"
 SINGLE_CALLS = r"envs.Single.track_rollout_calls\('CartPole-v1', 'cpu'\)"
 
@@ -73,10 +74,10 @@ def prepared(resolver, torchrl):
     return resolver.builds.make(resolver.likeliest(source))
 
 
-def track(stack, host, case, folder):
-    """Run one case as asv does."""
-    args = {"case_id": case.id, "settings": "{}", "profile": "None", "cwd": str(folder)}
-    return json.loads(host.run(stack.job("run"), 600, **args)["result"])
+def track(hosts, build, case, number=0):
+    """One value of a case, from a fresh process. None if that measure skips."""
+    pair = Pair(hosts, {"head": build}, 600, number)
+    return pair.ask(case, {"do": case.series or "time"})["head"].get("value")
 
 
 def snapshot(folder):

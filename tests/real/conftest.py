@@ -61,10 +61,8 @@ def planted(tmp_path_factory, release):
 
 
 def quick_workspace(tmp_path, source):
-    """With raw times, since a reference costs each command an import. PAIRED turns it back on."""
-    workspace = Workspace(tmp_path / "my benchmarks", source, extra_benchmarks=True)
-    workspace.env["TORCHRL_ASV_REFERENCE"] = "none"
-    return workspace
+    """With the tiny benchmarks of tests/extra_benchmarks beside the suite."""
+    return Workspace(tmp_path / "my benchmarks", source, extra_benchmarks=True)
 
 
 @pytest.fixture
