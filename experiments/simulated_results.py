@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from torchrl_asv.store.asv_files import PER_CASE, ResultFile
+from torchrl_asv.store.asv_files import PER_CASE, Benchmark, ResultFile, Row
 from torchrl_asv.store.files import write_atomically
 from torchrl_asv.store.notes import Notes
 from torchrl_asv.store.records import Record, parse
@@ -37,13 +37,14 @@ def simulate_history(path: Path, subjects: Sequence[str]) -> list[str]:
 
 
 def simulate_results(
-    root: Path, history: Path, commits: Sequence[str], benchmarks: Sequence[Record]
+    root: Path, history: Path, commits: Sequence[str], benchmarks: Sequence[Benchmark | Record]
 ) -> Path:
     """Every case has a number on every commit: 3% of noise in times, and a step now and then."""
     results, rng = root / "results" / Origin.parse(str(history), "").slug, random.Random(0)
     folder = results / MACHINE["machine"]
-    listing = {benchmark["name"]: benchmark for benchmark in benchmarks}
-    write_atomically(results / "benchmarks.json", json.dumps({**listing, "version": 2}))
+    listing = {entry.name: entry for entry in map(Benchmark.model_validate, benchmarks)}
+    suite = {name: benchmark.dump() for name, benchmark in listing.items()}
+    write_atomically(results / "benchmarks.json", json.dumps({**suite, "version": 2}))
     write_atomically(folder / "machine.json", json.dumps({**MACHINE, "version": 1}))
     levels = dict.fromkeys(listing, 1.0)
     for commit, header in Repository(history).headers(commits).items():
@@ -73,14 +74,14 @@ def simulate_results(
     return results
 
 
-def _row(benchmark: Record, level: float, rng: random.Random) -> Record:
-    cases = range(math.prod(map(len, benchmark["params"])))
-    row = {"params": benchmark["params"], "version": benchmark["version"]}
-    if benchmark.get("series") in ("calls", "operators"):
-        return row | {"result": [level * (1000 + case) for case in cases]}
-    scale = 1e-4 if benchmark["unit"] == "seconds" else 10
+def _row(benchmark: Benchmark, level: float, rng: random.Random) -> Row:
+    cases = range(math.prod(map(len, benchmark.params)))
+    row = Row(params=benchmark.params, version=benchmark.version)
+    if benchmark.series in ("calls", "operators"):
+        return row.replace(result=[level * (1000 + case) for case in cases])
+    scale = 1e-4 if benchmark.unit == "seconds" else 10
     values = [scale * level * rng.lognormvariate(0, 0.03) for _ in cases]
     spread = {"stats_ci_99_a": 0.95, "stats_ci_99_b": 1.05, "stats_q_25": 0.98, "stats_q_75": 1.02}
-    row |= {key: [float(f"{share * v:.5g}") for v in values] for key, share in spread.items()}
+    stats = {key: [float(f"{share * v:.5g}") for v in values] for key, share in spread.items()}
     counts = {"stats_number": [1] * len(cases), "stats_repeat": [10] * len(cases)}
-    return row | counts | {"result": values}
+    return row.replace(result=values, **stats, **counts)
