@@ -10,77 +10,95 @@ import signal
 import pytest
 from helpers import Workspace, append, git
 
+PASTED = "envs.Single.track_rollout_calls('CartPole-v1', 'cpu')"
+
 
 def plan(workspace, range_, **options):
     return workspace.tool("backfill", range_, "-b", "Quick.time", "--dry-run", **options)
 
 
-def test_every_spelling_of_a_path_is_one_source(on_git, repo):
+def test_every_spelling_of_a_path_is_one_source(forked_git, repo):
     spellings = [f"{repo.path}/", f"~/{repo.path.name}", f" {repo.path}/../{repo.path.name} "]
     for spelling in spellings:
         env = {"TORCHRL_SOURCE": spelling, "HOME": str(repo.path.parent)}
-        on_git.asv("publish", **env)
-    assert len(list(on_git.root.glob("html/*/index.html"))) == 1
+        forked_git.asv("publish", **env)
+    assert len(list(forked_git.root.glob("html/*/index.html"))) == 1
 
 
-def test_a_worktree_is_read_at_what_it_has_checked_out(tmp_path, repo):
+def test_a_worktree_is_read_at_what_it_has_checked_out(forked, tmp_path, repo):
     git(tmp_path, "clone", repo.path, "clone")
     git(tmp_path / "clone", "worktree", "add", "--detach", tmp_path / "work tree", repo.slow)
-    workspace = Workspace(tmp_path / "é", tmp_path / "work tree", extra_benchmarks=True)
+    workspace = forked(Workspace(tmp_path / "é", tmp_path / "work tree", extra_benchmarks=True))
     assert f"{repo.slow[:8]} (end)" in plan(workspace, "HEAD^!")
 
 
-def test_a_shallow_clone_works_as_far_as_it_goes(tmp_path, repo):
-    git(tmp_path, "clone", "--depth=2", repo.path.as_uri(), "shallow")
-    workspace = Workspace(tmp_path / "b", tmp_path / "shallow", extra_benchmarks=True)
-    assert "2 commits with 2 distinct builds" in plan(workspace, "main")
-    assert "fetch --unshallow" in plan(workspace, f"{repo.first}..main", status=2)
+@pytest.fixture(scope="module")
+def shallow(forked, tmp_path_factory, repo):
+    """A workspace on a shallow clone that has an uncommitted edit."""
+    folder = tmp_path_factory.mktemp("shallow")
+    git(folder, "clone", "--depth=2", repo.path.as_uri(), "clone")
+    append(folder / "clone/torchrl/__init__.py", "# edited\n")
+    return forked(Workspace(folder / "b", folder / "clone", extra_benchmarks=True))
 
 
-def test_a_version_needs_no_v_and_a_subfolder_will_do(on_pypi):
-    expected = plan(on_pypi, "v0.12.0..v0.14.1")
-    assert plan(on_pypi, "0.12.0..0.14.1", cwd="benchmarks/support") == expected
-    assert "asv.conf" in on_pypi.asv("publish", cwd="benchmarks", status=1)
-    on_pypi.asv("publish", "--config", "../asv.conf.json", cwd="benchmarks")
-    assert (on_pypi.root / "html/pypi/index.html").exists()
+@pytest.fixture(scope="module")
+def pasted_run(shallow):
+    return shallow.asv("run", "HEAD^!", "-b", PASTED)
+
+
+def test_a_shallow_clone_works_as_far_as_it_goes_and_says_where_it_ends(shallow, repo):
+    screen = plan(shallow, "main")
+    assert "2 commits with 2 distinct builds" in screen
+    assert "fetch --unshallow" in screen
+    assert "fetch --unshallow" in plan(shallow, f"{repo.first}..main", status=2)
+
+
+def test_a_clones_edits_are_pointed_out_once(pasted_run):
+    assert pasted_run.count("has uncommitted changes") == 1
+
+
+def test_a_version_needs_no_v_and_a_subfolder_will_do(forked_pypi):
+    expected = plan(forked_pypi, "v0.12.0..v0.14.1")
+    assert plan(forked_pypi, "0.12.0..0.14.1", cwd="benchmarks/support") == expected
+    assert "asv.conf" in forked_pypi.asv("publish", cwd="benchmarks", status=1)
+    forked_pypi.asv("publish", "--config", "../asv.conf.json", cwd="benchmarks")
+    assert (forked_pypi.root / "html/pypi/index.html").exists()
 
 
 @pytest.mark.parametrize("name", ["7", "#7", "https://example.invalid/pytorch/rl/pull/7/files"])
-def test_a_pull_request_by_number_or_url(on_git, repo, name):
-    assert "v0.15.1 (end)" in plan(on_git, f"{name}^!")
+def test_a_pull_request_by_number_or_url(forked_git, repo, name):
+    assert "v0.15.1 (end)" in plan(forked_git, f"{name}^!")
 
 
-def test_a_configuration_that_was_saved_on_windows(on_pypi):
-    expected, path = plan(on_pypi, "HEAD^!"), on_pypi.root / "asv.conf.json"
+def test_a_configuration_that_was_saved_on_windows(forked_pypi):
+    expected, path = plan(forked_pypi, "HEAD^!"), forked_pypi.root / "asv.conf.json"
     text = json.dumps(json.loads(path.read_text()), indent=4)
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert plan(on_pypi, "HEAD^!") == expected
-    on_pypi.asv("publish")
+    assert plan(forked_pypi, "HEAD^!") == expected
+    forked_pypi.asv("publish")
     path.write_text(text, encoding="utf-16", newline="\r\n")
-    assert "Save it as UTF-8" in plan(on_pypi, "HEAD^!", status=2)
+    assert "Save it as UTF-8" in plan(forked_pypi, "HEAD^!", status=2)
 
 
 @pytest.mark.parametrize("key", ["version", "default_benchmark_timeout"])
-def test_a_number_in_quotes_is_named(on_pypi, key):
-    on_pypi.configure(**{key: "1"})
-    assert f'"{key}" in asv.conf.json must be a number' in plan(on_pypi, "HEAD^!", status=2)
+def test_a_number_in_quotes_is_named(forked_pypi, key):
+    forked_pypi.configure(**{key: "1"})
+    assert f'"{key}" in asv.conf.json must be a number' in plan(forked_pypi, "HEAD^!", status=2)
 
 
-def test_a_null_timeout_is_named(on_pypi):
-    on_pypi.configure(default_benchmark_timeout=None)
+def test_a_null_timeout_is_named(forked_pypi):
+    forked_pypi.configure(default_benchmark_timeout=None)
     expected = '"default_benchmark_timeout" in asv.conf.json must be a number of seconds'
-    assert expected in on_pypi.asv("run", "HEAD^!", "-b", "Quick.time", status=1)
+    assert expected in forked_pypi.asv("run", "HEAD^!", "-b", "Quick.time", status=1)
 
 
-PASTED = "envs.Single.track_rollout_calls('CartPole-v1', 'cpu')"
-
-
-def test_a_pasted_name_selects_its_case(on_git, repo):
-    on_git.asv("run", f"{repo.mended}^!", "-b", PASTED)
-    counted, *others = on_git.row(repo.mended, PASTED.partition("(")[0])["result"]
+def test_a_pasted_name_selects_its_case(pasted_run, shallow, repo):
+    counted, *others = shallow.row(repo.new_extension, PASTED.partition("(")[0])["result"]
     assert counted > 0
+    assert others
     assert all(math.isnan(value) for value in others)
-    assert "(end): 1 case" in on_git.tool("backfill", f"{repo.slow}^!", "-b", PASTED, "--dry-run")
+    screen = shallow.tool("backfill", "main", "-b", PASTED, "--dry-run")
+    assert f"{repo.slow[:8]} (end): 1 case" in screen
 
 
 @pytest.mark.slow
@@ -101,25 +119,16 @@ def test_a_pasted_name_works_in_every_command(on_git, repo, command, status, exp
 
 
 @pytest.mark.parametrize(("typed", "offered"), [("0.10", "v0.10.0, v0.10.1"), ("mian", "main")])
-def test_a_name_that_is_nearly_right_gets_the_nearest(on_pypi, typed, offered):
-    assert f"The nearest names are: {offered}" in plan(on_pypi, f"{typed}^!", status=2)
+def test_a_name_that_is_nearly_right_gets_the_nearest(forked_pypi, typed, offered):
+    assert f"The nearest names are: {offered}" in plan(forked_pypi, f"{typed}^!", status=2)
 
 
 @pytest.mark.parametrize("branch", ["7/speedup", "it's-faster", "pr-7"])
-def test_a_branch_is_itself_whatever_it_looks_like(on_git, repo, tree, branch):
+def test_a_branch_is_itself_whatever_it_looks_like(forked_git, repo, tree, branch):
     git(tree, "update-ref", f"refs/remotes/origin/{branch}", repo.slow)
-    on_git.env["TORCHRL_SOURCE"] = str(tree)
-    assert f"{repo.slow[:8]} (end)" in plan(on_git, f"{branch}^!")
-    assert "Published" in on_git.asv("publish", f"{repo.mended}..{branch}")
-
-
-def test_a_clones_edits_and_a_shallow_clones_end_are_pointed_out(tmp_path, repo):
-    git(tmp_path, "clone", "--depth=2", repo.path.as_uri(), "shallow")
-    append(tmp_path / "shallow/torchrl/__init__.py", "# edited\n")
-    workspace = Workspace(tmp_path / "b", tmp_path / "shallow", extra_benchmarks=True)
-    assert "fetch --unshallow" in plan(workspace, "main")
-    screen = workspace.asv("run", "HEAD^!", "-b", r"Tracked.*\(0")
-    assert screen.count("has uncommitted changes") == 1
+    forked_git.env["TORCHRL_SOURCE"] = str(tree)
+    assert f"{repo.slow[:8]} (end)" in plan(forked_git, f"{branch}^!")
+    assert "Published" in forked_git.asv("publish", f"{repo.mended}..{branch}")
 
 
 def test_a_long_run_says_first_what_it_will_take(on_pypi):
@@ -139,18 +148,19 @@ def test_a_long_run_says_first_what_it_will_take(on_pypi):
     ],
     ids=["an import", "no verify"],
 )
-def test_check_names_a_mistake_in_a_benchmark(on_pypi, mistake, message):
+def test_check_names_a_mistake_in_a_benchmark(forked_pypi, mistake, message):
     source = f"from .support.workload import Workload\n\n{mistake}\n"
-    (on_pypi.root / "benchmarks/mine.py").write_text(source)
-    screen = on_pypi.asv("check", status=1)
+    (forked_pypi.root / "benchmarks/mine.py").write_text(source)
+    screen = forked_pypi.asv("check", status=1)
     assert message in screen
     assert "Traceback" not in screen
 
 
-def test_a_field_of_a_later_release_is_read_and_kept(on_pypi):
-    results = on_pypi.add_stored_sample()
+def test_a_field_of_a_later_release_is_read_and_kept(forked_pypi):
+    results = forked_pypi.add_stored_sample()
     for path in results.rglob("*.jsonl"):
         path.write_text(path.read_text().replace('"format"', '"later": 1, "format"'))
     (notes,) = results.glob("*/43b84965-*.jsonl")
-    assert "damaged" not in on_pypi.asv("publish", "--no-pull")
+    assert '"later"' in notes.read_text()
+    assert "damaged" not in forked_pypi.asv("publish", "--no-pull")
     assert '"later"' in notes.read_text()

@@ -4,7 +4,7 @@ import re
 import signal
 
 import pytest
-from helpers import PAIRED, SINGLE_CALLS, Workspace, append, git, snapshot, wait_until
+from helpers import SINGLE_CALLS, Workspace, append, git, snapshot, wait_until
 
 from torchrl_asv.store.wheels import Matches
 from torchrl_asv.versions.origin import Origin
@@ -42,15 +42,16 @@ def test_two_shards_merge_into_the_whole_and_no_build_is_measured_twice(tmp_path
     assert snapshot(one.root / "results") == merged
 
 
-def test_an_end_gets_the_number_of_its_build_and_other_commits_get_none(on_git, repo):
-    on_git.env |= PAIRED
-    on_git.asv("run", f"{repo.docs_only}^!", "-b", "Quick.time")
-    screen = on_git.tool("backfill", f"{repo.docs_only}..{repo.merge}", "-b", "Quick.time")
+def test_an_end_gets_the_number_of_its_build_and_other_commits_get_none(forked_git, repo):
+    forked_git.asv("run", f"{repo.docs_only}^!", "-b", "Quick.time")
+    screen = forked_git.tool("backfill", f"{repo.docs_only}..{repo.merge}", "-b", "Quick.time")
     assert "(end): 1 case" in screen
     name = "faults.Quick.time_nothing"
-    assert on_git.row(repo.merge, name)["result"] == on_git.row(repo.docs_only, name)["result"]
-    assert on_git.notes(repo.merge).shared_with[name] == repo.docs_only
-    assert len(list(on_git.root.glob("results/*/*/*-py3.11-*.json"))) == 2
+    assert (
+        forked_git.row(repo.merge, name)["result"] == forked_git.row(repo.docs_only, name)["result"]
+    )
+    assert forked_git.notes(repo.merge).shared_with[name] == repo.docs_only
+    assert len(list(forked_git.root.glob("results/*/*/*-py3.11-*.json"))) == 2
 
 
 @pytest.mark.parametrize("ending", [signal.SIGALRM, signal.SIGKILL], ids=["budget", "kill-9"])
@@ -66,36 +67,40 @@ def test_a_stop_loses_only_the_benchmark_in_flight(on_git, repo, ending):
     assert "(end): 1 case" in on_git.tool(*args, "--dry-run")
 
 
-def test_a_budget_ends_a_benchmark_that_hangs(on_git, repo):
+def test_a_budget_ends_a_run_that_would_never_end(forked_git, repo):
     args = ("backfill", f"{repo.mended}^!", "-b", "WithWorkers.time.*hangs", "--budget", "3s")
-    assert "Run this again to resume" in on_git.tool(*args)
+    assert "Run this again to resume" in forked_git.tool(*args)
 
 
-def test_a_plain_skip_counts_as_tried_until_the_benchmark_changes(on_git, repo):
+def test_a_plain_skip_counts_as_tried_until_the_benchmark_changes(forked_git, repo):
     args = ("backfill", f"{repo.mended}^!", "-b", "PlainSkip", "-b", r"Tracked.*\(0")
-    assert measured(on_git.tool(*args)) == 1
-    assert on_git.notes(repo.mended).skipped == {"faults.PlainSkip.time_never": "it gave no number"}
+    assert measured(forked_git.tool(*args)) == 1
+    assert forked_git.notes(repo.mended).skipped == {
+        "faults.PlainSkip.time_never": "it gave no number"
+    }
 
-    notes = on_git.notes(repo.mended)
+    notes = forked_git.notes(repo.mended)
     notes.failed["faults.Tracked.track_size(1000)"] = "a fault of version 1"
-    notes.save_beside(on_git.result_file(repo.mended))
+    notes.save_beside(forked_git.result_file(repo.mended))
     # A simulator is in the stack only, so the suite has to be listed there.
-    append(on_git.root / "benchmarks/faults.py", "import gymnasium\nTracked.version = '2'\n")
-    assert "(end): 1 case" in on_git.tool(*args)
-    assert on_git.notes(repo.mended).failed == {}
+    append(forked_git.root / "benchmarks/faults.py", "import gymnasium\nTracked.version = '2'\n")
+    assert "(end): 1 case" in forked_git.tool(*args)
+    assert forked_git.notes(repo.mended).failed == {}
 
 
-def test_commits_of_one_build_keep_the_tensordict_that_one_of_them_has(on_git, repo, release):
+def test_commits_of_one_build_keep_the_tensordict_that_one_of_them_has(forked_git, repo, release):
     earlier = release("v0.15.0").spec.tensordict.wheel
-    matches = Matches(on_git.root / "results" / Origin.parse(str(repo.path), "").slug)
+    matches = Matches(forked_git.root / "results" / Origin.parse(str(repo.path), "").slug)
     matches.keep(repo.docs_only, earlier)
-    on_git.tool("backfill", f"{repo.first}..{repo.docs_only}", "-b", "Quick.time")
+    forked_git.tool("backfill", f"{repo.first}..{repo.docs_only}", "-b", r"Tracked.*\(0")
     assert matches.get(repo.first) == earlier
-    assert {on_git.notes(c).tensordict for c in (repo.first, repo.docs_only)} == {earlier.version}
+    assert {forked_git.notes(c).tensordict for c in (repo.first, repo.docs_only)} == {
+        earlier.version
+    }
 
 
-def test_a_release_off_the_branch_is_planned_too(on_git, repo):
-    assert "v0.15.1 (release)" in on_git.tool("backfill", "main", "--one-of-each", "--dry-run")
+def test_a_release_off_the_branch_is_planned_too(forked_git, repo):
+    assert "v0.15.1 (release)" in forked_git.tool("backfill", "main", "--one-of-each", "--dry-run")
 
 
 @pytest.mark.parametrize(
@@ -113,9 +118,9 @@ def test_a_release_off_the_branch_is_planned_too(on_git, repo):
         (["merge", "benchmarks"], "holds no results"),
     ],
 )
-def test_bad_input_is_refused_before_any_work(on_pypi, args, message):
-    assert message in on_pypi.tool(*args, status=2)
-    assert not (on_pypi.root / "results").exists()
+def test_bad_input_is_refused_before_any_work(forked_pypi, args, message):
+    assert message in forked_pypi.tool(*args, status=2)
+    assert not (forked_pypi.root / "results").exists()
 
 
 def test_slurm_jobs_cover_the_range(request, on_git, repo):

@@ -27,8 +27,8 @@ def refused(workspace, *args, **env):
 
 
 @pytest.mark.parametrize("source", ["pipy", "/no/such/folder", "benchmarks", "{}/rl.git"])
-def test_a_bad_source(on_pypi, closed_port, source):
-    message = refused(on_pypi, "run", "HEAD^!", TORCHRL_SOURCE=source.format(closed_port))
+def test_a_bad_source(forked_pypi, closed_port, source):
+    message = refused(forked_pypi, "run", "HEAD^!", TORCHRL_SOURCE=source.format(closed_port))
     assert "TORCHRL_SOURCE=pypi" in message
 
 
@@ -44,8 +44,8 @@ def test_a_bad_source(on_pypi, closed_port, source):
         (["run", "HEAD^!", "-b", "rollout("], "not a regular expression"),
     ],
 )
-def test_bad_arguments(on_pypi, args, message):
-    assert message in refused(on_pypi, *args)
+def test_bad_arguments(forked_pypi, args, message):
+    assert message in refused(forked_pypi, *args)
 
 
 @pytest.mark.parametrize(
@@ -60,8 +60,8 @@ def test_bad_arguments(on_pypi, args, message):
         ("TORCHRL_ASV_WORKERS_PER_CORE", "many"),
     ],
 )
-def test_bad_settings(on_pypi, name, value):
-    assert name in refused(on_pypi, "run", "HEAD^!", **{name: value})
+def test_bad_settings(forked_pypi, name, value):
+    assert name in refused(forked_pypi, "run", "HEAD^!", **{name: value})
 
 
 def test_an_unsupported_python(on_pypi):
@@ -69,8 +69,10 @@ def test_an_unsupported_python(on_pypi):
     assert "Python 3.9 is not supported" in refused(on_pypi, "run", "HEAD^!")
 
 
-def test_an_index_that_does_not_answer(on_pypi, closed_port):
-    assert "gave no usable answer" in refused(on_pypi, "run", "HEAD^!", PIP_INDEX_URL=closed_port)
+def test_an_index_that_does_not_answer(forked_pypi, closed_port):
+    assert "gave no usable answer" in refused(
+        forked_pypi, "run", "HEAD^!", PIP_INDEX_URL=closed_port
+    )
 
 
 class TamperedIndex(BaseHTTPRequestHandler):
@@ -88,12 +90,12 @@ class TamperedIndex(BaseHTTPRequestHandler):
         pass
 
 
-def test_a_wheel_with_the_wrong_hash(on_pypi, tmp_path):
+def test_a_wheel_with_the_wrong_hash(forked_pypi, tmp_path):
     with serve(TamperedIndex) as address:
         env = {"PIP_INDEX_URL": address, "TORCHRL_ASV_CACHE": str(tmp_path / "cache")}
-        message = on_pypi.asv("run", "--no-pull", "v0.2.0^!", "-b", SINGLE, status=1, **env)
+        message = forked_pypi.asv("run", "--no-pull", "v0.2.0^!", "-b", SINGLE, status=1, **env)
     assert "has the wrong hash" in message
-    assert list(on_pypi.root.glob("results/*/*/*-py3.11-*")) == []
+    assert list(forked_pypi.root.glob("results/*/*/*-py3.11-*")) == []
     assert list(tmp_path.glob("cache/entries/*")) == []
 
 
@@ -110,6 +112,6 @@ def test_a_wheel_with_the_wrong_hash(on_pypi, tmp_path):
         (["v0.7.0", "v0.7.1", "--threshold", "0.05"], "Write it as 5%"),
     ],
 )
-def test_compare_exits_2(on_pypi, args, message):
-    assert message in on_pypi.compare(*args, status=2)
-    assert not (on_pypi.root / "results").exists()
+def test_compare_exits_2(forked_pypi, args, message):
+    assert message in forked_pypi.compare(*args, status=2)
+    assert not (forked_pypi.root / "results").exists()

@@ -7,7 +7,7 @@ import signal
 import pytest
 from helpers import SINGLE, Workspace, git, wait_until
 
-from torchrl_asv.store import findings
+from torchrl_asv.store import logs
 
 
 @pytest.mark.slow
@@ -25,7 +25,9 @@ def test_the_planted_commits_are_named_even_after_kill_9(tmp_path, planted):
 
     screen = workspace.tool(*args)
     assert "Resuming" in screen
-    assert all(line.strip() not in screen for line in before if "pair 1" in line)
+    done = [" ".join(line.split()) for line in before if "pair 1" in line]
+    assert done
+    assert [line for line in done if line in screen] == []
     steps = json.loads((workspace.root / "report.json").read_text())["steps"]
     assert [(s["label"], s["verdict"], s["project"], s["exact"]) for s in steps] == [
         ("adds-calls", "slower", "torchrl", True),
@@ -42,16 +44,16 @@ def test_the_planted_commits_are_named_even_after_kill_9(tmp_path, planted):
     assert "did not move" in waiting["why"]
     assert "Change 9 (#1009)" in screen
     (results,) = (workspace.root / "results").iterdir()
-    assert [f["label"] for f in findings.findings(results).latest()] == [s["label"] for s in steps]
+    assert [f.label for f in logs.changes(results).latest()] == [s["label"] for s in steps]
 
 
-def test_commits_of_one_build_need_no_measuring(on_git, repo):
-    assert "Nobody is named" in on_git.tool("blame", repo.first, repo.merge, "--json=r.json")
-    assert json.loads((on_git.root / "r.json").read_text())["steps"] == []
+def test_commits_of_one_build_need_no_measuring(forked_git, repo):
+    assert "Nobody is named" in forked_git.tool("blame", repo.first, repo.merge, "--json=r.json")
+    assert json.loads((forked_git.root / "r.json").read_text())["steps"] == []
 
 
-def test_a_case_that_runs_nowhere_gives_its_reason(on_git, repo):
-    screen = on_git.tool(
+def test_a_case_that_runs_nowhere_gives_its_reason(forked_git, repo):
+    screen = forked_git.tool(
         "blame", repo.mended, repo.slow, "-b", "Broken.time.*setup fails", status=2
     )
     assert "half set up" in screen

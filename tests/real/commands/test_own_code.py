@@ -4,9 +4,10 @@ import json
 import shutil
 import textwrap
 import zipfile
+from functools import partial
 
 import pytest
-from helpers import ROOT, snapshot
+from helpers import ROOT, Workspace, snapshot
 
 OWN = ROOT / "tests" / "own_code"
 ARGPARSE = "import argparse; p = argparse.ArgumentParser(); p.add_argument('n'); p.parse_args()"
@@ -43,7 +44,7 @@ def planted_calls(benchmark):
     )
 
 
-def test_a_script_runs_unchanged_and_gets_a_verdict_counts_and_a_profile(compare, write):
+def test_a_script_runs_unchanged_and_gets_a_verdict_counts_and_a_profile(compare, write, on_git):
     write("benchmarks/envs.py", MAKE_ENV)
     write("benchmarks/__init__.py", "")
     write("greeting.txt", "a private print")
@@ -57,7 +58,10 @@ def test_a_script_runs_unchanged_and_gets_a_verdict_counts_and_a_profile(compare
         if __name__ == "__main__":
             print(open("greeting.txt").read())
             assert sys.argv[1:] == ["--json", "a b", "--"] and os.environ["MY_SETTING"] == "1"
-            make_env().rollout(150, break_when_any_done=False)
+            env = make_env()
+            frames = sum(len(env.rollout(99)) for _ in range(8))
+            with open(os.environ["TEST_FOLDER"] + "/frames", "a") as file:
+                print(frames, file=file)
             sys.exit(0)
         """,
     )
@@ -67,18 +71,14 @@ def test_a_script_runs_unchanged_and_gets_a_verdict_counts_and_a_profile(compare
     )
     (benchmark,) = report["benchmarks"]
     assert (benchmark["name"], benchmark["verdict"]) == ("my-train.v2.py", "slower")
-    assert planted_calls(benchmark) == 150 * 200
+    # The script sets no seed, and still every run on either side does the same work.
+    (frames,) = set((on_git.root / "frames").read_text().split())
+    assert planted_calls(benchmark) == int(frames) * 200
     assert benchmark["profile"]["functions"][0]["function"] == "_planted_work"
     assert benchmark["base_value"] < report["imports"][0]["torch"]
     assert "Not in the ratio: importing torch" in screen
     assert "private print" not in screen
     assert snapshot(script.parent) == before
-
-
-def test_an_unseeded_script_does_the_same_work_on_both_sides(on_git, repo, write):
-    script = write("s.py", MAKE_ENV + "env = make_env()\nfor _ in range(20): env.rollout(99)")
-    screen = on_git.compare(repo.first, repo.mended, "--script", script, "--counts-only")
-    assert "0 with more calls, 0 with fewer, 1 equal" in screen
 
 
 @pytest.mark.slow
@@ -94,66 +94,126 @@ def test_a_script_with_workers_gets_a_profile_and_leaves_no_process(compare):
     assert (first["function"], first["process"]) == ("_planted_work", "worker")
 
 
-def test_setup_and_run_are_measured_in_bursts(compare, write):
+def test_setup_and_run_are_measured_in_bursts_with_no_benchmark_folder(
+    on_git, repo, stack, write, tmp_path
+):
     bursts = "def setup():\n    return make_env()\n"
     bursts += "def run(env):\n    env.rollout(7, break_when_any_done=False)"
-    _, report = compare("--script", write("random.py", MAKE_ENV + bursts), "--counts-only")
-    assert planted_calls(report["benchmarks"][0]) == 7 * 200
+    (cache := tmp_path / "cache/torchrl-asv").joinpath(".asv").mkdir(parents=True)
+    (cache / ".asv/env").symlink_to(stack.prefix.parent)
+    (tmp_path / "asv.conf.json").write_text('{"project": "their own"}')
+    (tmp_path / "empty").mkdir()
+    options = "--script", write("random.py", MAKE_ENV + bursts), "--counts-only", "--strict"
+    place = {"cwd": "../empty", "XDG_CACHE_HOME": str(cache.parent)}
+    screen = on_git.compare(repo.mended, repo.slow, *options, "--json=../r.json", **place)
+    assert "no verdict on time: 1 with more calls, 0 with fewer, 0 equal" in screen
+    (benchmark,) = json.loads((tmp_path / "r.json").read_text())["benchmarks"]
+    assert planted_calls(benchmark) == 7 * 200
+    assert list((tmp_path / "empty").iterdir()) == []
+    assert len(list(cache.glob("results/*/"))) == 1
 
 
-def test_a_class_of_ours_works_from_anywhere(compare, write):
-    script = write(
-        "mine.py",
-        """
-        import torchrl
-        from torchrl_asv_runtime.workload import Workload
-        from .envs import Single
-        from .support.simulators import make_env
+CLASSES = """
+import time
+import torchrl
+from torchrl_asv_runtime.workload import Workload
+from .envs import Single
+from .support.simulators import make_env
 
-        class Steps(Workload):
-            version, params, param_names = "1", [[3, 5]], ["steps"]
+class Steps(Workload):
+    version, params, param_names = "1", [[3, 5]], ["steps"]
 
-            def setup(self, steps):
-                self.env = make_env("CartPole-v1")
+    def setup(self, steps):
+        self.env = make_env("CartPole-v1")
 
-            def time_rollout(self, steps):
-                return self.env.rollout(steps, break_when_any_done=False)
+    def time_rollout(self, steps):
+        return self.env.rollout(steps, break_when_any_done=False)
 
-            def verify(self, frames):
-                return len(frames)
-        """,
-    )
-    _, report = compare("--script", script, "--counts-only")
-    found = [(b["name"], b["params"], planted_calls(b)) for b in report["benchmarks"]]
+    def verify(self, frames):
+        return len(frames)
+
+class Failing(Workload):
+    version, params, param_names = "1", [["on the head", "lacks a package", "hangs"]], ["how"]
+
+    def time_it(self, how):
+        from torchrl.envs import gym_like
+        if how == "lacks a package":
+            import nowhere
+        if how == "hangs":
+            time.sleep(99)
+        assert not hasattr(gym_like, "_planted_work"), "new"
+
+    def verify(self, output):
+        return 1
+"""
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory, repo):
+    """The screen and the findings for a file of classes outside the suite."""
+    folder = tmp_path_factory.mktemp("classes")
+    (script := folder / "mine.py").write_text(CLASSES)
+    options = "--script", script, "--counts-only", "--timeout=4s", "--json=r.json"
+    workspace = Workspace(folder / "b", repo.path)
+    return failing(workspace, repo, options, status=1)
+
+
+def failing(workspace, repo, options, status):
+    """As `Workspace.compare`, which would refuse the traceback of the user's code."""
+    process = workspace.start("torchrl-asv", "compare", repo.mended, repo.slow, *options)
+    screen = " ".join(process.communicate()[0].split())
+    assert process.returncode == status, screen
+    assert "torchrl_asv" not in screen
+    assert workspace.processes() == []
+    return screen, json.loads((workspace.root / "r.json").read_text())["benchmarks"]
+
+
+def test_a_class_of_ours_works_from_anywhere(classes):
+    working = [b for b in classes[1] if not b["name"].startswith("mine.Failing.")]
+    found = [(b["name"], b["params"], planted_calls(b)) for b in working]
     assert found == [("mine.Steps.time_rollout", [steps], 200) for steps in (3, 5)]
+
+
+@pytest.mark.parametrize(
+    ("how", "sides", "phrase"),
+    [
+        ("on the head", ["head"], "line 29, in time_it"),
+        ("lacks a package", ["base", "head"], "--python runs it"),
+        ("hangs", ["base", "head"], "--timeout raises"),
+    ],
+)
+def test_a_failure_of_a_class_is_shown_with_its_side(classes, how, sides, phrase):
+    screen, benchmarks = classes
+    (benchmark,) = (b for b in benchmarks if b["params"] == [how])
+    assert [absence["side"] for absence in benchmark["absences"]] == sides
+    assert benchmark["regression"] == (sides == ["head"])
+    assert phrase in screen
+
+
+ON_THE_HEAD = "assert not hasattr(gym_like, '_planted_work'), 'new'"
+slow_case = partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize(
     ("text", "status", "sides", "phrase"),
     [
-        (
-            "assert not hasattr(gym_like, '_planted_work'), 'new'",
-            1,
-            ["head"],
-            "line 2, in <module>",
-        ),
         (ARGPARSE, 2, ["base", "head"], "are required: n (its arguments go after --)"),
-        ("import nowhere", 2, ["base", "head"], "--python runs it"),
-        ("import time; time.sleep(99)", 2, ["base", "head"], "--timeout raises"),
+        slow_case(ON_THE_HEAD, 1, ["head"], "line 2, in <module>"),
+        slow_case("import nowhere", 2, ["base", "head"], "--python runs it"),
+        slow_case("import time; time.sleep(99)", 2, ["base", "head"], "--timeout raises"),
     ],
+    ids=["arguments", "on the head", "lacks a package", "hangs"],
 )
-def test_a_failure_is_shown_with_its_side(on_git, repo, write, text, status, sides, phrase):
+def test_a_failure_of_a_script_is_shown_with_its_side(
+    on_git, repo, write, text, status, sides, phrase
+):
     script = write(
         "s.py", f"from torchrl.envs import GymEnv, gym_like\n{text}\nGymEnv('CartPole-v1')"
     )
     options = "--script", script, "--counts-only", "--timeout=4s", "--json=r.json"
-    process = on_git.start("torchrl-asv", "compare", repo.mended, repo.slow, *options)
-    screen = " ".join(process.communicate()[0].split())
-    assert (process.returncode, phrase in screen) == (status, True), screen
-    assert "torchrl_asv" not in screen
-    (benchmark,) = json.loads((on_git.root / "r.json").read_text())["benchmarks"]
+    screen, (benchmark,) = failing(on_git, repo, options, status)
+    assert phrase in screen
     assert [absence["side"] for absence in benchmark["absences"]] == sides
-    assert on_git.processes() == []
 
 
 def test_pytest_benchmark_tests_run_unchanged(compare, write):
@@ -245,8 +305,8 @@ def test_blame_names_the_release_that_slowed_a_script_and_stores_nothing(on_pypi
         ("--python", "not a program", "is not a Python that runs"),
     ],
 )
-def test_bad_input_is_refused_before_anything_is_built(on_pypi, write, option, text, message):
+def test_bad_input_is_refused_before_anything_is_built(forked_pypi, write, option, text, message):
     path = write("test_a.py", text) if text else "nowhere.py"
-    on_pypi.configure(env_dir="no stack")
-    assert message in on_pypi.compare("v0.6.0", "v0.7.2", option, path, status=2)
-    assert not (on_pypi.root / "no stack").exists()
+    forked_pypi.configure(env_dir="no stack")
+    assert message in forked_pypi.compare("v0.6.0", "v0.7.2", option, path, status=2)
+    assert not (forked_pypi.root / "no stack").exists()

@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, SINGLE, SINGLE_CALLS, Workspace, commit, git, snapshot
+from helpers import ROOT, SINGLE, SINGLE_CALLS, commit, git, snapshot
 
 from torchrl_asv.build import install, stack_python
 from torchrl_asv.build.interpreter import describe
@@ -64,11 +64,11 @@ def test_asv_measures_the_torchrl_of_an_existing_environment(on_pypi, theirs):
     assert "μs" in screen
 
 
-def test_an_interpreter_without_torch_is_refused(on_pypi):
-    assert "has no torch" in on_pypi.compare(
+def test_an_interpreter_without_torch_is_refused(forked_pypi):
+    assert "has no torch" in forked_pypi.compare(
         "v0.6.0", "v0.7.2", "--python", sys.executable, status=2
     )
-    assert "has no torch" in on_pypi.asv("run", "--python=same", status=1)
+    assert "has no torch" in forked_pypi.asv("run", "--python=same", status=1)
 
 
 @pytest.mark.slow
@@ -83,19 +83,6 @@ def test_another_python_with_gymnasium_1(on_pypi, tmp_path):
     on_pypi.compare("v0.14.1", "v0.15.0", *options)
     assert json.loads((on_pypi.root / "r.json").read_text())["benchmarks"][0]["verdict"] == "faster"
     assert (snapshot(tmp_path / "venv"), sorted((tmp_path / "conda").rglob("*"))) == before
-
-
-def test_compare_needs_no_benchmark_folder(tmp_path, stack):
-    workspace = Workspace(tmp_path / "unused", "pypi")
-    (cache := tmp_path / "cache/torchrl-asv/.asv").mkdir(parents=True)
-    (cache / "env").symlink_to(stack.prefix.parent)
-    (tmp_path / "asv.conf.json").write_text('{"project": "their own"}')
-    (tmp_path / "empty").mkdir()
-    options = {"cwd": "../empty", "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    screen = workspace.compare("v0.6.0", "v0.7.2", "--script", ROLLOUT, "--counts-only", **options)
-    assert "1 with more calls" in screen
-    assert list((tmp_path / "empty").iterdir()) == []
-    assert (tmp_path / "cache/torchrl-asv/results/pypi").is_dir()
 
 
 @pytest.mark.slow

@@ -8,7 +8,10 @@ from helpers import ROOT, Workspace, git
 
 def test_the_last_line_is_the_site(tmp_path, repo):
     workspace = Workspace(tmp_path / "folder", repo.path)
-    output = workspace.start("torchrl-asv", "quickstart").communicate()[0]
+    process = workspace.start("torchrl-asv", "quickstart")
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert not re.search(r"^ \w+\.\w+ +failed", output, re.MULTILINE), output
     (page,) = workspace.root.glob("html/*/index.html")
     assert output.splitlines()[-1] == str(page)
     assert len(output.splitlines()) <= 60
@@ -28,7 +31,6 @@ def test_the_wheel_carries_the_suite_inside_the_package(tmp_path):
     }
     assert "torchrl_asv/template/benchmarks/support/compat/shims.py" in names
     assert "torchrl_asv/template/stacks/958bf373.txt" in names
-    assert "torchrl_asv/released/forwarding.toml" in names
     assert "torchrl_asv_runtime/jobs.py" in names
     assert "torchrl_asv/versions/wheels.jsonl" in names
     assert "torchrl_asv/shipped/findings.jsonl" in names

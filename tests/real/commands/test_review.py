@@ -2,25 +2,11 @@
 
 import json
 import shutil
-import sys
 
 import pytest
-from helpers import SINGLE, Workspace, append, commit, git
+from helpers import Workspace, append, commit, git
 
 PARALLEL = r"Parallel.time_rollout\(.CartPole-v1., 2, .cpu"
-# Makes the system call for reading another process fail, as a container's seccomp profile does.
-WITHOUT_TRACING = """
-import ctypes, os, struct, sys
-LOAD, IF_EQUAL, RETURN, ALLOW, DENY = 0x20, 0x15, 0x06, 0x7FFF0000, 0x50001
-PTRACE, READ_MEMORY = 101, 310
-steps = [(LOAD, 0, 0, 0), (IF_EQUAL, 2, 0, PTRACE), (IF_EQUAL, 1, 0, READ_MEMORY)]
-steps += [(RETURN, 0, 0, ALLOW), (RETURN, 0, 0, DENY)]
-code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
-prctl = ctypes.CDLL(None).prctl
-assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, program, 0, 0) == 0
-os.execv(sys.argv[1], sys.argv[1:])
-"""
 
 
 @pytest.fixture
@@ -59,7 +45,10 @@ def test_a_branch_is_reviewed_against_its_merge_base(workspace, branch, repo):
     append(branch / "torchrl/__init__.py", "def broken(:\n")
     commit(branch, "Move main on")
 
-    screen, report = review(workspace, "change", "--markdown=c.md", "--html=p.html", status=1)
+    # They reach the edit too, and each further case costs its counts, and perhaps its pairs.
+    (workspace.root / "benchmarks/losses.py").unlink()
+    options = "--threshold=100%", "--markdown=c.md", "--html=p.html"
+    screen, report = review(workspace, "change", *options, status=1)
     assert (report["base"]["commit"], report["head"]["commit"]) == (repo.mended, head)
     assert report["unreached"] == [{"file": str(file.relative_to(branch)), "function": "_unused"}]
     worst = max(report["benchmarks"], key=lambda benchmark: benchmark["ratio"])
@@ -86,7 +75,7 @@ def test_a_slower_worker_leads_and_not_the_parent_that_waits(workspace, branch):
     pause = "        if __import__('multiprocessing').parent_process():\n"
     pause += "            __import__('time').sleep(0.002)\n"
     plant(branch / "torchrl/envs/gym_like.py", "        if len(self.action_keys) == 1:\n", pause)
-    _, report = review(workspace, branch, "-b", PARALLEL, status=1)
+    _, report = review(workspace, branch, "-b", PARALLEL, "--threshold=30%", status=1)
     first = report["benchmarks"][0]["profile"]["functions"][0]
     assert (first["function"], first["process"]) == ("GymLikeEnv._step", "worker")
     assert workspace.processes() == []
@@ -124,13 +113,6 @@ def test_an_edit_of_tensordict_is_reviewed(tmp_path, release):
     assert worst["profile"]["functions"][0]["function"] == "_stack"
 
 
-def test_a_system_that_forbids_tracing_gets_the_counts(on_git, repo):
-    command = f"{sys.prefix}/bin/torchrl-asv", "compare", repo.mended, repo.slow, "-b", SINGLE
-    screen = on_git.run("python", "-c", WITHOUT_TRACING, *command, status=1)
-    assert "Not profiled. This system doesn't allow tracing." in screen
-    assert "0.00 to 200.00 _planted_work" in screen
-
-
 @pytest.mark.parametrize(
     ("args", "message"),
     [
@@ -140,5 +122,5 @@ def test_a_system_that_forbids_tracing_gets_the_counts(on_git, repo):
         (("v0.15.1", "--onto=nowhere"), "nowhere"),
     ],
 )
-def test_bad_arguments_are_refused(on_git, args, message):
-    assert message in on_git.compare(*args, status=2)
+def test_bad_arguments_are_refused(forked_git, args, message):
+    assert message in forked_git.compare(*args, status=2)

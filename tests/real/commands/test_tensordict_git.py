@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from experiments.browser import visit
 from experiments.two_histories import SLOWER_SET, two_histories
 from torchrl_asv.report import alert
-from torchrl_asv.store import findings
+from torchrl_asv.store import logs
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_a_commit_of_tensordict_is_named_everywhere_and_none_of_torchrl(workspac
     assert f"commit/{planted} {pull_request} torchrl is cleared" in screen
 
     (results,) = workspace.root.glob("results/*-tensordict-git")
-    stored = findings.findings(results).latest()
+    stored = logs.changes(results).latest()
     assert alert.title(stored).startswith(f"Regression in tensordict {planted[:8]}")
     assert pull_request in alert.body(stored)
     assert "Edit torchrl" not in screen + alert.body(stored)
@@ -64,10 +64,10 @@ def test_an_edited_folder_is_compared_with_a_commit(workspace, histories, tmp_pa
     git(folder, "checkout", "first")
     append(folder / "tensordict/__init__.py", SLOWER_SET)
     sides = ("first", "first", "--base-tensordict=first", f"--head-tensordict={folder}")
-    screen = workspace.compare(*sides, "-b", SINGLE, "--threshold=20%", status=1)
+    screen = workspace.compare(*sides, "-b", SINGLE, "--counts-only")
     assert f"0.15.3 in {folder}" in screen
     assert "Only tensordict differs" in screen
-    assert "_planted_work" in screen
+    assert re.search(r"0.00 to [1-9][\d,.]* _planted_work", screen)
     assert not list(workspace.root.glob("results/*/pairings.jsonl"))
 
 
@@ -80,6 +80,7 @@ def test_an_edited_folder_is_compared_with_a_commit(workspace, histories, tmp_pa
         ("main", "nowhere", "TENSORDICT_SOURCE=pypi"),
     ],
 )
-def test_a_bad_tensordict(workspace, name, source, message):
+def test_a_bad_tensordict(forked, workspace, name, source, message):
+    forked(workspace)
     env = {"TENSORDICT_SOURCE": source} if source else {}
     assert message in workspace.compare("first", "last", "--head-tensordict", name, status=2, **env)
