@@ -9,6 +9,7 @@ from helpers import ENV_DIR, ROOT, Workspace, built
 from experiments.long_history import long_history
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.build.stack import discover
+from torchrl_asv.measure.hosts import Hosts
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +40,13 @@ def release(releases):
 @pytest.fixture(scope="session")
 def stack(releases):
     return releases.stack
+
+
+@pytest.fixture(scope="module")
+def hosts(stack):
+    """For a `Pair` in the test's own process."""
+    yield (made := Hosts(stack))
+    made.close()
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import pytest
 from helpers import append, built, git, track
 
 from torchrl_asv import suite
+from torchrl_asv.measure.pair import PAIRS_AN_IMPORT
 from torchrl_asv.versions.sources import FolderSource
 
 ALLOCATED, LEAKED_A_STEP = 150_000_000, 4000
@@ -25,7 +26,7 @@ GymLikeEnv._step = _planted_step
 
 @pytest.mark.slow
 def test_a_leak_and_an_allocation_in_the_workers_move_the_series(
-    open_resolver, repo, benchmarks, tmp_path
+    open_resolver, repo, hosts, benchmarks, tmp_path
 ):
     tree = shutil.copytree(repo.path, tmp_path / "tree")
     git(tree, "checkout", "--detach", repo.mended)
@@ -35,18 +36,20 @@ def test_a_leak_and_an_allocation_in_the_workers_move_the_series(
 
     values = []
     for revision in (resolver.history.source(repo.mended), FolderSource.read(tree)):
-        with resolver.stack.host(built(resolver, revision).path, warm=False) as host:
-            values.append({c.name: track(resolver.stack, host, c, tmp_path) for c in cases})
+        build = built(resolver, revision)
+        values.append({case.name: track(hosts, build, case) for case in cases})
     clean, planted = values
     added = {name: planted[name] - clean[name] for name in clean}
     assert 0.8 < added["memory.Peak.track_peak"] / (2 * ALLOCATED) < 1.3
     assert 0.5 < added["memory.Growth.track_growth"] / (1000 * LEAKED_A_STEP) < 1.5
 
 
-def test_cycles_show_the_fault_of_tensordict_0_6(stack, release, benchmarks, tmp_path):
+def test_cycles_show_the_fault_of_tensordict_0_6(hosts, release, benchmarks):
     cases = suite.select(suite.comparable_cases(benchmarks), ["Cycles.track_operation"])
-    totals = []
-    for tag in ("v0.6.0", "v0.6.0", "v0.7.2"):
-        with stack.host(release(tag).path, hash_seed=len(totals)) as host:
-            totals.append(sum(track(stack, host, case, tmp_path) for case in cases))
-    assert totals[0] == totals[1] > totals[2]
+
+    def total(tag, number=0):
+        build = release(tag)
+        return sum(track(hosts, build, case, number) for case in cases)
+
+    # The second hashes strings with another seed.
+    assert total("v0.6.0") == total("v0.6.0", PAIRS_AN_IMPORT) > total("v0.7.2")

@@ -1,19 +1,24 @@
 """RLlib, in its own stack."""
 
 import pytest
-from helpers import ENV_DIR
+from helpers import ENV_DIR, RAW, track
+
+from torchrl_asv import suite
+from torchrl_asv.measure.pair import NotMeasuredError
 
 CASES = r"peers.(CartPole|Vmas.*, 10\)|Policy.time_(policy|data).*lstm)"
 
 
-def test_the_main_stack_has_no_ray_and_says_how_to_get_it(on_git, repo, stack):
+def test_the_main_stack_has_no_ray_and_says_how_to_get_it(stack, hosts, release, benchmarks):
     assert "ray" not in stack.packages
-    assert "TORCHRL_ASV_STACK=peers" in on_git.asv("run", f"{repo.mended}^!", "-b", "peers.Cart")
+    case = suite.select(suite.comparable_cases(benchmarks), ["peers.Cart.*(?i:rllib)"])[0]
+    with pytest.raises(NotMeasuredError, match=r"'skipped'.*TORCHRL_ASV_STACK=peers"):
+        track(hosts, release("v0.15.0"), case)
 
 
 @pytest.mark.slow
 def test_both_libraries_give_numbers_and_nothing_is_left_running(on_git, repo, stack):
-    on_git.asv("run", f"{repo.mended}^!", "-b", CASES, TORCHRL_ASV_STACK="peers")
+    on_git.asv("run", f"{repo.mended}^!", "-b", CASES, TORCHRL_ASV_STACK="peers", **RAW)
     timings = (
         "CartPole.time_collect",
         "Vmas.time_collect",
