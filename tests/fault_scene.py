@@ -41,7 +41,7 @@ class Scene:
         self.root = self.workspace.root
         self.results, self.site = self.root / "results/pypi", self.root / "html/pypi"
         (self.finished,) = result_files(self.results)
-        self.numbers = Run.read(self.finished).row(QUICK)["result"]
+        self.numbers = Run.read(self.finished).row(QUICK).result
         self.levels = Levels(self.results).read()
         self.pages = set(snapshot(self.site))
 
@@ -72,7 +72,7 @@ class Scene:
         wait_until(lambda: not self.workspace.processes(), seconds=20)
         for path in result_files(self.results):
             Run.read(path)
-        assert Run.read(self.finished).row(QUICK)["result"] == self.numbers
+        assert Run.read(self.finished).row(QUICK).result == self.numbers
         assert Run.read(self.finished).readings(QUICK, "1")[()].reference
         assert Levels(self.results).read()[: len(self.levels)] == self.levels
         self.assert_site_is_whole()

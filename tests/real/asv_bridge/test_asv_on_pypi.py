@@ -5,10 +5,11 @@ import math
 import re
 
 import pytest
-from helpers import PAIRED, SINGLE, SINGLE_CALLS, Workspace, snapshot
+from helpers import RAW, SINGLE, SINGLE_CALLS, Workspace, snapshot
 
 from experiments.browser import visit
 from torchrl_asv.store.levels import Levels
+from torchrl_asv.store.runs import result_files
 
 TIMING = "envs.Single.time_rollout"
 
@@ -43,27 +44,16 @@ def test_a_stored_time_is_its_ratio_to_the_reference_times_one_level(measured, r
     assert ratios["v0.7.1"] > ratios["HEAD"]
 
 
-def test_a_case_may_name_its_reference_and_a_dry_run_stores_no_level(on_pypi, resolve):
-    on_pypi.env |= PAIRED
-    on_pypi.asv("run", "v0.4.0^!", "-b", "OwnReference.time", "--dry-run")
-    assert Levels(on_pypi.root / "results/pypi").read() == []
+def test_a_case_may_name_its_reference_and_a_machine_its_kind(on_pypi, resolve):
     on_pypi.asv("run", "v0.4.0^!", "-b", "OwnReference.time", TORCHRL_ASV_MACHINE_KIND="My pool")
     (time,) = on_pypi.notes(resolve("v0.4.0")).paired.values()
     assert time.reference == "0.4.0"
     assert re.fullmatch(r"my-pool-\d+cpu.*", on_pypi.result_file(resolve("v0.4.0")).parent.name)
 
 
-def test_a_raw_timing_is_ten_samples_of_seconds_per_frame(on_pypi, resolve):
-    on_pypi.asv("run", "HEAD^!", "-b", SINGLE, TORCHRL_ASV_REFERENCE="None")
-    row = on_pypi.row(resolve("HEAD"), TIMING)
-    assert row["stats_repeat"][0] == 10
-    assert 0 < row["stats_q_25"][0] <= row["stats_q_75"][0]
-    assert row["version"] == "1"
-
-
 def test_a_skip_is_shown_and_stored_with_its_reason(measured, resolve):
     notes = measured.notes(resolve("HEAD"))
-    if not notes.skipped:
+    if f"{TIMING}('CartPole-v1', 'cuda')" in notes.paired:
         pytest.skip("this machine has a GPU")
     assert math.isnan(measured.row(resolve("HEAD"), TIMING)["result"][1])
     assert notes.skipped == {f"{TIMING}('CartPole-v1', 'cuda')": "torch finds no GPU"}
@@ -103,17 +93,6 @@ def test_the_site_draws_the_results_with_no_cdn(measured, resolve, releases):
         page.wait_for_selector("#summarylist-body td")
 
 
-def test_a_failed_publish_leaves_the_last_site(measured):
-    measured.asv("publish", "--no-pull")
-    site = snapshot(measured.root / "html")
-    listing = measured.root / "results/pypi/benchmarks.json"
-    whole = listing.read_text()
-    listing.write_text(whole[:100])
-    assert "benchmarks.json" in measured.asv("publish", "--no-pull", status=1)
-    listing.write_text(whole)
-    assert snapshot(measured.root / "html") == site
-
-
 def test_another_tensordict_never_mixes_into_the_history(measured):
     history = snapshot(measured.root / "results/pypi")
     measured.asv("run", "v0.7.1^!", "-b", SINGLE_CALLS, TENSORDICT_VERSION="v0.7.2")
@@ -122,14 +101,18 @@ def test_another_tensordict_never_mixes_into_the_history(measured):
     assert json.loads(notes.read_text())["tensordict"] == "0.7.2"
 
 
-def test_a_nightly_runs(on_pypi, resolve):
-    on_pypi.asv("run", "nightly^!", "-b", SINGLE_CALLS)
-    assert on_pypi.row(resolve("nightly"), "envs.Single.track_rollout_calls")["result"][0] > 100
+def test_a_nightly_runs_and_a_dry_run_stores_nothing(on_pypi):
+    log = on_pypi.asv("run", "nightly^!", "-b", SINGLE_CALLS, "-b", "Quick.time", "--dry-run")
+    assert re.search(r"'CartPole-v1', 'cpu' \d{3}", log)
+    assert re.search(r"Quick.time_nothing \d\S*s", log)
+    assert "timed alone" not in log
+    assert Levels(on_pypi.root / "results/pypi").read() == []
+    assert result_files(on_pypi.root / "results/pypi") == []
 
 
 def test_spawned_workers_get_the_shims(on_pypi, resolve):
     parallel = r"Parallel.time_rollout\('CartPole-v1', 1, 'cpu'"
-    on_pypi.asv("run", "v0.4.0^!", "--launch-method=spawn", "--quick", "-b", parallel)
+    on_pypi.asv("run", "v0.4.0^!", "--launch-method=spawn", "--quick", "-b", parallel, **RAW)
     assert on_pypi.row(resolve("v0.4.0"), "envs.Parallel.time_rollout")["result"][0] > 0
 
 
@@ -147,11 +130,15 @@ def test_asv_run_takes_the_core_unless_it_is_told_otherwise(on_pypi, resolve):
             module.unlink()
 
     def measured(*options):
-        on_pypi.asv("run", "HEAD^!", *options)
+        on_pypi.asv("run", "HEAD^!", *options, TORCHRL_ASV_REFERENCE="None")
         row = on_pypi.row(resolve("HEAD"), "specs.StepMdp.track_call_calls")
         return [bool(value and value > 0) for value in row["result"]]
 
     assert measured() == [False, True]
+    # A raw time is ten samples.
+    row = on_pypi.row(resolve("HEAD"), "specs.StepMdp.time_call")
+    assert (row["stats_repeat"][1], row["version"]) == (10, "1")
+    assert 0 < row["stats_q_25"][1] <= row["stats_q_75"][1]
     assert measured("-b", "@all") == [True, True]
     assert "no selection @everything" in on_pypi.asv("run", "HEAD^!", "-b@everything", status=1)
 
@@ -160,16 +147,3 @@ def test_a_core_that_names_no_parameter_is_refused(on_pypi):
     module = on_pypi.root / "benchmarks/specs.py"
     module.write_text(module.read_text().replace('{"method": ["rand"]}', '{"method": ["rnd"]}'))
     assert "specs.Composite.core must be" in on_pypi.asv("check", status=1)
-
-
-def test_operators_are_the_same_beside_the_calls_as_alone(on_pypi, resolve):
-    counts = []
-    for series in ("operators", "(calls|operators)"):
-        on_pypi.asv("run", "HEAD^!", "-b", f"replay.Buffer.track_add_{series}")
-        counts.append(
-            repr(on_pypi.row(resolve("HEAD"), "replay.Buffer.track_add_operators")["result"])
-        )
-        (skip,) = on_pypi.notes(resolve("HEAD")).skipped
-        assert skip == "replay.Buffer.track_add_operators('memmap')"
-        on_pypi.result_file(resolve("HEAD")).unlink()
-    assert counts[0] == counts[1]

@@ -3,22 +3,24 @@
 import json
 
 import pytest
-from helpers import PAIRED, append, git, snapshot
+from helpers import RAW, append, git, snapshot
 
 PARALLEL = "envs.Parallel.time_rollout"
 
 
 def test_a_skip_leaves_the_stored_number(on_git, repo):
     command = ("run", f"{repo.mended}^!", "-b", rf"{PARALLEL}\('CartPole-v1', 1, 'cpu'")
-    on_git.asv(*command)
+    on_git.asv(*command, **RAW)
     number = on_git.row(repo.mended, PARALLEL)["result"][0]
-    log = on_git.asv(*command, TORCHRL_ASV_WORKERS_PER_CORE="0.001")
+    log = on_git.asv(*command, TORCHRL_ASV_WORKERS_PER_CORE="0.001", **RAW)
     assert on_git.row(repo.mended, PARALLEL)["result"][0] == number > 0
     assert on_git.notes(repo.mended).skipped == {}
     assert "1 of these had a number already" in log
     # Backfill would pair that time, and has to go on without.
-    on_git.tool("backfill", *command[1:], TORCHRL_ASV_WORKERS_PER_CORE="0.001", **PAIRED)
+    on_git.tool("backfill", *command[1:], TORCHRL_ASV_WORKERS_PER_CORE="0.001")
     assert on_git.row(repo.mended, PARALLEL)["result"][0] == number
+    (reason,) = on_git.notes(repo.mended).unpaired.values()
+    assert "a paired run gave no number" in reason
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from helpers import SINGLE_CALLS, append, commit, git
+from helpers import RAW, SINGLE_CALLS, append, commit, git
 from upstream import ADDS_CALLS
 
 CALLS, WORKERS = "envs.Single.track_rollout_calls", "faults.WithWorkers.time_rollout"
@@ -19,7 +19,9 @@ def test_only_the_matrix_sets_a_variable_and_that_starts_a_series(on_git, repo):
     hook = on_git.root / "hook" / "sitecustomize.py"
     hook.parent.mkdir()
     hook.write_text(f"import os; os.environ.update({shell})")
-    on_git.asv("run", f"{repo.mended}^!", "-b", "Variables.time", PYTHONPATH=str(hook.parent))
+    on_git.asv(
+        "run", f"{repo.mended}^!", "-b", "Variables.time", PYTHONPATH=str(hook.parent), **RAW
+    )
 
     seen = list(map(json.loads, (on_git.root / "variables").read_text().splitlines()))
     assert {variables.get("ON_PURPOSE") for variables in seen} == {None, "1"}
@@ -42,16 +44,13 @@ def test_a_build_made_under_pythonoptimize_counts_as_any_other(on_git, tree, tmp
     assert count(PYTHONOPTIMIZE="1", **own_cache) == count(**own_cache) == count()
 
 
-def test_workers_inherit_the_cpu_affinity(on_git, repo):
+def test_workers_inherit_the_cpu_affinity_and_run_under_a_long_tmpdir(on_git, repo, tmp_path):
     core = max(os.sched_getaffinity(0))
-    on_git.asv("run", f"{repo.mended}^!", "-b", f"{WORKERS}.*works", f"--cpu-affinity={core}")
+    (folder := tmp_path / ("t" * 90)).mkdir()
+    options = ("-b", f"{WORKERS}.*works", f"--cpu-affinity={core}")
+    on_git.asv("run", f"{repo.mended}^!", *options, TMPDIR=str(folder), **RAW)
     assert json.loads((on_git.root / "cores").read_text()) == [[core], [core]]
     assert "-1cpu-" in on_git.result_file(repo.mended).parent.name
-
-
-def test_workers_run_under_a_long_tmpdir(on_git, repo, tmp_path):
-    (folder := tmp_path / ("t" * 90)).mkdir()
-    on_git.asv("run", f"{repo.mended}^!", "-b", f"{WORKERS}.*works", TMPDIR=str(folder))
     assert on_git.row(repo.mended, WORKERS)["result"][2] > 0
     assert list(folder.iterdir()) == []
 

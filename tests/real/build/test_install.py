@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import ROOT, append
+from helpers import RAW, ROOT, append
 
 from torchrl_asv.build import install
 from torchrl_asv.build.lock import Lock, lockable
@@ -47,6 +47,8 @@ def test_what_a_pin_pulls_in_is_locked_and_moved_back_to_the_lock(tmp_path):
 
 def test_adding_a_simulator_starts_no_other_series_anew(on_git, repo, stack):
     append(on_git.root / "benchmarks/faults.py", NEEDS_ONE)
+    # Each process of a case with an added simulator imports torch anew.
+    on_git.env |= RAW
     args = ("run", f"{repo.mended}^!", "-b", "Added.time", "-b", "Quick.time")
     shutil.rmtree(stack.prefix / "simulators" / "python-slugify-8.0.4", ignore_errors=True)
     assert "this stack has no Python_Slugify" in on_git.asv(*args)

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from fault_scene import FINISHED, NEXT, PUBLISH, Scene
 from flaky_index import FlakyIndex
-from helpers import Workspace
+from helpers import RAW, Workspace
 
 from experiments.browser import serve
 
@@ -28,11 +28,11 @@ def scene(request, on_pypi, finished):
 
 @pytest.fixture
 def index(scene, release):
-    """The scene gets an empty cache, and an index of its own."""
+    """The scene gets an empty cache, and an index of its own, which lacks the reference."""
     build = release(NEXT)
     index = FlakyIndex([build.spec.torchrl.wheel, build.spec.tensordict.wheel])
     with serve(index.handler) as address:
         cache = str(scene.root / "cache")
-        scene.workspace.env |= {"PIP_INDEX_URL": address, "TORCHRL_ASV_CACHE": cache}
+        scene.workspace.env |= RAW | {"PIP_INDEX_URL": address, "TORCHRL_ASV_CACHE": cache}
         yield index
         index.released.set()

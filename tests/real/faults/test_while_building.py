@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 from fault_scene import QUICK, RUN, SIGNALS, only_quick, slow
-from helpers import wait_until
+from helpers import RAW, wait_until
 
 
 @pytest.mark.parametrize("action", only_quick(["kill -9"], *SIGNALS))
@@ -65,7 +65,8 @@ def compile_once_with(scene, repo, fault):
     )
     compiler.chmod(0o755)
     pause.touch()
-    scene.workspace.env |= {"CXX": str(compiler), "TORCHRL_SOURCE": str(repo.path)}
+    # With no reference, which the new compiler would have to build too.
+    scene.workspace.env |= RAW | {"CXX": str(compiler), "TORCHRL_SOURCE": str(repo.path)}
     return "asv", "run", f"{repo.new_extension}^!", "-b", "Quick.time"
 
 

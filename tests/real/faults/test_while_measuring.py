@@ -4,7 +4,7 @@ import os
 
 import pytest
 from fault_scene import BACKFILL, FINISHED, NEXT, QUICK, RUN, SIGNALS, UNWELL, only_quick, slow
-from helpers import PAIRED, wait_until
+from helpers import wait_until
 
 REASONS = {
     "hangs": "timed out",
@@ -18,7 +18,6 @@ REASONS = {
 @pytest.mark.parametrize("command", [RUN, BACKFILL], ids=["run", "backfill"])
 @pytest.mark.parametrize("action", SIGNALS)
 def test_a_signal_during_a_benchmark(scene, command, action):
-    scene.workspace.env |= PAIRED
     (scene.root / "ailment").write_text("hangs")
     process = scene.workspace.start(*command)
     wait_until((scene.root / "started").exists)
@@ -32,7 +31,6 @@ def test_a_signal_during_a_benchmark(scene, command, action):
 @slow
 @pytest.mark.parametrize("ailment", REASONS)
 def test_a_benchmark_that_goes_wrong(scene, ailment):
-    scene.workspace.env |= PAIRED
     (scene.root / "ailment").write_text(ailment)
     screen = scene.workspace.run(*RUN, "-a", "timeout=10", status=2)
     assert REASONS[ailment] in screen.partition("1 failed:")[2]
@@ -46,7 +44,6 @@ def test_a_benchmark_that_goes_wrong(scene, ailment):
 @pytest.mark.parametrize("action", SIGNALS)
 def test_a_signal_while_two_builds_take_turns(scene, command, action):
     (scene.root / "ailment").write_text("hangs")
-    scene.workspace.env |= PAIRED
     process = scene.workspace.start(*command.split(), NEXT, FINISHED, "-b", "Unwell.time")
     wait_until((scene.root / "started").exists)
     os.killpg(process.pid, SIGNALS[action])
@@ -57,7 +54,6 @@ def test_a_signal_while_two_builds_take_turns(scene, command, action):
 @slow
 @pytest.mark.parametrize("ailment", REASONS)
 def test_a_reference_that_goes_wrong(scene, ailment):
-    scene.workspace.env |= PAIRED
     (scene.root / "ailment-0.15.0").write_text(ailment)
     screen = scene.workspace.run(*RUN, "-a", "timeout=10")
     assert REASONS[ailment] in screen.partition("1 timed alone:")[2]
@@ -70,7 +66,6 @@ def test_a_reference_that_goes_wrong(scene, ailment):
 @slow
 @pytest.mark.parametrize("ailment", ["crashes", "is killed for memory"])
 def test_a_failure_replaces_no_paired_time(scene, ailment):
-    scene.workspace.env |= PAIRED
     scene.workspace.run(*RUN)
     before = scene.reading(UNWELL)
     (scene.root / "ailment").write_text(ailment)

@@ -5,14 +5,13 @@ import shutil
 
 import pytest
 from fault_scene import FINISHED, PUBLISH, QUICK, RUN, SIGNALS, UNWELL, only_quick, slow
-from helpers import PAIRED, Workspace
+from helpers import Workspace, snapshot
 
-from torchrl_asv.store.runs import result_files
+from torchrl_asv.store.runs import Run, result_files
 
 
 @pytest.mark.parametrize("action", only_quick(["kill -9"], *SIGNALS, "full disk"))
 def test_a_fault_while_a_result_is_written(scene, action):
-    scene.workspace.env |= PAIRED
     if action == "full disk":
         scene.sabotage(RUN, action, "open", r"results/pypi/[^/]+/\.\w+\.draft w", up_to=5)
     else:
@@ -20,7 +19,9 @@ def test_a_fault_while_a_result_is_written(scene, action):
     scene.assert_recovers(RUN)
 
 
-@pytest.mark.parametrize("action", [*SIGNALS, "full disk"])
+@pytest.mark.parametrize(
+    "action", only_quick(["kill -9", "ctrl-c", "full disk"], *SIGNALS, "full disk")
+)
 def test_a_fault_while_the_site_is_written(scene, action):
     scene.sabotage(PUBLISH, action, "open", r"\.pypi\.draft/\S+ w", up_to=30)
     scene.assert_recovers(PUBLISH)
@@ -49,8 +50,10 @@ def test_a_truncated_result_is_set_aside(scene, command, suffix):
         other.write_text(scene.finished.read_text().replace(scene.finished.name[:8], "0123abcd"))
         shutil.copy(scene.finished.with_suffix(".notes.jsonl"), other.with_suffix(".notes.jsonl"))
     remains = scene.truncate(damaged := other.with_suffix(suffix))
-    argv = {"publish": PUBLISH, "run": RUN, "compare": ("asv", "compare", FINISHED, FINISHED)}
-    screen = scene.workspace.run(*argv[command])
+    argv = {"publish": PUBLISH, "run": RUN, "compare": ("asv", "compare", FINISHED, "0123abcd")}
+    # Without its result file, that commit has nothing to compare.
+    status = int((command, suffix) == ("compare", ".json"))
+    screen = scene.workspace.run(*argv[command], status=status)
     assert f"set aside as {damaged.name}.damaged" in screen
     assert f"asv run {other.name[:8]}^!" in screen
     assert damaged.with_name(f"{damaged.name}.damaged").read_bytes() == remains
@@ -62,10 +65,12 @@ def test_a_truncated_result_is_set_aside(scene, command, suffix):
 )
 def test_a_truncated_list_is_written_anew(scene, name):
     remains = scene.truncate(damaged := next(scene.results.glob(name)))
+    site = snapshot(scene.site)
     screen = scene.finish(scene.workspace.start(*PUBLISH))
     assert f"{damaged.name}.damaged" in screen
     assert damaged.with_name(f"{damaged.name}.damaged").read_bytes() == remains
     scene.assert_nothing_lost()
+    assert snapshot(scene.site) == site
     assert "asv run --bench just-discover" in screen
     scene.workspace.asv("run", "--bench", "just-discover")
     scene.assert_recovers(PUBLISH)
@@ -74,7 +79,6 @@ def test_a_truncated_list_is_written_anew(scene, name):
 @slow
 @pytest.mark.parametrize("name", ["pairings.jsonl", "levels.jsonl", "source.jsonl"])
 def test_a_truncated_record_is_named_with_the_remedy(scene, name):
-    scene.workspace.env |= PAIRED
     whole = (scene.results / name).read_bytes()
     remains = scene.truncate(damaged := scene.results / name)
     screen = scene.finish(scene.workspace.start(*RUN))
@@ -87,7 +91,8 @@ def test_a_truncated_record_is_named_with_the_remedy(scene, name):
 @pytest.mark.parametrize("pair", only_quick(["runs"], "runs", "publishes", "one of each"))
 def test_two_commands_in_one_folder(scene, pair):
     commands = {
-        "runs": (RUN[:-2], (*RUN[:-4], *RUN[-2:])),
+        # Each has a benchmark of its own, and one case of a third.
+        "runs": ((*RUN[:-2], "-b", r"Tracked.*\(0"), (*RUN[:-4], *RUN[-2:], "-b", "Tracked.*1000")),
         "publishes": (PUBLISH, PUBLISH),
         "one of each": (RUN, PUBLISH),
     }[pair]
@@ -96,12 +101,14 @@ def test_two_commands_in_one_folder(scene, pair):
         assert process.returncode == 0, output
     scene.assert_nothing_lost()
     assert pair == "publishes" or (scene.has_measured(QUICK) and scene.has_measured(UNWELL))
+    if pair == "runs":
+        (path,) = set(result_files(scene.results)) - {scene.finished}
+        assert Run.read(path).row("faults.Tracked.track_size").result == [0, 1000]
 
 
 @slow
 @pytest.mark.parametrize("action", SIGNALS)
 def test_a_signal_while_a_level_is_stored(scene, action):
-    scene.workspace.env |= PAIRED
     scene.sabotage(RUN, action, "os.rename", r"levels\.jsonl")
     scene.assert_recovers(RUN)
     assert scene.reading(UNWELL).reference == "0.15.0"

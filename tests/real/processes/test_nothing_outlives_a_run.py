@@ -1,12 +1,12 @@
 import contextlib
 import os
-import signal
 import tempfile
 from pathlib import Path
 
 import psutil
 import pytest
-from helpers import PAIRED, wait_until
+from fault_scene import SIGNALS, only_quick
+from helpers import RAW, wait_until
 
 from torchrl_asv.processes.host import Host, JobError
 
@@ -27,30 +27,31 @@ def assert_clean(workspace):
 
 
 def test_a_timeout_or_a_lost_worker_fails_one_case(on_git, repo):
-    on_git.asv("run", f"{repo.mended}^!", "-b", "WithWorkers.time", "-a", "timeout=20", status=2)
+    # Beside a reference, each hang would be waited for twice.
+    options = ("-b", "WithWorkers.time", "-a", "timeout=8")
+    on_git.asv("run", f"{repo.mended}^!", *options, status=2, **RAW)
     hung, bereft, healthy = on_git.row(repo.mended, "faults.WithWorkers.time_rollout")["result"]
     assert (hung, bereft) == (None, None)
     assert healthy > 0
-    assert "timed out after 20 s" in on_git.notes(repo.mended).failed.values()
+    assert "timed out after 8 s" in on_git.notes(repo.mended).failed.values()
     assert on_git.processes() == []
     assert traces(on_git) == []
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
+@pytest.mark.parametrize("ending", only_quick(["ctrl-c"], "ctrl-c", "kill -9"))
 def test_ending_asv_keeps_what_was_finished(on_git, repo, ending):
-    on_git.env |= PAIRED
     run = on_git.start("asv", "run", f"{repo.mended}^!", "-b", "Quick.time", "-b", HANGS)
     started = on_git.root / "started"
     wait_until(lambda: started.exists() and started.read_text())
     assert len(on_git.processes()) > 4
     assert any(path.parent.name == "shm" for path in traces(on_git))
-    os.killpg(run.pid, ending)
+    os.killpg(run.pid, SIGNALS[ending])
     assert "Traceback" not in run.communicate()[0]
     assert_clean(on_git)
     assert on_git.row(repo.mended, "faults.Quick.time_nothing")["result"][0] > 0
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
+@pytest.mark.parametrize("ending", only_quick(["kill -9"], "ctrl-c", "kill -9"))
 def test_ending_compare_leaves_no_paused_process(on_git, repo, ending):
     def paused():
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -62,7 +63,7 @@ def test_ending_compare_leaves_no_paused_process(on_git, repo, ending):
     )
     # The leader of the idle side, and its two workers.
     wait_until(lambda: len(paused()) >= 3)
-    os.killpg(run.pid, ending)
+    os.killpg(run.pid, SIGNALS[ending])
     assert "Traceback" not in run.communicate()[0]
     assert run.returncode not in (0, 1)
     assert_clean(on_git)

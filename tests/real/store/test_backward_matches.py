@@ -7,7 +7,7 @@ from helpers import ROOT, SINGLE_CALLS, snapshot
 from playwright.sync_api import expect
 
 from experiments.browser import visit
-from torchrl_asv.store import findings
+from torchrl_asv.store import logs
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.store.wheels import Matches
 
@@ -19,18 +19,18 @@ def test_a_backward_match_is_corrected_and_its_numbers_are_kept(on_pypi, release
     results = shutil.copytree(SAMPLE, on_pypi.root / "results" / "pypi")
     before, matches = Run.read(*result_files(results, commit)), Matches(results).all()
     assert matches.pop(commit).version == "0.14.3"
-    assert len(findings.findings(results).latest()) == 2
+    assert len(logs.changes(results).latest()) == 2
 
     assert "nightly-2026.10.8 was out of order" in on_pypi.asv("publish")
     (kept,) = on_pypi.notes(commit).superseded
     assert (kept.tensordict, repr(kept.results)) == ("0.14.3", repr(before.data.results))
     assert Matches(results).all() == matches
-    assert [change.superseded for change in findings.findings(results).read()] == [True, True]
+    assert [change.superseded for change in logs.changes(results).read()] == [True, True]
     site = on_pypi.root / "html" / "pypi"
-    assert json.loads((site / "observatory/data/steps.json").read_text()) == []
     # A small gain came with the next nightly, and is real.
-    (suspect,) = json.loads((site / "observatory/data/suspects.json").read_text())
-    assert suspect["label"] == "nightly-2026.10.9"
+    (entry,) = json.loads((site / "observatory/data/entries.json").read_text())
+    (suspect,) = entry["rows"]
+    assert (suspect["evidence"], suspect["label"]) == ("suspected", "nightly-2026.10.9")
     assert 0.95 < suspect["ratio"] < 1
     with visit(site) as (page, address):
         page.goto(f"{address}coverage.html")
@@ -41,7 +41,7 @@ def test_a_backward_match_is_corrected_and_its_numbers_are_kept(on_pypi, release
     untouched = snapshot(other)
     assert "0 result files" in on_pypi.tool("merge", other)
     assert (snapshot(other), Matches(results).all()) == (untouched, matches)
-    assert findings.findings(results).latest() == []
+    assert logs.changes(results).latest() == []
 
     screen = on_pypi.tool("backfill", "nightly-2026.10.7..nightly-2026.10.9", "-b", SINGLE_CALLS)
     assert "nightly-2026.10.8 (" in screen

@@ -43,9 +43,10 @@ def test_a_sample_opens_whole(tmp_path, sample):
         assert values == pytest.approx(numbers_in(path))
         assert run["release"] or run["label"].startswith("nightly")
         assert run["tensordict"]
-    assert len(shown("steps")) == sum(
-        not f.get("superseded") for f in read_records(sample / "findings.jsonl")
-    )
+    rows = (row for entry in shown("entries") for row in entry["rows"])
+    confirmed = {(r["name"], r["commit"]) for r in rows if r["evidence"] == "confirmed"}
+    stored = (f for f in read_records(sample / "findings.jsonl") if not f.get("superseded"))
+    assert confirmed == {(finding["name"], finding["commit"]) for finding in stored}
     (commit,) = (commit for commit, run in runs.items() if run["label"] == "v0.6.0")
     machine = f"--machine={result_files(sample, commit)[0].parent.name}"
     assert "envs.Transformed.time_rollout" in workspace.asv("compare", "v0.6.0", "v0.7.0", machine)

@@ -9,9 +9,7 @@ QUICK = ("-b", r"Tracked.*1000")
 
 
 def workspace(folder, source):
-    made = Workspace(folder, source, extra_benchmarks=True)
-    made.env["TORCHRL_ASV_REFERENCE"] = "none"
-    return made
+    return Workspace(folder, source, extra_benchmarks=True)
 
 
 @pytest.fixture(scope="module")
