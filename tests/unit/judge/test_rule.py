@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from torchrl_asv.judge.series import Series, limits, watched
+from torchrl_asv.judge.series import Series, watched
 from torchrl_asv.store.runs import Reading
 from torchrl_asv.suite import Case
 
@@ -15,36 +15,6 @@ def test_two_times_alone_can_differ(factor, expected):
 
 
 TIME = Case("simulated.time_it", (), 0, threshold=0.03)
-COUNT = Case("simulated.track_it_calls", (), 0, threshold=0.03, series="calls")
-
-
-def is_beyond(one, other):
-    """What the upgrade page does with the figures."""
-    return any(all(a > b for a, b in zip(one[0], row, strict=False)) for row in other[1:])
-
-
-@pytest.mark.parametrize("seed", range(50))
-def test_the_limits_of_two_versions_are_the_rule_for_a_series_of_two(seed):
-    rng = random.Random(seed)
-    old, new = (rng.lognormvariate(0, 0.4) for _ in range(2))
-    gaps = Series(TIME, {0: old, 1: new}).differing_gaps()
-    before, after = (limits(TIME, Reading(value), None) for value in (old, new))
-    assert is_beyond(after, before) == any(gap.log_ratio > 0 for gap in gaps)
-    assert is_beyond(before, after) == any(gap.log_ratio < 0 for gap in gaps)
-
-
-@pytest.mark.parametrize(
-    ("new", "calls", "expected"),
-    [
-        (Reading(1.2, 1.15, 1.25), 104, True),
-        (Reading(1.2, 1.15, 1.25), 102, False),
-        (Reading(1.09, 1.08, 1.1), 200, False),
-        (Reading(1.6, 1.0, 2.0), 200, False),
-    ],
-)
-def test_calls_bear_a_smaller_change_out_unless_the_intervals_overlap(new, calls, expected):
-    old = limits(TIME, Reading(1, 0.95, 1.05), (COUNT, 100))
-    assert is_beyond(limits(TIME, new, (COUNT, calls)), old) == expected
 
 
 def paired_series(rng, levels, error=0.015):

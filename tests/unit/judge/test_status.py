@@ -1,6 +1,6 @@
 import pytest
 
-from torchrl_asv.judge.status import status_of
+from torchrl_asv.judge.status import Status, status_of
 
 
 @pytest.mark.parametrize(
@@ -15,4 +15,4 @@ from torchrl_asv.judge.status import status_of
     ],
 )
 def test_what_became_of_a_change(size, levels, expected):
-    assert tuple(status_of(size, enumerate(levels)).values()) == expected
+    assert status_of(size, enumerate(levels)) == Status(*expected)

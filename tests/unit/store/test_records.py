@@ -6,18 +6,21 @@ from helpers import STORED, wheel
 
 from torchrl_asv.errors import DamagedError, UserError
 from torchrl_asv.store.asv_files import Machine, write_json
-from torchrl_asv.store.findings import findings
+from torchrl_asv.store.logs import Log, changes
 from torchrl_asv.store.merge import Merge
-from torchrl_asv.store.notes import Notes
+from torchrl_asv.store.notes import MOST_TRIES, Notes, notes_path
 from torchrl_asv.store.records import FORMAT, parse, read_json, read_records, write_records
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.store.wheels import Matches, extend_wheels
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
-    (path := tmp_path / "findings.jsonl").write_text(json.dumps({"format": FORMAT + 1}))
+    (path := tmp_path / "findings.jsonl").write_text(text := json.dumps({"format": FORMAT + 1}))
     with pytest.raises(UserError, match="Upgrade torchrl-asv"):
         read_records(path)
+    with pytest.raises(UserError, match="Upgrade torchrl-asv"):
+        changes(tmp_path).add([{"step": 1}])
+    assert path.read_text() == text
 
 
 @pytest.fixture
@@ -35,10 +38,11 @@ def results(tmp_path):
 
 
 def test_a_run_is_written_back_as_it_was_read(results):
+    assert len(result_files(results)) == 5
     for path in result_files(results):
-        text, notes = path.read_text(), vars(Notes.beside(path))
+        text, notes = path.read_text(), Notes.beside(path).model_dump()
         Run.read(path).save()
-        assert (path.read_text(), vars(Notes.beside(path))) == (text, notes)
+        assert (path.read_text(), Notes.beside(path).model_dump()) == (text, notes)
         assert notes["later"] == [1]
 
 
@@ -59,19 +63,33 @@ def test_asv_keeps_a_field_that_it_does_not_know(results):
     assert (read_json(path)["later"], Run.read(path).data.date) == ([1], 5)
 
 
-def test_a_model_is_typed_and_still_a_json_object():
-    stored = read_records(STORED / "findings.jsonl")
-    models = findings(STORED).read()
-    assert models[0].calls.functions[0].function == "TensorDict.batch_size"
-    assert models[0].bridge is None
-    assert json.loads(json.dumps(models)) == models == stored
+def test_a_model_is_typed():
+    first, *_ = changes(STORED).read()
+    assert first.calls.functions[0].function == "TensorDict.batch_size"
+    assert first.bridge is None
+
+
+def leaves(value, path=()):
+    if not (value and isinstance(value, dict | list)):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {p: leaf for key, own in items for p, leaf in leaves(own, (*path, key)).items()}
+
+
+@pytest.mark.parametrize("sample", ["format-1", "format-2", "format-3", "backward-match"])
+@pytest.mark.parametrize("log", ["findings.jsonl", "checks.jsonl"])
+def test_a_finding_writes_every_field_that_a_stored_one_has(sample, log):
+    stored = leaves(read_records(path := STORED.with_name(sample) / log))
+    written = leaves(json.loads(json.dumps([finding.dump() for finding in Log(path).read()])))
+    assert len(stored) > 10
+    assert {key: written.get(key, "missing") for key in stored} == stored
 
 
 def test_a_field_of_the_wrong_type_is_named_with_its_line(results):
     first, second, *_ = read_records(path := results / "findings.jsonl")
     write_records(path, [first, second | {"ratio": "large"}])
     with pytest.raises(DamagedError, match=r"Line 2 of .*Finding\.ratio"):
-        findings(results).read()
+        changes(results).read()
 
 
 def test_only_the_untrusted_mode_refuses_markup():
@@ -79,3 +97,27 @@ def test_only_the_untrusted_mode_refuses_markup():
     assert parse(Machine, record, "it").cpu == "<b>Fast</b>"
     with pytest.raises(DamagedError, match=r"Machine\.cpu"):
         parse(Machine, record, "it", untrusted=True)
+
+
+LATE = "timed out after 300 s"
+
+
+@pytest.mark.parametrize("field", ["failed", "skipped", "unpaired"])
+def test_old_notes_count_one_try_for_a_trouble_of_the_machine(tmp_path, field):
+    old = {"format": 1, field: {"late": LATE, "broken": "ValueError: broken"}}
+    notes_path(path := tmp_path / "run.json").write_text(json.dumps(old))
+    for _ in range(2):
+        notes = Notes.beside(path)
+        assert notes.tries == {"late": 1}
+        assert (notes.is_worth_a_retry("late"), notes.is_worth_a_retry("broken")) == (True, False)
+        notes.save_beside(path)
+
+
+@pytest.mark.parametrize("tries", [{}, {"late": 2}, {"late": MOST_TRIES}])
+def test_stored_tries_are_not_counted_again(tmp_path, tries):
+    write_records(
+        notes_path(path := tmp_path / "run.json"), [{"failed": {"late": LATE}, "tries": tries}]
+    )
+    Notes.beside(path).save_beside(path)
+    notes = Notes.beside(path)
+    assert (notes.tries, notes.is_worth_a_retry("late")) == (tries, tries == {"late": 2})
