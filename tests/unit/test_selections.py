@@ -4,13 +4,14 @@ import pytest
 
 from torchrl_asv import suite
 from torchrl_asv.errors import UserError
+from torchrl_asv.store.asv_files import Benchmark
 
 GRID = {"params": [["'SAC'", "'a+b'"], ["'cpu'", "'cuda'"]], "param_names": ["loss", "device"]}
 CASES = suite.all_cases(
     [
-        {"name": "a.Plain.time_x", "params": [], "param_names": []},
-        {"name": "a.Left.time_x", "params": [], "param_names": [], "core": False},
-        {"name": "a.Some.time_x", **GRID, "core": {"loss": ["'a+b'"]}},
+        Benchmark(name="a.Plain.time_x"),
+        Benchmark(name="a.Left.time_x", core=False),
+        Benchmark(name="a.Some.time_x", **GRID, core={"loss": ["'a+b'"]}),
     ]
 )
 CORE = ["a.Plain.time_x", "a.Some.time_x('a+b', 'cpu')", "a.Some.time_x('a+b', 'cuda')"]

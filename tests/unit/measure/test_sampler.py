@@ -1,9 +1,9 @@
 import math
 import random
 
-from torchrl_asv.measure.outcome import Absence
 from torchrl_asv.measure.pair import NotMeasuredError
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
+from torchrl_asv.store.finding import Absence
 from torchrl_asv.suite import Case
 
 
@@ -21,4 +21,4 @@ def test_pairs_are_spent_on_open_cases_only():
     assert list(run_pairs(trials, sample, most=6)) == [1, 2, 3, 4, 5, 6]
     taken = {name: [number for own, number in opened if own == name] for name in scatter}
     assert taken == {"plain": [0, 1, 2], "noisy": [0, 1, 2, 3, 4, 5], "fails": [0]}
-    assert [trial.outcome().verdict for trial in trials] == ["slower", "unknown", "failed"]
+    assert [trial.finding().verdict for trial in trials] == ["slower", "unknown", "failed"]

@@ -2,12 +2,13 @@
 
 import math
 import random
+import statistics
 
 import pytest
 
 from torchrl_asv.measure.pair import LEAST_TURNS
 from torchrl_asv.measure.sampler import Sample, Trial, follow_up, run_pairs
-from torchrl_asv.measure.statistics import MAX_PAIRS, Sequential, estimate, pair_log_ratio
+from torchrl_asv.measure.statistics import MAX_PAIRS, pair_log_ratio
 from torchrl_asv.suite import Case
 
 NOISES = {
@@ -19,11 +20,17 @@ NOISES = {
 }
 
 
+def trial_of(log_ratios, threshold, cases, scatter=None):
+    trial = Trial(Case("a", (), 0), threshold, cases)
+    for log_ratio in log_ratios:
+        trial.add(Sample(log_ratio, 1, math.exp(log_ratio), scatter))
+    return trial
+
+
 def sample_until_decided(draw, threshold, benchmarks, most_pairs=MAX_PAIRS):
-    test = Sequential(threshold, benchmarks)
-    while test.is_open and len(test.log_ratios) < most_pairs:
-        test.add(draw())
-    return test.result()
+    trial = trial_of([], threshold, benchmarks)
+    list(run_pairs([trial], lambda *_: Sample(draw(), 1, 1), most_pairs))
+    return trial.finding()
 
 
 @pytest.mark.parametrize("noise", NOISES)
@@ -68,7 +75,7 @@ def test_swapping_the_sides_mirrors_the_answer(seed):
     rng = random.Random(seed)
     shift = rng.uniform(-0.1, 0.1)
     logs = [rng.gauss(shift, 0.02) for _ in range(8)]
-    forward, backward = estimate(logs, 0.03, 3), estimate([-x for x in logs], 0.03, 3)
+    forward, backward = (trial_of(own, 0.03, 3).finding() for own in (logs, [-x for x in logs]))
     assert forward.low == pytest.approx(1 / backward.high)
     opposite = {"slower": "faster", "faster": "slower"}
     assert backward.verdict == opposite.get(forward.verdict, forward.verdict)
@@ -100,24 +107,24 @@ def simulated_pair(rng, log_ratio, noise, between, turns):
 def judge(draw, most_pairs, threshold=0.03):
     trial = Trial(Case("a", (), 0), threshold, 1)
     list(run_pairs([trial], lambda *_: draw(), most_pairs))
-    return trial.outcome()
+    return trial.finding()
 
 
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize(("between", "turns"), [(0.01, LEAST_TURNS), (0.01, 16), (0.04, 16)])
 def test_the_turns_scatter_is_used_and_the_error_rate_holds(noise, between, turns):
     rng = random.Random(0)
-    outcomes = [
+    findings = [
         judge(lambda: simulated_pair(rng, 0, noise, between, turns), 8, 1e-9) for _ in range(400)
     ]
-    assert sum(outcome.has_changed for outcome in outcomes) <= 4
+    assert sum(finding.has_changed for finding in findings) <= 4
 
 
 @pytest.mark.parametrize("ratios", [(2, 2, 2), (2, 28, 5), (40, 3, 300)])
 def test_a_plain_slowdown_is_called_at_once_however_its_size_scatters(ratios):
     for sign, verdict in ((1, "slower"), (-1, "faster")):
         logs = [sign * math.log(ratio) for ratio in ratios]
-        assert estimate(logs, 0.1, 1, [0.1] * 3).verdict == verdict
+        assert trial_of(logs, 0.1, 1, 0.1).finding().verdict == verdict
 
 
 @pytest.mark.parametrize(("ratio", "verdict", "most"), [(2, "slower", 11), (1, "unknown", 4)])
@@ -134,22 +141,21 @@ def test_on_a_saturated_machine_only_a_large_ratio_gets_more_than_its_first_pair
     list(run_pairs(trials, sample, 3))
     for trial in trials:
         follow_up(trial, sample)
-    assert {trial.outcome().verdict for trial in trials} == {verdict}
+    assert {trial.finding().verdict for trial in trials} == {verdict}
     assert max(len(trial.samples) for trial in trials) <= most
 
 
 def test_fewer_than_three_pairs_give_no_verdict():
-    assert estimate([3, 3], 0.03, 1, [0.01] * 2).verdict == "unknown"
+    assert trial_of([3, 3], 0.03, 1, 0.01).finding().verdict == "unknown"
+    assert trial_of([3, 3, 3], 0.03, 1, 0.01).finding().verdict == "slower"
 
 
 def test_the_pairs_that_are_said_to_settle_a_case_mostly_do():
     rng, settled = random.Random(0), []
     for _ in range(100):
-        test = Sequential(0.03, 1)
-        for _ in range(4):
-            test.add(rng.gauss(0, 0.04), 0.04)
-        needed = test.pairs_to_settle() or MAX_PAIRS
-        while test.is_open and len(test.log_ratios) < needed:
-            test.add(rng.gauss(0, 0.04), 0.04)
-        settled.append(test.result().verdict == "same")
-    assert sum(settled) >= 60
+        trial = trial_of([rng.gauss(0, 0.04) for _ in range(4)], 0.03, 1, 0.04)
+        if needed := trial.pairs_to_settle():
+            list(run_pairs([trial], lambda *_: Sample(rng.gauss(0, 0.04), 1, 1, 0.04), needed))
+            settled += [needed] * (trial.finding().verdict == "same")
+    assert len(settled) >= 60
+    assert statistics.median(settled) <= MAX_PAIRS / 2

@@ -1,29 +1,39 @@
 import io
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from torchrl_asv.measure.calls import compare_calls
+from torchrl_asv.judge.verdict import Estimate, finding_of
 from torchrl_asv.measure.comparison import Settings
-from torchrl_asv.measure.outcome import Absence, Comparison, Outcome, Version
-from torchrl_asv.measure.statistics import Estimate
+from torchrl_asv.measure.counts import count_calls
+from torchrl_asv.measure.reports import Comparison, Version
 from torchrl_asv.report import wording
-from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
+from torchrl_asv.report.records import comparison_record
 from torchrl_asv.report.terminal import print_comparison
+from torchrl_asv.store.finding import Absence, Measured
 from torchrl_asv.suite import Case
 
 CASE = Case("envs.Single.time_rollout", ("'CartPole-v1'", "2"), 0, ("env", "workers"))
 SIDE = Version("v1", None, "1.0", "0.1")
-SLOWER = Outcome(CASE, 0.03, (2,) * 4, Estimate(2, 1.9, 2.1, "slower"), 1e-4, 2e-4)
-SAME = replace(SLOWER, estimate=Estimate(1, 0.99, 1.01, "same"))
+SLOWER = finding_of(CASE, 0.03, Estimate(2, 1.9, 2.1, 1e-4, 2e-4), pairs=4)
+SAME = finding_of(CASE, 0.03, Estimate(1, 0.99, 1.01, 1e-4, 1e-4), pairs=4)
 HOSTILE = "``` <img src=x> @everyone \\| [bold]a[/nope](b) |\n# title \x1b[2J"
 
 
-def comparison(*outcomes, head=SIDE):
-    return Comparison(SIDE, head, outcomes, 1.0)
+def comparison(*findings, head=SIDE):
+    return Comparison(base=SIDE, head=head, benchmarks=findings, seconds=1)
+
+
+def compare_calls(case, base, head):
+    replies = {
+        side: {"value": sum(entry["calls"] for entry in functions), "functions": functions}
+        for side, functions in (("base", base), ("head", head))
+    }
+    return count_calls(SimpleNamespace(ask=lambda *_: replies), case)
 
 
 def calls(function, count, file="torchrl/a.py", line=1, caller=None):
@@ -45,9 +55,33 @@ def test_what_counts_as_a_regression(base, head, verdict, status):
     absences = tuple(
         Absence(s, kind, "why") for s, kind in (("base", base), ("head", head)) if kind
     )
-    outcome = Outcome(CASE, 0.03, absences=absences)
-    assert (outcome.verdict, comparison(outcome, SAME).exit_status) == (verdict, status)
-    assert comparison(outcome).exit_status == (status or 2)
+    finding = finding_of(CASE, 0.03, None, absences=absences)
+    assert (finding.verdict, comparison(finding, SAME).exit_status) == (verdict, status)
+    assert comparison(finding).exit_status == (status or 2)
+
+
+@pytest.mark.parametrize("time", [SAME, SLOWER, finding_of(CASE, 0.03, Estimate.between(2, 1))])
+@pytest.mark.parametrize("verdict", ["slower", "faster", "same", "unknown"])
+def test_a_rise_in_any_measure_is_a_regression_in_every_report(time, verdict):
+    operators = Measured(
+        base=10, head={"slower": 20, "faster": 5}.get(verdict, 10), verdict=verdict
+    )
+    result = comparison(time.replace(measures={"operators": operators}))
+    expected = "slower" in (time.verdict, verdict)
+    report = comparison_record(result)
+    (entry,) = report["benchmarks"]
+    assert (entry["regression"], report["regression"], result.exit_status) == (expected,) * 3
+    assert (entry["verdict"], entry["measures"]) == (time.verdict, {"operators": operators.dump()})
+    assert wording.headline(result).startswith("Regression") == expected
+    assert Comparison.model_validate(report).regression == expected
+    if verdict == "slower":
+        assert "10.0 to 20.0 torch operators per frame" in comparison_markdown(result)
+
+
+def test_a_stored_regression_flag_does_not_outweigh_the_verdicts():
+    report = comparison_record(comparison(SLOWER))
+    report["benchmarks"][0]["regression"] = report["regression"] = False
+    assert Comparison.model_validate(report).exit_status == 1
 
 
 def test_a_function_that_only_moved_is_no_change():
@@ -75,7 +109,7 @@ def test_a_library_is_shown_once_with_the_function_that_called_it():
 )
 def test_calls_are_blamed_only_when_they_moved_enough(head, phrase):
     change = compare_calls(CASE, [calls("f", 100)], [calls("f", head)])
-    assert phrase in wording.why(replace(SLOWER, calls=change))
+    assert phrase in wording.why(SLOWER.replace(calls=change))
 
 
 def test_a_comment_leads_with_the_verdict_and_names_a_changed_tensordict():
@@ -91,10 +125,12 @@ def test_a_long_comment_fits_in_github():
 
 def test_outside_text_stays_text():
     case = replace(CASE, name=HOSTILE)
-    change = compare_calls(replace(case, index=1), [calls(HOSTILE, 1, HOSTILE)], [calls("g", 5)])
-    failed = Outcome(case, 0.03, absences=(Absence("head", "failed", HOSTILE),))
+    change = compare_calls(
+        replace(case, params=("1",)), [calls(HOSTILE, 1, HOSTILE)], [calls("g", 5)]
+    )
+    failed = finding_of(case, 0.03, None, absences=(Absence("head", "failed", HOSTILE),))
     result = comparison(
-        replace(SLOWER, case=case, calls=change), failed, head=replace(SIDE, label=HOSTILE)
+        SLOWER.replace(name=HOSTILE, calls=change), failed, head=replace(SIDE, label=HOSTILE)
     )
 
     tokens = MarkdownIt("commonmark").enable("table").parse(comparison_markdown(result))
@@ -111,14 +147,14 @@ def test_outside_text_stays_text():
 
 
 def test_json_has_the_fixed_fields():
-    report = comparison_json(comparison(SLOWER))
+    report = comparison_record(comparison(SLOWER))
     fixed = {"name": CASE.name, "params": ["CartPole-v1", 2], "ratio": 2, "low": 1.9, "high": 2.1}
     assert report["schema"] == 1
     assert report["benchmarks"][0].items() >= {**fixed, "verdict": "slower"}.items()
 
 
 def test_an_open_case_never_reads_as_a_pass_and_says_what_would_settle_it():
-    unknown = replace(SLOWER, estimate=Estimate(1.02, 0.96, 1.09, "unknown"), budget_to_settle=300)
+    unknown = finding_of(CASE, 0.03, Estimate(1.02, 0.96, 1.09, 1, 1.02), budget_to_settle=300)
     text = comparison_markdown(comparison(SAME, unknown))
     assert text.startswith("### Not settled, a regression is still possible: 1 unknown, 1 same")
     assert "from -4.0% to +9.0% is still possible. A budget of 300s should settle it." in text

@@ -1,14 +1,13 @@
 import json
-from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
-from reviews import BASE, HEAD, HOSTILE_NAME, reviewed
+from reviews import BASE, CASES, HEAD, HOSTILE_NAME, reviewed
 
 from torchrl_asv.measure.review import Code, Review
 from torchrl_asv.report import wording
-from torchrl_asv.report.json_report import comparison_json
 from torchrl_asv.report.markdown import comparison_markdown
+from torchrl_asv.report.records import comparison_record
 from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.workflows.verdict import read_verdict
 
@@ -70,25 +69,24 @@ def test_a_long_comment_is_cut_with_its_folds_closed(copies):
     ],
 )
 def test_a_diff_that_reaches_nothing_is_no_pass(review, headline):
-    result = replace(reviewed(), outcomes=(), review=review)
+    result = reviewed().model_copy(update={"benchmarks": [], "review": review})
     assert wording.headline(result).startswith(headline)
     assert "no regression" not in comparison_markdown(result).lower()
     assert result.exit_status == 0
 
 
 def test_cases_that_were_asked_for_and_miss_the_change_are_no_pass_either():
-    result = replace(reviewed(copies=0), review=Review(1, unreached=UNREACHED))
+    result = reviewed(copies=0).model_copy(update={"review": Review(1, unreached=UNREACHED)})
     assert wording.headline(result).startswith("Not measured")
 
 
 def test_the_workflow_rebuilds_the_comment_from_the_json(tmp_path):
     result = reviewed()
-    report = comparison_json(result)
+    report = comparison_record(result)
     assert report["unreached"] == [{"file": "torchrl/env.py", "function": "Env.step_unused"}]
     fixed = {"function", "file", "line", "base", "head", "process"}
     assert report["benchmarks"][1]["profile"]["functions"][0].keys() >= fixed
     (tmp_path / "compare.json").write_text(json.dumps(report))
-    cases = [outcome.case for outcome in result.outcomes]
-    text, status = read_verdict(tmp_path, BASE.commit, HEAD.commit, cases, LINKS)
+    text, status = read_verdict(tmp_path, BASE.commit, HEAD.commit, CASES, LINKS)
     assert status == 1
     assert text.startswith(comparison_markdown(result, LINKS))

@@ -5,10 +5,11 @@ import shlex
 import pytest
 from helpers import STORED
 
-from torchrl_asv.measure.outcome import Outcome
-from torchrl_asv.report.blame_wording import stored_move
-from torchrl_asv.report.summary import blame_command, by_commit
+from torchrl_asv.judge.verdict import Estimate, finding_of
+from torchrl_asv.report.blame_terminal import blame_command, by_commit
+from torchrl_asv.report.blame_wording import culprit
 from torchrl_asv.report.wording import why
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.records import read_records
 from torchrl_asv.suite import Case, select
 
@@ -23,7 +24,12 @@ def test_a_summary_fits_a_screen_and_keeps_the_largest_move(seed):
         )
         for n in range(rng.randint(1, 40))
     ]
-    lines = list(by_commit(groups))
+    findings = [
+        finding_of(case, 0.03, Estimate.between(1, math.exp(move)), label=label)
+        for label, moves in groups
+        for case, move in moves.items()
+    ]
+    lines = list(by_commit(findings, lambda finding: finding.label))
     assert len(lines) <= 20
     largest = max((move for _, moves in groups for move in moves.values()), key=abs)
     assert any(f"{math.expm1(largest):+.1%}" in line for line in lines)
@@ -47,11 +53,12 @@ def test_the_next_command_selects_the_timing_of_a_count(value):
 )
 def test_a_nightly_that_made_a_part_of_a_change_is_not_named_for_all_of_it(part, move):
     step = {"before": "2026.9.18", "after": "2026.9.19", "low": part - 0.03, "high": part + 0.03}
+    step |= {"pairs": 3}
     change = read_records(STORED / "findings.jsonl")[0] | {"ratio": 0.61, "low": 0.58, "high": 0.65}
     change |= {"tensordict": {"before": "0.14.3", "after": "0.15.3"}, "tensordict_step": step}
-    assert stored_move(change) == f"tensordict {move}"
+    assert culprit(Finding(**change | {"project": "tensordict"})) == f"tensordict {move}"
 
 
 def test_a_case_that_the_budget_did_not_reach_is_not_called_uncountable():
-    outcome = Outcome(Case("a.B.time_x", (), 0), 0.03, timed=False, was_reached=False)
-    assert why(outcome) == "The budget ran out before it was counted."
+    finding = finding_of(Case("a.B.time_x", (), 0), 0.03, None, timed=False, was_reached=False)
+    assert why(finding) == "The budget ran out before it was counted."

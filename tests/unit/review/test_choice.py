@@ -2,10 +2,11 @@ import random
 
 import pytest
 
-from torchrl_asv.measure.outcome import CallChange, Outcome
+from torchrl_asv.judge.verdict import finding_of
 from torchrl_asv.review.choice import MOST_CHOSEN, Chooser
 from torchrl_asv.review.diff import edits_between
 from torchrl_asv.review.plan import promoted
+from torchrl_asv.store.finding import Calls
 from torchrl_asv.store.reach import Trace, Weight, read_traces, write_traces
 from torchrl_asv.suite import Case
 
@@ -92,13 +93,15 @@ def test_a_case_that_no_longer_runs_the_function_gives_way():
 
 
 def test_a_screened_case_is_timed_if_its_calls_move_most():
-    def counted(case, head):
-        return Outcome(case, 0.03, calls=CallChange(case, 100, head, ()), timed=False)
+    def promoted_of(heads):
+        counts = {}
+        for case, head in heads.items():
+            calls = Calls(name=case.name, params=[], base=100, head=head, functions=[])
+            counts[case] = finding_of(case, 0.03, None, calls=calls, timed=False)
+        return list(promoted([SINGLE], counts))
 
-    assert list(promoted([counted(SINGLE, 105)], [counted(LOSS, 150), counted(BUFFER, 104)])) == [
-        LOSS
-    ]
-    assert list(promoted([counted(SINGLE, 100)], [counted(LOSS, 101)])) == [LOSS]
+    assert promoted_of({SINGLE: 105, LOSS: 150, BUFFER: 104}) == [LOSS]
+    assert promoted_of({SINGLE: 100, LOSS: 101}) == [LOSS]
 
 
 @pytest.mark.parametrize("seed", range(20))

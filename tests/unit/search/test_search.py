@@ -7,9 +7,9 @@ import pytest
 from helpers import wheel
 
 from torchrl_asv.measure.sampler import Sample
-from torchrl_asv.search.attribution import attribute
+from torchrl_asv.search.attribution import Attribution
 from torchrl_asv.search.bisection import MAX_FAILURES, next_probe
-from torchrl_asv.search.evidence import Judge, Side
+from torchrl_asv.search.evidence import Confirmer, Side
 from torchrl_asv.search.line_search import Search
 from torchrl_asv.store.wheels import TensordictCommit, date_of
 from torchrl_asv.suite import Case
@@ -38,7 +38,7 @@ def stepping(factors):
 
 
 def search(probe, commits=200, hints=()):
-    searching = Search(Judge(probe, 0.05, 1), [Side(str(i)) for i in range(commits)])
+    searching = Search(Confirmer(probe, 0.05, 1), [Side(str(i)) for i in range(commits)])
     return [found[:3] for found in searching.changes(*searching.usable_ends(), hints)]
 
 
@@ -111,9 +111,9 @@ def cause_of(seed, torchrl, tensordict, broken=lambda side: False):
     def time(side):
         return torchrl ** int(side.commit) * tensordict ** (side.tensordict.uploaded >= 245)
 
-    judge = Judge(Simulated(seed, time, broken=broken), 0.05, 1)
+    confirm = Confirmer(Simulated(seed, time, broken=broken), 0.05, 1)
     old, new = Side("0", RELEASES[0]), Side("1", RELEASES[-1])
-    return attribute(judge, old, new, judge(old, new), False, PUBLISHED)
+    return Attribution(confirm, confirm(old, new), PUBLISHED).of(old, new, False)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -130,11 +130,11 @@ def cause_of(seed, torchrl, tensordict, broken=lambda side: False):
 def test_the_swaps_tell_the_projects_apart(seed, torchrl, tensordict, project):
     cause = cause_of(seed, torchrl, tensordict)
     assert cause.project == project
-    narrowed = cause.tensordict_change
+    narrowed = cause.tensordict_step
     if project == "torchrl":
         assert narrowed is None
     else:
-        assert (narrowed.before, narrowed.after, narrowed.is_adjacent) == (
+        assert (narrowed.before, narrowed.after, narrowed.adjacent) == (
             "2026.1.23",
             "2026.1.24",
             True,
@@ -150,7 +150,7 @@ def test_one_swap_is_enough_and_none_clears_nobody():
 
     assert cause_of(0, 1, 1.4, needs_new).project == "tensordict"
     cause = cause_of(0, 1, 1.4, needs_own)
-    assert (cause.project, cause.swaps, cause.tensordict_change) == ("both", (), None)
+    assert (cause.project, cause.swaps, cause.tensordict_step) == ("both", [], None)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_a_nightly_stands_in_where_no_swap_runs(
 
     cause = cause_of(0, torchrl, tensordict, broken)
     assert cause.project == project
-    assert (cause.tensordict_change and cause.tensordict_change.after) == narrowed_to
+    assert (cause.tensordict_step and cause.tensordict_step.after) == narrowed_to
     assert (cause.bridge.tensordict if cause.bridge else cause.swaps[0].stand_in) == "2026.1.26"
 
 
@@ -188,11 +188,11 @@ def test_the_largest_part_is_found_even_in_a_nightly_older_than_a_patch(patch_ha
         content = patch_has if side.tensordict == patch else side.tensordict.uploaded
         return math.prod(f for at, f in {210: 0.9, 230: 0.6, 290: 0.75}.items() if content >= at)
 
-    judge = Judge(Simulated(0, cost, cost), 0.05, 1)
+    confirm = Confirmer(Simulated(0, cost, cost), 0.05, 1)
     old, new = Side("0", patch), Side("0", RELEASES[-1])
     published = sorted([*PUBLISHED, patch], key=lambda w: w.uploaded)
-    step = attribute(judge, old, new, judge(old, new), True, published).tensordict_change
-    assert (step.before, step.after, step.is_adjacent) == (*expected, True)
+    step = Attribution(confirm, confirm(old, new), published).of(old, new, True).tensordict_step
+    assert (step.before, step.after, step.adjacent) == (*expected, True)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -204,9 +204,12 @@ def test_a_change_is_followed_into_the_commits_of_tensordict(seed, ends):
     def cost(side):
         return 1.4 ** (date_of(side.tensordict) >= planted.date)
 
-    judge, line = Judge(Simulated(seed, cost), 0.05, 1), commits if ends == "commits" else RELEASES
+    confirm, line = (
+        Confirmer(Simulated(seed, cost), 0.05, 1),
+        commits if ends == "commits" else RELEASES,
+    )
     old, new = Side("0", line[0]), Side("1", line[-1])
     published = sorted(RELEASES + commits, key=date_of)
-    cause = attribute(judge, old, new, judge(old, new), False, published)
-    step = cause.tensordict_change
-    assert (cause.project, step.commit, step.is_adjacent) == ("tensordict", planted.commit, True)
+    cause = Attribution(confirm, confirm(old, new), published).of(old, new, False)
+    step = cause.tensordict_step
+    assert (cause.project, step.commit, step.adjacent) == ("tensordict", planted.commit, True)
