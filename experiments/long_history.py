@@ -1,10 +1,8 @@
 """A git history of many commits, made from a published wheel, with three planted changes."""
 
-import os
-import shutil
-import subprocess
 from pathlib import Path
 
+from experiments.common import commit_all, start_history
 from torchrl_asv.build.builds import Build
 
 _MODULE = "torchrl/envs/gym_like.py"
@@ -38,17 +36,8 @@ def long_history(path: Path, release: Build, commits: int) -> dict[str, int]:
     A quarter of the others change only the README, and the rest a comment.
     """
     at = {name: round(share * commits) for name, share in PLANTED.items()}
-    ignore = shutil.ignore_patterns("__pycache__", "_torchrl.*")
-    shutil.copytree(release.path / "torchrl", path / "torchrl", ignore=ignore)
-    (path / "version.txt").write_text(release.spec.torchrl.version)
+    start_history(path, release)
     original = (path / _MODULE).read_text()
-
-    def git(*args: str) -> None:
-        who = ["-c", "user.name=torchrl-asv", "-c", "user.email="]
-        date = {"GIT_COMMITTER_DATE": f"@{release.spec.torchrl.date} +0000"}
-        subprocess.run(["git", *who, *args], cwd=path, env={**os.environ, **date}, check=True)
-
-    git("init", "--quiet", "--initial-branch=main")
     tags = {0: "first", commits - 1: "last"} | {position: name for name, position in at.items()}
     for number in range(commits):
         calls = 400 if at["adds-calls"] <= number < at["speeds-up"] else 0
@@ -61,8 +50,6 @@ def long_history(path: Path, release: Build, commits: int) -> dict[str, int]:
             (path / "README.md").write_text(str(number))
         else:
             (path / _MODULE).write_text(f"{text}# {number}\n")
-        git("add", "--all")
-        git("commit", "--quiet", "--message", f"Change {number} (#{1000 + number})")
-        if number in tags:
-            git("tag", tags[number])
+        message = f"Change {number} (#{1000 + number})"
+        commit_all(path, message, release.spec.torchrl.date, tags.get(number))
     return at

@@ -1,19 +1,16 @@
 """The function coverage of our suite and of TorchRL's own benchmark folder, workers included.
 
-.venv/bin/python -m experiments.reach
-
 Each case and each test runs once, with torch.compile off so that the tracer sees their calls.
 """
 
 import contextlib
 import subprocess
 import sys
-import tempfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from experiments.planted import RELEASE, ROOT, WORK, build, open_resolver
+from experiments.common import RELEASE, ROOT, WORK, build, open_resolver, scratch
 from torchrl_asv import suite
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack, discover
@@ -55,8 +52,8 @@ def run_ours(stack: Stack, release: Build, log: Path) -> None:
     with traced(stack, log, release.path, ROOT, preload=stack.job("preload")) as host:
         for case in chosen:
             try:
-                with host.start(stack.job("serve"), case_id=case.id) as job:
-                    if job.receive(TIMEOUT)["skipped"] is None:
+                with host.start(stack.job("serve"), case_id=case.id, own=None, copies=1) as job:
+                    if "skipped" not in job.receive(TIMEOUT):
                         job.ask({"do": "close"}, TIMEOUT)
             except JobError as error:
                 print(f"{case} failed: {error}", flush=True)
@@ -93,12 +90,10 @@ def read(log: Path) -> dict[str, set[str]]:
     } | {kind: {c[0] for c in classes if bases.intersection(c)} for kind, bases in KINDS.items()}
 
 
-def main() -> None:
-    resolver = open_resolver("pypi")
-    release = build(resolver, RELEASE)
-    WORK.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=WORK) as scratch, ThreadPoolExecutor() as pool:
-        logs = Path(scratch, "ours"), Path(scratch, "theirs")
+def reach() -> None:
+    release = build(resolver := open_resolver())
+    with scratch() as folder, ThreadPoolExecutor() as pool:
+        logs = folder / "ours", folder / "theirs"
         list(
             pool.map(
                 lambda run, log: run(resolver.stack, release, log), (run_ours, run_theirs), logs
@@ -110,7 +105,3 @@ def main() -> None:
             "" if "functions" in kind else f", only theirs: {theirs[kind] - ours[kind] or 'none'}"
         )
         print(f"{kind}: ours {len(ours[kind])}, theirs {len(theirs[kind])}{missed}")
-
-
-if __name__ == "__main__":
-    main()

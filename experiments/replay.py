@@ -1,25 +1,15 @@
-"""Replays the shape of both projects' histories as repositories of empty files, and checks it.
+"""Replays the shape of a project's history as a repository of empty files, and checks it.
 
-    .venv/bin/python -m experiments.replay FOLDER
-
-FOLDER has PROJECT-commits.csv and PROJECT-tags.csv for torchrl and tensordict. The first has the
-first parents of main, oldest first: commit, committed, version_txt, package_tree, pull_request and
-pull_request_in ("subject", or a trailer's name). The second has tag, committed, version_txt,
-forks_from, commits_off_main and also_a_branch.
+The rows of commits are the first parents of main, oldest first: commit, committed, version_txt,
+package_tree, pull_request and pull_request_in ("subject", or a trailer's name). Those of tags have
+tag, committed, version_txt, forks_from, commits_off_main and also_a_branch.
 """
 
-import csv
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
-from experiments.planted import ROOT
-from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
-from torchrl_asv.store.wheels import date_of
 from torchrl_asv.versions.git import Repository, run_git
 from torchrl_asv.versions.git_history import GitHistory
 from torchrl_asv.versions.links import Links
@@ -87,36 +77,3 @@ def misplaced_tags(history: GitHistory, commits: Rows, tags: Rows) -> list[str]:
         return commit in plotted and limits[fork] <= places[commit] < limits[fork + 1]
 
     return [tag["tag"] for tag in tags if not is_placed(tag)]
-
-
-def main(folder: str) -> None:
-    def rows(name: str) -> Rows:
-        return list(csv.DictReader(Path(folder, f"{name}.csv").read_text().splitlines()))
-
-    shapes = {package: (rows(f"{package}-commits"), rows(f"{package}-tags")) for package in HOMES}
-    with tempfile.TemporaryDirectory() as scratch:
-        paths = {p: str(replay(Path(scratch, p), p, *shape)) for p, shape in shapes.items()}
-        for name, source in (("wheels", "pypi"), ("commits", paths["tensordict"])):
-            os.environ.update(TORCHRL_SOURCE=paths["torchrl"], TENSORDICT_SOURCE=source)
-            conf = configuration.load_configuration(ROOT)
-            project = configuration.adopt(conf, True, print, Path(scratch))
-            line = project.history.development_line
-            matches = [*project.build_keys.likely(line, {}).values()]
-            backwards = sum(date_of(new) < date_of(old) for old, new in pairwise(matches))
-            print(
-                f"With tensordict's {name}: {len(matches)} of {len(line)} commits have a match, "
-                f"{len(set(matches))} distinct ones, and {backwards} go backwards."
-            )
-        for history in (project.history, project.tensordict_git):
-            assert isinstance(history, GitHistory)
-            commits, tags = shapes[history.package]
-            numbered = sum(bool(row["pull_request"]) for row in commits)
-            print(
-                f"{history.package}: {missing_links(history, commits)} wrong or missing links for "
-                f"{numbered} pull requests. Of {len(tags)} tags, these have no place: "
-                f"{misplaced_tags(history, commits, tags)}"
-            )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

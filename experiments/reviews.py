@@ -1,15 +1,13 @@
 """Reviews seeded branches with `torchrl-asv compare BRANCH` alone, and scores the reports.
 
-Usage: python -m experiments.reviews [planted|harmless] [SEED]. It resumes where it stopped.
+Each report is kept, so a part resumes where it stopped.
 """
 
 import ast
 import json
-import os
 import random
 import statistics
 import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,7 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from experiments.planted import ROOT, WORK, history_of, open_resolver
+from experiments import common
+from experiments.common import WORK, git, open_resolver
+from experiments.planted import history_of
 from torchrl_asv.review.reach import SHIPPED
 from torchrl_asv.store.reach import read_traces
 from torchrl_asv.versions.modules import MODULE, FunctionNode, Module
@@ -81,7 +81,7 @@ def seconds_for_one(kind: str, python: Path) -> float:
 
 def planted_branches(repository: Path, seed: int, in_workers: bool) -> Iterator[Branch]:
     rng, best = random.Random(f"{seed} {in_workers}"), heaviest_cases(in_workers)
-    python = open_resolver("pypi").stack.python
+    python = open_resolver().stack.python
     costs = {kind: seconds_for_one(kind, python) for kind in _WORK}
     for number, (file, function) in enumerate(draws(repository, list(best), rng)):
         kind, (rate, case) = list(_WORK)[number % 3], best[f"{file}:{function}"]
@@ -106,11 +106,7 @@ def harmless_branches(repository: Path, seed: int) -> Iterator[Branch]:
 
 
 def commit(repository: Path, branch: Branch) -> None:
-    def git(*args: str) -> None:
-        who = ["-c", "user.name=torchrl-asv", "-c", "user.email="]
-        subprocess.run(["git", *who, *args], cwd=repository, check=True)
-
-    git("switch", "--quiet", "--force-create", branch.name, "main")
+    git(repository, "switch", "--quiet", "--force-create", branch.name, "main")
     module = Module((path := repository / branch.file).read_bytes())
     lines = list(module.lines)
     for node in reversed(_nodes(module, branch.function)):
@@ -120,22 +116,16 @@ def commit(repository: Path, branch: Branch) -> None:
         if not (indent := lines[line][: first.col_offset]).strip():
             lines[line:line] = [indent + text.encode() for text in branch.lines]
     path.write_bytes(b"\n".join(lines) + b"\n")
-    git("commit", "--quiet", "--all", "--message", branch.name)
-    git("switch", "--quiet", "main")
+    git(repository, "commit", "--quiet", "--all", "--message", branch.name)
+    git(repository, "switch", "--quiet", "main")
 
 
 def compare(repository: Path, name: str, *args: str) -> dict[str, Any]:
     report = WORK / "reviews-reports" / f"{name}.json"
     report.parent.mkdir(exist_ok=True)
     if not report.exists():
-        command = [str(Path(sys.executable).with_name("torchrl-asv")), "compare", *args]
-        env, start = os.environ | {"TORCHRL_SOURCE": str(repository)}, time.monotonic()
-        with report.with_suffix(".log").open("w") as log:
-            subprocess.run(
-                [*command, f"--json={report}"], cwd=ROOT, env=env, stdout=log, stderr=log
-            )
-        wall = {"wall": time.monotonic() - start}
-        report.write_text(json.dumps(json.loads(report.read_text()) | wall))
+        start, found = time.monotonic(), common.report(repository, "compare", *args)
+        report.write_text(json.dumps(found | {"wall": time.monotonic() - start}))
     return dict(json.loads(report.read_text()))
 
 
@@ -144,7 +134,8 @@ def review(repository: Path, branch: Branch) -> dict[str, Any]:
     return compare(repository, branch.name, branch.name)
 
 
-def score_planted(repository: Path, seed: int) -> None:
+def score_planted(seed: int = 0) -> None:
+    repository = history_of("reviews", {"base": ""})
     found, led, seconds = 0, 0, list[float]()
     for in_workers, wanted in ((False, PLANTED - IN_WORKERS), (True, PLANTED)):
         branches = planted_branches(repository, seed, in_workers)
@@ -169,7 +160,8 @@ def score_planted(repository: Path, seed: int) -> None:
     print(f"Median {statistics.median(seconds):.0f} s, longest {max(seconds):.0f} s.")
 
 
-def score_harmless(repository: Path, seed: int) -> None:
+def score_harmless(seed: int = 0) -> None:
+    repository = history_of("reviews", {"base": ""})
     seconds = []
     for branch in harmless_branches(repository, seed):
         report = review(repository, branch)
@@ -178,15 +170,3 @@ def score_harmless(repository: Path, seed: int) -> None:
         print(f"{branch.name}: {branch.function}, {seconds[-1]:.0f} s, {verdicts}", end=", ")
         print(f"regression: {report['regression']}, unreached: {report['unreached']}")
     print(f"Median {statistics.median(seconds):.0f} s, longest {max(seconds):.0f} s.")
-
-
-def main(part: str = "", seed: str = "0") -> None:
-    repository = history_of("reviews", {"base": ""})
-    if part != "harmless":
-        score_planted(repository, int(seed))
-    if part != "planted":
-        score_harmless(repository, int(seed))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,11 +1,7 @@
-"""Backfill's plan on histories too long to measure: how many builds it takes to find each step.
-
-.venv/bin/python -m experiments.simulated_backfill
-"""
+"""Backfill's plan on histories with made-up numbers, which may be too long to measure."""
 
 import math
 import random
-import time
 from collections.abc import Callable
 
 from torchrl_asv.judge.series import Series
@@ -44,21 +40,3 @@ def simulate_times(rng: random.Random, factors: dict[int, float], error: float) 
 
 def rising_at(steps: list[int]) -> Callable[[int], float]:
     return lambda index: 1.05 ** sum(index >= step for step in steps)
-
-
-def main() -> None:
-    rng = random.Random(0)
-    print("commits  steps  found  measured  per step x log2(commits)  seconds")
-    for commits, count in ((300, 10), (3000, 10), (30_000, 10), (30_000, 30), (30_000, 100)):
-        steps, start = rng.sample(range(1, commits), count), time.perf_counter()
-        series = simulate(line_of(commits), rising_at(steps))
-        seconds, measured = time.perf_counter() - start, len(series.values)
-        found = sum(
-            gap.end in steps and gap.end - gap.start == 1 for gap in series.differing_gaps()
-        )
-        share = measured / (count * math.log2(commits))
-        print(f"{commits:7}  {count:5}  {found:5}  {measured:8}  {share:24.2f}  {seconds:7.2f}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,1 +1,0 @@
-"""The baseline of experiments/suite_speed.py. Only stock asv imports it."""
