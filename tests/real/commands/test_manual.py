@@ -17,7 +17,7 @@ from torchrl_asv import cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The examples that CI runs. All others are slow.
-QUICK = r"-b Normalized --dry-run -e\n.|\A\$ asv publish\n|\bhistory\("
+QUICK = r"-b Normalized --dry-run -e\n.|\A\$ asv publish\n|\bhistory\(|counts_only=True"
 # The commands that are not run, each with the reason.
 NOT_RUN = {
     r"https://|asv gh-pages|git -C results|\bgh ": "needs GitHub",
@@ -169,13 +169,15 @@ def command_examples():
 
 
 def program_examples():
-    """Yields each Python program, with its output if a `text` block follows it."""
+    """Yields each Python program, with the commands right before it and the output right after."""
     for page in (page for page in PAGES if page.name not in SAVED_AS):
-        found = [*blocks(page), ("", "")]
-        for number, (kind, text) in enumerate(found, start=1):
+        found = [("", ""), *blocks(page), ("", "")]
+        for number, (kind, text) in enumerate(found):
             if kind == "python":
-                shown = found[number][1] if found[number][0] == "text" else None
-                yield example(page, number, text, text, shown)
+                before, after = found[number - 1], found[number + 1]
+                commands = [c for c, _ in steps(*before) if is_run(c)] if before[0] == "sh" else []
+                shown = after[1] if after[0] == "text" else None
+                yield example(page, number, text, commands, text, shown)
 
 
 @pytest.fixture
@@ -230,8 +232,9 @@ def test_commands_print_what_their_page_shows(request, reader, tmp_path, page, c
         check(reader, typed, shown, **env)
 
 
-@pytest.mark.parametrize(("page", "code", "shown"), list(program_examples()))
-def test_a_program_prints_what_its_page_shows(reader, page, code, shown):
-    reader.add_stored_sample()
+@pytest.mark.parametrize(("page", "commands", "code", "shown"), list(program_examples()))
+def test_a_program_prints_what_its_page_shows(reader, page, commands, code, shown):
+    for command in commands:
+        check(reader, command, None)
     (reader.root / "example.py").write_text(code)
     check(reader, "python example.py", shown, stderr=None)
