@@ -22,7 +22,7 @@ QUICK = r"-b Normalized --dry-run -e\n.|\A\$ asv publish\n|\bhistory\(|counts_on
 NOT_RUN = {
     r"https://|asv gh-pages|git -C results|\bgh ": "needs GitHub",
     r"^scripts/|^pip install": "installs the tooling, which test_own_machine.py does too",
-    r"experiments\.": "measures for hours, and rewrites files of the repository",
+    r"-m experiments\b": "measures for hours, and rewrites files of the repository",
     r"asv preview": "serves until it is interrupted",
     r"backfill (v0.2.0\.\.)?main|asv run v0.12.0\.\.main": "takes hours",
     r"^asv run HEAD\^!( -b @core.*)?$|^asv (continuous|compare) v0.14.1 main$": "the whole core",
