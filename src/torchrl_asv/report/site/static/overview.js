@@ -63,7 +63,9 @@ function trendsAsCsv(numbers, { axis, trends }, setup) {
 }
 
 function standings({ standings: rows, latest }, setup) {
+  // The finding takes each version together with its neighbours that are alike.
   const ratio = (r) => r.ratio;
+  const asStored = (r) => r.ratio && suite.costRatio(cases[r.case], r.best.figures[0], r.newest.figures[0]);
   const calls = (r) => (r.newest.calls && r.best.calls ? r.newest.calls / r.best.calls : null);
   const side = (key, title) => [
     { title, cell: (r) => [r[key].label, small(key === "newest" && latest && latest.commit !== r.newest.commit && `no number for ${latest.label}`)] },
@@ -73,7 +75,8 @@ function standings({ standings: rows, latest }, setup) {
     if (r.versions === 1) return "the only version";
     if (r.newest.commit === r.best.commit) return "is the best";
     if (!r.ratio) return "not comparable";
-    return Number.isFinite(ratio(r)) && [suite.times(ratio(r)), small(cases[r.case].unit === "seconds" ? "the time" : "the size")];
+    const [judged, stored] = [ratio(r), asStored(r)].map(suite.times);
+    return [judged, small(cases[r.case].unit === "seconds" ? "the time" : "the size"), small(stored !== judged && `${stored} as stored`)];
   };
   return table({
     name: "newest-against-best",
@@ -94,7 +97,8 @@ function standings({ standings: rows, latest }, setup) {
       ...suite.amountFields("newest", (r) => cases[r.case], (r) => r.newest.figures),
       "best version": (r) => r.best.label,
       ...suite.amountFields("best", (r) => cases[r.case], (r) => r.best.figures),
-      "cost ratio": ratio,
+      "cost ratio": asStored,
+      ratio,
       "calls ratio": calls,
     },
   });

@@ -3,6 +3,12 @@
 import { el, link, small } from "./dom.js";
 
 const loaded = new Map();
+let pending = 0;
+
+function countPending(step) {
+  pending += step;
+  document.querySelector("main").ariaBusy = pending > 0;
+}
 
 async function fetchData(name) {
   const reply = await fetch(new URL(`data/${name}.json`, import.meta.url), { cache: "no-cache" });
@@ -15,7 +21,11 @@ export function load(name) {
     loaded.delete(name);
     throw new Error(`data/${name}.json did not load (${message})`);
   };
-  if (!loaded.has(name)) loaded.set(name, fetchData(name).catch(fail));
+  if (!loaded.has(name)) {
+    countPending(1);
+    // By the next task, whatever waited for the data has drawn it or asked for more.
+    loaded.set(name, fetchData(name).catch(fail).finally(() => setTimeout(countPending, 0, -1)));
+  }
   return loaded.get(name);
 }
 
