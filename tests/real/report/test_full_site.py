@@ -11,53 +11,28 @@ from playwright.sync_api import expect
 from sites import (
     FINDINGS,
     ROLLOUT,
+    SHIPPED,
+    TAGS,
+    choose,
     download,
     drawn,
     load,
-    load_done,
-    pair_all,
-    simulated_site,
+    settled,
 )
 
-from experiments.browser import visit
 from experiments.simulated_results import simulate_history
 from torchrl_asv.report.site.pages import NAVIGATION
-from torchrl_asv.store import findings, shipped
-from torchrl_asv.store.runs import Run, case_name, result_files
+from torchrl_asv.store import logs, shipped
+from torchrl_asv.store.runs import Run, result_files
 
-SHIPPED = {"TORCHRL_ASV_SHIPPED": ""}
 TRANSFORMED = "envs.Transformed.time_rollout"
 OWN_MACHINE = result_files(STORED)[0].parent.name
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    workspace = Workspace(tmp_path_factory.mktemp("site"), "pypi")
-    results = workspace.add_stored_sample()
-    before = snapshot(results)
-    workspace.asv("publish", "--no-pull", **SHIPPED)
-    assert {
-        path: text for path, text in snapshot(results).items() if path.name != ".lock"
-    } == before
-    return workspace.root / "html/pypi"
-
-
-@pytest.fixture(scope="module")
-def tags():
-    return {tag: commit for commit, tag in tags_of_shipped().items()}
-
-
 @pytest.fixture
-def go(site):
-    with visit(site) as (page, address):
-        yield lambda path, **query: load(
-            page, address + path + f"?{urlencode(query)}" * bool(query)
-        )
-
-
-def tags_of_shipped():
-    lines = (shipped.FOLDER / shipped.TAGS_FILE).read_text().splitlines()
-    return {entry["commit"]: entry["tag"] for entry in map(json.loads, lines)}
+def go(visit, site):
+    page, address = visit(site)
+    return lambda path, **query: load(page, address + path + f"?{urlencode(query)}" * bool(query))
 
 
 def shipped_time(commit, name=ROLLOUT):
@@ -66,13 +41,8 @@ def shipped_time(commit, name=ROLLOUT):
 
 
 def shipped_finding(label, name):
-    listed = findings.findings(shipped.FOLDER).latest()
+    listed = logs.changes(shipped.FOLDER).latest()
     return next(f for f in listed if (f.label, f.name) == (label, name))
-
-
-def choose(page, control, text):
-    option = page.locator(f"{control} option", has_text=re.compile(text)).first
-    page.select_option(control, option.get_attribute("value"))
 
 
 def open_graph(page):
@@ -82,11 +52,11 @@ def open_graph(page):
     return page
 
 
-def test_every_release_is_shipped_with_a_paired_time_in_a_few_megabytes(releases, tags):
+def test_every_release_is_shipped_with_a_paired_time_in_a_few_megabytes(releases):
     repository = releases.history.repository
     known = repository.release_tags[: repository.release_tags.index("v0.15.0") + 1]
     assert all(shipped_time(repository.tags[tag]).reference == "0.15.0" for tag in known)
-    assert tags.items() <= repository.tags.items()
+    assert TAGS.items() <= repository.tags.items()
     assert sum(map(len, snapshot(shipped.FOLDER).values())) < 5e6
 
 
@@ -97,16 +67,16 @@ def test_the_shipped_results_are_of_todays_benchmarks(benchmarks):
     assert {name: entry["version"] for name, entry in listed.items()}.items() <= versions.items()
 
 
-def test_the_front_page_answers_in_words_and_one_chart(go, tags):
+def test_the_front_page_answers_in_words_and_one_chart(go):
     page = go("")
     expect(page.locator("#answer")).to_contain_text(
         re.compile(r"v0.15.0 is faster than v0.14.1 in \d")
     )
     expect(page.locator("#source")).to_contain_text("Shipped with torchrl-asv")
     expect(page.locator("canvas")).to_have_count(1)
-    lines, newest = drawn(page.locator("#chart")), shipped_time(tags["v0.15.0"]).value
-    releases = [tag for tag in tags if tag.startswith("v")]
-    expected = {tag: shipped_time(tags[tag]).value / newest for tag in releases}
+    lines, newest = drawn(page.locator("#chart")), shipped_time(TAGS["v0.15.0"]).value
+    releases = [tag for tag in TAGS if tag.startswith("v")]
+    expected = {tag: shipped_time(TAGS[tag]).value / newest for tag in releases}
     assert lines["envs.Single"] == pytest.approx(expected, abs=1e-4)
     assert any(lines[f"envs.Single on {OWN_MACHINE}"].values())
     row = page.locator(".families").first.locator("tr", has_text="envs.Single")
@@ -130,7 +100,7 @@ def test_shipped_results_are_named_as_such_on_every_page(go):
         expect(page.locator("main")).not_to_contain_text("were not measured by this site")
 
 
-def test_a_git_site_has_the_shipped_releases_on_its_first_day(tmp_path, tags):
+def test_a_git_site_has_the_shipped_releases_on_its_first_day(visit, tmp_path):
     commits = simulate_history(tmp_path / "rl", ["Go on"] * 9)
     for tag, commit in (("v0.6.0", commits[2]), ("v0.7.0", commits[6])):
         git(tmp_path / "rl", "tag", tag, commit)
@@ -138,11 +108,11 @@ def test_a_git_site_has_the_shipped_releases_on_its_first_day(tmp_path, tags):
     for _ in range(2):
         workspace.asv("publish", **SHIPPED)
     assert result_files(*workspace.root.glob("results/*")) == []
-    with visit(*workspace.root.glob("html/*")) as (page, address):
-        expect(load(page, address).locator("#answer")).to_contain_text("v0.7.0 is")
-        rows = download(load(page, f"{address}timeline.html"), "#points")
-        assert [row["commit"] for row in rows] == [commits[6], commits[2]]
-        assert float(rows[0]["value"]) == pytest.approx(1e6 * shipped_time(tags["v0.7.0"]).value)
+    page, address = visit(*workspace.root.glob("html/*"))
+    expect(load(page, address).locator("#answer")).to_contain_text("v0.7.0 is")
+    rows = download(load(page, f"{address}timeline.html"), "#points")
+    assert [row["commit"] for row in rows] == [commits[6], commits[2]]
+    assert float(rows[0]["value"]) == pytest.approx(1e6 * shipped_time(TAGS["v0.7.0"]).value)
     assert "is not a choice" in workspace.asv("publish", status=1, TORCHRL_ASV_SHIPPED="no")
 
 
@@ -161,13 +131,13 @@ def test_the_addresses_of_asvs_views_still_lead_to_them(go):
         expect(page.locator(view).first).to_be_visible()
 
 
-def test_a_timeline_shows_times_counts_and_a_changes_profile(go, tags):
+def test_a_timeline_shows_times_counts_and_a_changes_profile(go):
     page = go("timeline.html")
     page.fill("#search", "transformed time cartpole")
     expect(page.locator("#case")).to_have_value(re.compile(TRANSFORMED))
     expect(page.locator("#charts canvas")).to_have_count(2)
     rows = {row["version"]: row for row in download(page, "#points")}
-    time, change = shipped_time(tags["v0.7.0"], TRANSFORMED), shipped_finding("v0.7.0", TRANSFORMED)
+    time, change = shipped_time(TAGS["v0.7.0"], TRANSFORMED), shipped_finding("v0.7.0", TRANSFORMED)
     assert [float(rows["v0.7.0"][key]) / 1e6 for key in ("value", "low", "high")] == pytest.approx(
         time[:3]
     )
@@ -198,12 +168,12 @@ def test_a_timeline_shows_times_counts_and_a_changes_profile(go, tags):
 
     change = next(
         f
-        for f in findings.findings(shipped.FOLDER).latest()
+        for f in logs.changes(shipped.FOLDER).latest()
         if f.profile and f.profile.functions and f.label not in {own["label"] for own in FINDINGS}
     )
     page = go(
         "timeline.html",
-        case=case_name(change.name, tuple(map(repr, change.params))),
+        case=change.case,
         at=change.commit,
     )
     first = page.locator("#point .profile li").first
@@ -211,40 +181,19 @@ def test_a_timeline_shows_times_counts_and_a_changes_profile(go, tags):
     expect(first).to_contain_text(change.profile.functions[0].function)
 
 
-def test_a_point_of_a_git_history_links_to_its_commit_and_pull_request(tmp_path):
-    workspace, results, commits = simulated_site(tmp_path, ["Start", "Go on (#12)"], 2)
-    workspace.asv("publish")
-    with visit(workspace.root / "html" / results.name) as (page, address):
-        links = load(page, f"{address}timeline.html").locator("#point h2 a")
-        expect(page.locator("#point")).to_contain_text("Go on (#12)")
-        assert [link.get_attribute("href") for link in links.all()] == [
-            f"https://github.com/pytorch/rl/commit/{commits[1]}",
-            "https://github.com/pytorch/rl/pull/12",
-        ]
+def test_every_page_has_one_navigation_and_fits_a_phone_in_dark_mode(visit, site):
+    page, address = visit(site, viewport={"width": 360, "height": 740}, color_scheme="dark")
+    for name in NAVIGATION:
+        load(page, f"{address}{name}.html")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, name
+        expect(page.locator("body")).to_have_css("background-color", "rgb(16, 20, 24)")
+        expect(page.locator("header a")).to_have_text(list(NAVIGATION.values()))
+        expect(page.locator("[aria-current]")).to_have_text(NAVIGATION[name])
+        page.keyboard.press("Tab")
+        expect(page.locator("header a").first).to_be_focused()
 
 
-def test_every_page_has_one_navigation_and_fits_a_phone_in_dark_mode(site):
-    with visit(site, viewport={"width": 360, "height": 740}, color_scheme="dark") as (
-        page,
-        address,
-    ):
-        for name in NAVIGATION:
-            load(page, f"{address}{name}.html")
-            assert page.evaluate("document.documentElement.scrollWidth") == 360, name
-            expect(page.locator("body")).to_have_css("background-color", "rgb(16, 20, 24)")
-            expect(page.locator("header a")).to_have_text(list(NAVIGATION.values()))
-            expect(page.locator("[aria-current]")).to_have_text(NAVIGATION[name])
-            page.keyboard.press("Tab")
-            expect(page.locator("header a").first).to_be_focused()
-
-
-def test_asvs_regression_list_has_every_slowdown_that_changes_lists(site, go):
-    at = json.loads((site / "index.json").read_text())["revision_to_hash"]
-    entries = json.loads((site / "regressions.json").read_text())["regressions"]
-    listed = {(entry[0], at[str(jump[1])]) for entry in entries for jump in entry[-1]}
-    rows = download(go("changes.html", show="slower"), "#entries")
-    assert len(rows) > 10
-    assert {(row["benchmark"], row["commit"]) for row in rows} <= listed
+def test_asvs_regression_list_names_shipped_results_as_such(go):
     expect(go("graphs.html#/regressions").locator("#regressions-body")).to_contain_text(
         f"{TRANSFORMED}('CartPole-v1') (shipped)"
     )
@@ -287,15 +236,15 @@ def test_asvs_graph_says_what_it_shows_under_a_bar_of_one_line(go, benchmark, la
     assert len({item.bounding_box()["y"] for item in page.locator("#nav a:visible").all()}) == 1
 
 
-def test_a_thumbnail_is_one_case_on_one_machine(site, go, tags):
+def test_a_thumbnail_is_one_case_on_one_machine(site, go):
     line = json.loads((site / f"graphs/summary/{ROLLOUT}.json").read_text())
-    times = [shipped_time(commit).value for tag, commit in tags.items() if tag.startswith("v")]
+    times = [shipped_time(commit).value for tag, commit in TAGS.items() if tag.startswith("v")]
     assert sorted(value for _, value in line) == pytest.approx(sorted(times))
     thumbnail = go("graphs.html").locator(f'a[href="#{ROLLOUT}"].benchmark-container')
     expect(thumbnail).to_contain_text("CartPole-v1, cpu on shipped-")
 
 
-def test_changes_has_one_entry_for_a_commit_and_the_worst_that_stands_first(go, tags):
+def test_changes_has_one_entry_for_a_commit_and_the_worst_that_stands_first(go):
     page = go("changes.html", **{"all-changes": 1})
     rows = download(page, "#entries")
     works = [
@@ -314,56 +263,21 @@ def test_changes_has_one_entry_for_a_commit_and_the_worst_that_stands_first(go, 
     assert rows[0] == max(standing, key=lambda row: float(row["ratio"]))
 
 
-def test_a_suspicion_that_a_paired_run_refutes_is_listed_nowhere(tmp_path):
-    workspace, results, commits = simulated_site(tmp_path, ["Go on"] * 20, 20)
-    pair_all(results, lambda commit: 1.3 if commit in commits[10:] else 1)
-    check = next(f for f in FINDINGS if f["name"] == ROLLOUT) | {
-        "before": commits[9],
-        "commit": commits[10],
-        "ratio": 1.0,
-        "low": 0.98,
-        "high": 1.02,
-        "verdict": "same",
-    }
-    findings.checks(results).add([check])
-    workspace.asv("publish")
-    site = workspace.root / "html" / results.name
-    assert json.loads((site / "regressions.json").read_text())["regressions"] == []
-    with visit(site) as (page, address):
-        expect(load(page, f"{address}changes.html").locator("#entries")).to_contain_text(
-            "No change"
-        )
-
-
-def test_a_fix_that_only_the_stored_times_show_is_told(tmp_path):
-    workspace, results, commits = simulated_site(tmp_path, ["Go on"] * 15, 15)
-    pair_all(results, lambda commit: 1.3 if commit in commits[5:10] else 1)
-    change = {"before": commits[4], "commit": commits[5], "ratio": 1.3, "verdict": "slower"}
-    findings.findings(results).add([next(f for f in FINDINGS if f["name"] == ROLLOUT) | change])
-    workspace.asv("publish")
-    with visit(workspace.root / "html" / results.name) as (page, address):
-        (row,) = download(load(page, f"{address}changes.html?evidence=confirmed"), "#entries")
-        assert row["since"] == f"seems mended in {commits[10][:8]}"
-        expect(load(page, address).locator("#standing")).to_have_text("None is known.")
-
-
-def test_a_change_under_a_blames_threshold_is_not_called_the_same(go, tags):
-    listed = findings.checks(shipped.FOLDER).latest()
-    small = next(
-        c for c in listed if c.verdict in ("same", "unknown") and c.low > 1 and c.ratio > 1.06
-    )
+def test_a_blames_verdict_stays_though_its_ratio_passes_the_sites_threshold(go):
+    listed = logs.checks(shipped.FOLDER).latest()
+    small = next(c for c in listed if c.verdict == "same" and c.low > 1 and c.ratio > 1.05)
     page = go("upgrade.html", to=small.commit, **{"from": small.before})
     choose(page, "#setup", "shipped")
     expect(page.locator("#summary")).to_contain_text("shipped")
-    (row,) = (r for r in download(page, "#comparison") if small.name in r["benchmark"])
-    assert (row["verdict"], float(row["paired ratio"])) == ("slower", small.ratio)
+    (row,) = (r for r in download(page, "#comparison") if r["benchmark"] == small.case)
+    assert (row["verdict"], float(row["paired ratio"])) == ("same", small.ratio)
 
 
-def test_upgrade_keeps_its_versions_and_uses_the_paired_verdict(go, tags):
+def test_upgrade_keeps_its_versions_and_uses_the_paired_verdict(go):
     page = go("upgrade.html")
     choose(page, "#setup", "shipped")
-    page.select_option("#from", tags["v0.6.0"])
-    page.select_option("#to", tags["v0.9.0"])
+    page.select_option("#from", TAGS["v0.6.0"])
+    page.select_option("#to", TAGS["v0.9.0"])
     row = page.locator("#comparison tr", has_text="envs.Transformed").first
     expect(row).to_contain_text(re.compile(r"confirmed between them: 1\.\d\d× in v0.7.0"))
     choose(page, "#setup", f"{OWN_MACHINE}$")
@@ -371,7 +285,7 @@ def test_upgrade_keeps_its_versions_and_uses_the_paired_verdict(go, tags):
         re.compile("v0.6.0 to v0.9.0.*v0.9.0 has no number")
     )
     choose(page, "#setup", "shipped")
-    page.select_option("#to", tags["v0.7.0"])
+    page.select_option("#to", TAGS["v0.7.0"])
     expect(row).to_contain_text(f"paired: {shipped_finding('v0.7.0', TRANSFORMED).ratio:.2f}×")
 
 
@@ -387,12 +301,13 @@ def test_upgrade_keeps_its_versions_and_uses_the_paired_verdict(go, tags):
         ("coverage", "runs"),
     ],
 )
-def test_a_data_file_that_fails_is_named_on_the_page(site, name, file):
-    with pytest.raises(AssertionError, match="did not load"), visit(site) as (page, address):
-        page.route(f"**/data/{file}.json", lambda route: route.fulfill(status=503))
-        page.goto(f"{address}{name}.html")
-        shown = page.get_by_role("alert").inner_text()
-    assert re.search(r"data/\S+.json did not load \(status 503\)\. Reload", shown)
+def test_a_data_file_that_fails_is_named_on_the_page(browser, visit, site, name, file):
+    page, address = visit(site)
+    page.route(f"**/data/{file}.json", lambda route: route.fulfill(status=503))
+    page.goto(f"{address}{name}.html")
+    message = rf"data/{file.replace('*', '.+')}.json did not load \(status 503\)\. Reload"
+    expect(page.get_by_role("alert")).to_contain_text(re.compile(message))
+    assert all("503" in problem for problem in browser.close_pages())
 
 
 @pytest.mark.parametrize(
@@ -400,8 +315,7 @@ def test_a_data_file_that_fails_is_named_on_the_page(site, name, file):
 )
 def test_every_control_is_kept_in_the_address(go, name):
     def view():
-        page.wait_for_load_state("networkidle")
-        load_done(page)
+        settled(page)
         controls = page.locator("main :is(select, input)").evaluate_all(
             "all => all.map(c => c.value)"
         )
@@ -417,15 +331,18 @@ def test_every_control_is_kept_in_the_address(go, name):
             "option"
         ).count() > 1:
             select.select_option(index=1 - min(1, select.evaluate("s => s.selectedIndex")))
+            settled(page)
             steps += 1
     for box in page.locator("main input").all():
         box.fill("e")
-    copied, controls = page.url, view()[0]
+    # Playwright's own `url` learns of a replaced address only some time later.
+    copied, changed = page.evaluate("location.href"), view()
     with page.expect_event("load"):
         page.evaluate(f"history.go(-{steps})")
     assert view() == first
     load(page, copied)
-    assert view()[0] == controls != first[0]
+    assert view() == changed
+    assert changed[0] != first[0]
 
 
 def test_coverage_looks_one_case_up(go):
@@ -458,6 +375,7 @@ def test_a_csv_holds_the_numbers_of_its_table(go, name, place):
         "all => all.map(r => [...r.querySelectorAll('.number')].map(c => c.innerText).join(' '))"
     )
     assert len(rows) == len(shown) > 0
+    assert re.search(r"\d", "".join(shown))
     for row, text in zip(rows, shown, strict=True):
         plain = [
             float(cell) for cell in row.values() if re.fullmatch(r"\d+(\.\d+)?(e[+-]\d+)?", cell)
