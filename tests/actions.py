@@ -60,6 +60,8 @@ class Actions:
     tamper: object = None
     # Variables that replace those of every step.
     overrides: dict = field(default_factory=dict)
+    # By the name of a step's command: what is called with the job's folder in its place.
+    stand_ins: dict = field(default_factory=dict)
     # The event that started the run. A fork's pull request gets a token that only reads.
     event_name: str = "workflow_dispatch"
     event: dict = field(default_factory=dict)
@@ -68,20 +70,19 @@ class Actions:
     def server(self):
         return self.folder / "server"
 
-    def run(self, name, **inputs):
-        """Returns the result of each job."""
+    def run(self, name, without=(), **inputs):
+        """Returns the result of each job. Those of `without` pass, with no step and no output."""
         self.log, self.summary = "", ""
         if self.event_name != "workflow_run":
             self.artifacts = {}
         workflow = read_workflow(name)
         declared = (workflow[True].get("workflow_dispatch") or {}).get("inputs", {})
-        results = self._workflow(
-            workflow, {k: v.get("default", "") for k, v in declared.items()} | inputs
-        )
+        defaults = {key: about.get("default", "") for key, about in declared.items()}
+        results = self._workflow(workflow, defaults | inputs, without)
         assert "Traceback" not in self.log, self.log
         return results
 
-    def _workflow(self, workflow, inputs):
+    def _workflow(self, workflow, inputs, without):
         done = {}
         for name, job in workflow["jobs"].items():
             needed = [job["needs"]] if isinstance(job.get("needs"), str) else job.get("needs", [])
@@ -99,9 +100,11 @@ class Actions:
             }
             if not should_run(job, context, all(done[n]["result"] == "success" for n in needed)):
                 done[name] = {"result": "skipped"}
+            elif name in without:
+                done[name] = {"result": "success"}
             elif "uses" in job:
                 given = {key: expand(value, context) for key, value in job["with"].items()}
-                called = self._workflow(read_workflow(Path(job["uses"]).name), given)
+                called = self._workflow(read_workflow(Path(job["uses"]).name), given, without)
                 done[name] = {"result": "failure" if "failure" in called.values() else "success"}
             else:
                 shards = job.get("strategy", {}).get("matrix", {}).get("shard", "['']")
@@ -120,7 +123,9 @@ class Actions:
         for step in job["steps"]:
             if not should_run(step, context, all_is_well):
                 continue
-            if "run" in step:
+            if stand_in := self.stand_ins.get(step.get("run", "").rpartition(" ")[2]):
+                stand_in(workspace.root)
+            elif "run" in step:
                 own = {k: expand(v, context) for k, v in (env | step.get("env", {})).items()}
                 has_passed, outputs = self._shell(workspace, step["run"], own)
                 context["steps"][step.get("id")] = {"outputs": outputs}
@@ -146,6 +151,7 @@ class Actions:
             "GITHUB_STEP_SUMMARY": str(summary),
         }
         assert env["TORCHRL_SOURCE"], "it would reach for the default source"
+        assert env["TENSORDICT_SOURCE"], "it would reach for the default source"
         done = subprocess.run(
             script, shell=True, cwd=workspace.root, env=env, capture_output=True, text=True
         )

@@ -8,7 +8,7 @@ from helpers import ROOT, STORED, git, snapshot, wheel
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.project import Project
-from torchrl_asv.store.findings import findings
+from torchrl_asv.store import logs
 from torchrl_asv.store.levels import Level, Levels
 from torchrl_asv.store.records import read_records, write_records
 from torchrl_asv.store.runs import Run, result_files
@@ -51,14 +51,15 @@ FORGERIES = {
     "describes another machine": edit("*/machine.json", machine="other"),
     "Input should be a valid": edit("*/*-stack-*.json", results={"envs.Single.time_step": [["1"]]}),
     "does not bear its verdict out": edit("findings.jsonl", low=0.0, high=100.0),
-    "Match.tensordict.project": edit("pairings.jsonl", tensordict={"filename": "own.whl"}),
+    "Match.tensordict.Wheel.project": edit("pairings.jsonl", tensordict={"filename": "own.whl"}),
     "tensordict that the index lacks": edit(
         "pairings.jsonl", tensordict=wheel("tensordict", "0.6.0", 0).record()
     ),
     "'save_beside' is unknown": edit("*/*.notes.jsonl", save_beside=1),
     "'script' is unknown": edit("*/machine.json", script="<script>"),
     "where and when": edit("checks.jsonl", measured=0),
-    "malformed": edit("checks.jsonl", base_value=float("nan")),
+    "Finding.base_value": edit("checks.jsonl", base_value=float("nan")),
+    "malformed": edit("checks.jsonl", pair_ratios=[float("nan")]),
     "is a link": lambda artifact: (artifact / "link").symlink_to(artifact / "checks.jsonl"),
 }
 
@@ -117,9 +118,10 @@ def test_a_commit_that_another_run_matched_first_costs_only_its_own_results(inta
 
 def test_numbers_of_a_match_that_has_since_been_superseded_stay_out(intake, artifact):
     results = shutil.copytree(STORED, intake.project.results)
-    match = next(m for m in intake.project.matches.read() if result_files(results, m.commit))
+    changed = logs.changes(results).latest()[0].commit
+    match = next(m for m in intake.project.matches.read() if m.commit == changed)
     supersede(results, {match.commit: match.tensordict.version}, print)
     intake.project.matches.settle({match.commit}, ())
     intake.take(artifact)
     assert [Run.read(path).names for path in result_files(results, match.commit)] == [[]]
-    assert all(match.commit not in (c.before, c.commit) for c in findings(results).latest())
+    assert all(match.commit not in (c.before, c.commit) for c in logs.changes(results).latest())

@@ -16,26 +16,34 @@ QUICK, STEADY = "Quick.time", "Steady.time"
 
 
 @pytest.fixture
-def clone(tmp_path, repo):
+def server(tmp_path):
+    for name in ("pytorch/rl", REPOSITORY):
+        git(tmp_path, "init", "--bare", "--initial-branch=main", tmp_path / f"server/{name}.git")
+    return tmp_path / "server"
+
+
+@pytest.fixture
+def clone(tmp_path, server, repo):
     """Of pytorch/rl on the server, before its planted slowdown."""
-    bare = tmp_path / "server/pytorch/rl.git"
-    git(tmp_path, "init", "--bare", "--initial-branch=main", bare)
-    git(tmp_path, "init", "--bare", tmp_path / f"server/{REPOSITORY}.git")
+    bare = server / "pytorch/rl.git"
     git(repo.path, "push", bare, f"{repo.mended}:refs/heads/main")
     git(tmp_path, "clone", bare, "clone")
     return tmp_path / "clone"
 
 
 @pytest.fixture
-def github(tmp_path):
-    return FakeGitHub(tmp_path / "server")
+def github(server):
+    return FakeGitHub(server)
 
 
 @pytest.fixture
-def actions(tmp_path, github, clone):
+def actions(tmp_path, server, github):
     with serve(github.handler) as api:
-        source = (tmp_path / "server/pytorch/rl.git").as_uri()
-        yield Actions(tmp_path, api, {"TORCHRL_SOURCE": source, "NIGHTLY_BENCH": STEADY})
+        sources = {
+            "TORCHRL_SOURCE": (server / "pytorch/rl.git").as_uri(),
+            "TENSORDICT_SOURCE": "pypi",
+        }
+        yield Actions(tmp_path, api, sources | {"NIGHTLY_BENCH": STEADY})
 
 
 def stored(actions):
@@ -52,7 +60,8 @@ def slow_down(clone):
 
 
 def test_nights_catch_up_and_report_a_regression_once(actions, github, clone, repo):
-    assert set(actions.run("nightly.yml").values()) == {"success"}, actions.log
+    assert set(actions.run("nightly.yml", without={"site"}).values()) == {"success"}, actions.log
+    assert github.issues == []
     first = git(clone, "rev-parse", "HEAD")
     assert first[:8] in stored(actions)
 
@@ -69,25 +78,26 @@ def test_nights_catch_up_and_report_a_regression_once(actions, github, clone, re
     }, actions.log
     assert tip[:8] in stored(actions)
     assert repo.off_main[:8] in stored(actions)
-    (step,) = json.loads((actions.site / "observatory/data/steps.json").read_text())
-    assert (step["commit"], step["before"]) == (slow, first)
+    entries = json.loads((actions.site / "observatory/data/entries.json").read_text())
+    (step,) = (row for entry in entries for row in entry["rows"] if row["evidence"] == "confirmed")
+    assert (step["commit"], step["before"], step["verdict"]) == (slow, first, "slower")
 
     github.is_down = False
     marker = f"<!-- torchrl-asv regression {slow} -->"
     github.issues += [{"user": {"login": "stranger"}, "body": marker}] * 3
-    assert actions.run("nightly.yml")["measure"] == "skipped"
+    assert actions.run("nightly.yml", without={"site"})["measure"] == "skipped"
     (issue,) = github.issues[3:]
     assert issue["title"].startswith(f"Regression in {slow[:8]}")
     assert all(text in issue["body"] for text in (HOSTILE, "/pull/4321)", "_planted_work"))
     assert not re.search("@|<(?!!--)|HYPERLINK", outside_code(issue["body"]))
 
     issue["state"] = "closed"
-    assert actions.run("nightly.yml")["alert"] == "success"
+    assert actions.run("nightly.yml", without={"plan", "store"})["alert"] == "success"
     assert len(github.issues) == 4
 
 
 @pytest.mark.slow
-def test_a_backfill_stores_its_shards_and_refuses_a_forged_one(actions, repo):
+def test_a_backfill_stores_its_shards_and_refuses_a_forged_one(actions, clone, repo):
     assert actions.run("backfill.yml", shards="257")["plan"] == "failure"
     assert "from 1 to 256" in actions.log
 
@@ -179,20 +189,34 @@ def test_a_pull_request_gets_one_comment_that_is_updated(actions, github, clone,
     results = actions.run("pull-request.yml", **inputs)
     assert results == {"resolve": "success", "measure": "success", "report": "failure"}, actions.log
     (comment,) = github.comments[3:]
-    assert actions.summary.strip() in comment["body"]
-    for text in ("Regression: 1 slower", repo.mended[:8], head[:8], "_planted_work", "| Change"):
+    assert comment["body"].partition("\n")[2].strip() == actions.summary.strip()
+    for text in ("Regression: 1 slower", repo.mended[:8], head[:8], "_planted_work"):
         assert text in comment["body"]
 
     # A second run hands in the first one's report, which is about other commits.
     (report,) = actions.artifacts.values()
-    actions.tamper = lambda artifact: shutil.copytree(report, artifact, dirs_exist_ok=True)
+    actions.stand_ins["measure-pull-request"] = lambda job: shutil.copytree(
+        report, job / "artifacts"
+    )
     git(clone, "switch", "feature")
-    append(clone / "torchrl/__init__.py", "def broken(:\n")
-    git(clone, "push", own, f"{commit(clone, 'Break it')}:refs/pull/12/head")
-    assert actions.run("pull-request.yml", **inputs | {"bench": QUICK})["report"] == "failure"
+    git(clone, "push", own, f"{commit(clone, 'Go on')}:refs/pull/12/head")
+    assert actions.run("pull-request.yml", **inputs) == results
     assert len(github.comments) == 4
     assert "No verdict" in comment["body"]
     assert "about other commits" in comment["body"]
+
+
+@pytest.mark.slow
+def test_a_pull_request_that_does_not_import_gets_its_comment_too(actions, github, clone):
+    own, _ = open_pull_request(actions, clone)
+    git(clone, "switch", "feature")
+    append(clone / "torchrl/__init__.py", "def broken(:\n")
+    git(clone, "push", own, f"{commit(clone, 'Break it')}:refs/pull/12/head")
+    inputs = {"pull-request": "12", "repository": REPOSITORY, "bench": QUICK}
+    results = actions.run("pull-request.yml", **inputs)
+    assert results == {"resolve": "success", "measure": "success", "report": "failure"}, actions.log
+    (comment,) = github.comments
+    assert "SyntaxError" in comment["body"]
 
 
 @pytest.mark.parametrize(
