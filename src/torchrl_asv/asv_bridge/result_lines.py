@@ -25,6 +25,8 @@ def result_lines(results: Any, benchmark: Any) -> tuple[str, str | None]:
             by_reason[absence.kind, absence.reason].append(params)
             continue
         error = get_err(value, spread) if spread else None
+        # asv would print every digit of a unit that it does not know.
+        value = float(f"{value:.6g}") if isinstance(value, float) else value
         numbers[params] = util.human_value(value, benchmark["unit"], err=error)
         if attempt.unpaired:
             by_reason["timed alone", attempt.unpaired.reason].append(params)

@@ -87,10 +87,10 @@ def print_table(rows: list[Row], commits: list[str], names: Any, options: Any) -
         title = _TITLES[row.mark] if options.split else "All benchmarks:"
         tables[title].append(row.cells(is_alone))
     log.flush()
-    for title, cells in tables.items():
+    for title in sorted(tables, key=[*_TITLES.values(), "All benchmarks:"].index):
         if not options.only_changed:
             color_print(f"\n{title}\n")
-        print(tabulate(cells, headers, tablefmt="github", disable_numparse=True))
+        print(tabulate(tables[title], headers, tablefmt="github", disable_numparse=True))
 
 
 class Compare(compare.Compare):

@@ -56,7 +56,7 @@ def compare(
     ] = None,
     threshold: common.Threshold = None,
     counts_only: Annotated[
-        bool, typer.Option("--counts-only", help="Only count the calls, which takes seconds.")
+        bool, typer.Option("--counts-only", help="Only take the counts, in seconds.")
     ] = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 3 if a case stays unknown.")

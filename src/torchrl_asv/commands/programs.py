@@ -17,12 +17,16 @@ def report_of(command: Callable[..., None], *names: object, **options: object) -
     if isinstance(pattern := options.get("bench"), str):
         options["bench"] = [pattern]
     options = {k: str(v) if isinstance(v, Path) else v for k, v in options.items()}
+    if "json_file" in options:
+        raise UserError("The report is what this returns, so it takes no json_file.")
     with tempfile.NamedTemporaryFile() as report:
         try:
             validate_call(command)(*names, json_file=report.name, **options)
         except ValidationError as error:
+            if error.title != command.__name__:
+                raise
             raise UserError(
-                f"{describe_invalid(error, command.__name__)}. Give the command's options, with "
+                f"{describe_invalid(error, error.title)}. Give the command's options, with "
                 'values as you would type them: budget="90s".'
             ) from None
         except typer.Exit:

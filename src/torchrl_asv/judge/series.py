@@ -127,11 +127,18 @@ def _unpaired_plateaus(logs: dict[int, float], least: float) -> list[Plateau]:
             runs[-1].append(index)
         else:
             runs.append([index])
-    margin = noise / math.sqrt(2)
-    return [
-        Plateau(tuple(run), run[0], run[-1], statistics.median(map(logs.__getitem__, run)), margin)
-        for run in runs
-    ]
+    firsts, lasts = [run[0] for run in runs], [run[-1] for run in runs]
+    for at, (old, new) in enumerate(pairwise(runs)):
+        # A drift lies between the middles of two runs, and on no single commit.
+        if abs(logs[new[0]] - logs[old[-1]]) <= max(least, noise):
+            lasts[at], firsts[at + 1] = old[len(old) // 2], new[len(new) // 2]
+    plateaus = []
+    for run, first, last in zip(runs, firsts, lasts, strict=True):
+        log = statistics.median(logs[index] for index in run)
+        # A plateau stands for each of its versions, its two ends included.
+        margin = max(noise / math.sqrt(2), *(abs(logs[run[end]] - log) for end in (0, -1)))
+        plateaus.append(Plateau(tuple(run), first, last, log, margin))
+    return plateaus
 
 
 def watched(known: Sequence[Series]) -> list[Series]:

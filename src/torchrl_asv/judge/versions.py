@@ -3,6 +3,7 @@
 Versions have too many pairs to judge each. Plateaus have few, so a page only looks the two up.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from torchrl_asv.judge.change_points import Plateau
@@ -20,14 +21,20 @@ class Plateaus:
     def __init__(self, case: Case, lines: Iterable[Line], readings: dict[str, Reading]) -> None:
         self._case = case
         self.plateaus: list[tuple[str | None, Plateau]] = []
-        # By commit. A release's is the one among the releases, whatever its branch.
-        self.of: dict[str, int] = {}
-        for line in lines:
-            self._add(line.series[case], [place.commit for place in line.places])
+        # By commit, then by line: a release has one on its branch, and one among the releases.
+        self.of: dict[str, dict[int, int]] = defaultdict(dict)
+        for number, line in enumerate(lines):
+            self._add(line.series[case], [place.commit for place in line.places], number)
         # Such as a pull request's.
         for commit in sorted(readings.keys() - self.of.keys()):
             (alone := Series(case)).add(0, readings[commit])
-            self._add(alone, [commit])
+            self._add(alone, [commit], -1)
+
+    def of_pair(self, before: str, commit: str) -> tuple[int, int]:
+        """Returns their plateaus on the first line that has both, where their change is found."""
+        old, new = self.of[before], self.of[commit]
+        line = min(old.keys() & new.keys(), default=None)
+        return (old[min(old)], new[min(new)]) if line is None else (old[line], new[line])
 
     def finding(self, base: int, head: int) -> Finding | None:
         """Returns the finding between two plateaus, unless their times are of different kinds."""
@@ -36,8 +43,9 @@ class Plateaus:
             return None
         return finding_of(self._case, threshold_of(self._case, reference), between(old, new))
 
-    def _add(self, series: Series, commits: list[str]) -> None:
+    def _add(self, series: Series, commits: list[str], line: int) -> None:
         for reference, plateaus in series.plateaus().items():
             for plateau in plateaus:
-                self.of |= {commits[index]: len(self.plateaus) for index in plateau.places}
+                for index in plateau.places:
+                    self.of[commits[index]][line] = len(self.plateaus)
                 self.plateaus.append((reference, plateau))

@@ -89,11 +89,11 @@ class ResultFile(Model):
     # In milliseconds, and for an artifact up to the year 2255.
     date: Annotated[int, if_untrusted(int, ge=0, lt=9e12)]
     params: Setting
-    result_columns: list[str]
-    results: dict[Name, list[Any]]
     python: Name = ""
     requirements: dict[str, Plain | None] = {}
     env_vars: dict[Name, Plain] = {}
+    result_columns: list[str]
+    results: dict[Name, list[Any]]
     durations: dict[str, float] = {}
     version: Annotated[int, if_untrusted(Literal[2])] = 2
 

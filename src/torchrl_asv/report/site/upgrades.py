@@ -31,7 +31,7 @@ class Upgrades:
         """Returns that of a paired run of the two, or else that of their stored numbers."""
         own = self.plateaus[number]
         paired = self._paired.get((number, before, commit))
-        return paired or own.finding(own.of[before], own.of[commit])
+        return paired or own.finding(*own.of_pair(before, commit))
 
     def record(self) -> Record:
         """Returns the same for a page: by case, the findings of paired runs and of plateaus."""
@@ -42,7 +42,7 @@ class Upgrades:
 
 
 def _table(plateaus: Plateaus) -> dict[int, object]:
-    used = sorted(set(plateaus.of.values()))
+    used = range(len(plateaus.plateaus))
     return {base: {head: _shown(plateaus.finding(base, head)) for head in used} for base in used}
 
 

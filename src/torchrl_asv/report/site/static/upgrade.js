@@ -57,7 +57,7 @@ const revision = (run) => (/^\w[\w.-]*$/.test(run.label) ? run.label : run.commi
 function comparison(number, before, after, paired, stored) {
   const ratioOf = (n) => (before.values[n] && after.values[n] ? suite.costRatio(cases[n], before.values[n][0], after.values[n][0]) : null);
   const [old, next] = [before.values[number], after.values[number]];
-  const judged = old && next && stored[before.plateaus[number]][after.plateaus[number]];
+  const judged = old && next && lookUp(stored, before.plateaus[number], after.plateaus[number]);
   const finding = paired ?? judged;
   const way = ["slower", "faster"].includes(finding?.verdict) ? finding.verdict : "";
   const row = { c: cases[number], old, next, paired, finding, way, ratio: judged && ratioOf(number), calls: ratioOf(suite.seriesOf(number, "calls")) };
@@ -66,6 +66,13 @@ function comparison(number, before, after, paired, stored) {
   if (!judged) return { ...row, way: "apart", verdict: "not comparable: only one time is paired" };
   const word = row.c.unit === "seconds" ? way : { slower: "larger", faster: "smaller" }[way];
   return { ...row, verdict: way ? `likely ${word}` : "no clear change" };
+}
+
+// A version has a plateau on each line that it lies on. The first line that has both counts.
+function lookUp(stored, old, next) {
+  const line = Object.keys(old).find((key) => key in next);
+  const [base, head] = [old, next].map((own) => own[line] ?? Object.values(own)[0]);
+  return stored[base][head];
 }
 
 function absence(number, run, side) {
