@@ -29,7 +29,7 @@ def history(case, readings, beside=None):
 
 
 def finding(plateaus, base, head):
-    return plateaus.finding(plateaus.of[str(base)], plateaus.of[str(head)])
+    return plateaus.finding(*plateaus.of_pair(str(base), str(head)))
 
 
 def stepping(rng, kind):
@@ -113,7 +113,7 @@ def test_a_slow_drift_in_unpaired_times_is_not_called_the_same(seed):
     # Beyond the threshold by more than the noise of two numbers.
     apart = math.log1p(ALONE_THRESHOLD) + 0.02
     spans = {
-        (plateaus.of[str(base)], plateaus.of[str(head)])
+        plateaus.of_pair(str(base), str(head))
         for base, head in combinations(range(len(logs)), 2)
         if abs(logs[head] - logs[base]) > apart
     }
