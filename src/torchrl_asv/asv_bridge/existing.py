@@ -1,5 +1,6 @@
 """asv's `--python=same` and `-E existing`, which run the suite on an installed TorchRL."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from torchrl_asv.asv_bridge.environment import Installation, Measuring
 from torchrl_asv.build import own_stack
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import UserError
+from torchrl_asv.suite import Case
 
 
 def as_installed(spec: str) -> str:
@@ -45,6 +47,11 @@ class InstalledEnvironment(Measuring, ExistingEnvironment):
         return own_stack.with_packages(
             stack, pins, project.cache, conf.install_timeout, project.say
         )
+
+    def prepare_for(self, cases: Sequence[Case]) -> None:
+        super().prepare_for(cases)
+        # asv installs nothing here unless it is given a commit.
+        self.begin(Installation())
 
     def install_project(self, conf: Any, repo: Any, commit_hash: str | None = None) -> None:
         self.begin(Installation(commit_hash))

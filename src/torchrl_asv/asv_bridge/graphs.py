@@ -47,9 +47,15 @@ class Plot:
         for number, case in enumerate(archive.cases):
             self.numbers[case.name].append(number)
         self.results = [_Results(entry, self.numbers) for entry in archive.entries]
-        self._changes: dict[int | None, list[Listed]] = defaultdict(list)
+        self._changes: dict[int | None, list[tuple[Listed, float]]] = defaultdict(list)
         for change in changes:
-            self._changes[change.case].append(change)
+            own, calls = change.case, change.finding.calls
+            self._changes[own].append((change, change.finding.ratio or 1))
+            # Where only counts are stored, the calls that explain a change have to show it.
+            is_plotted = any(own in setup.readings for setup in archive.setups)
+            if own is not None and not is_plotted and calls and change.finding.explained:
+                counted = archive.counts.get(archive.cases[own].work)
+                self._changes[counted].append((change, calls.head / calls.base))
         # By benchmark: the case and the machine that its thumbnail shows.
         self.thumbnails: dict[str, str] = {}
 
@@ -57,11 +63,11 @@ class Plot:
         self, params: dict[str, Any], number: int, points: dict[int, float]
     ) -> Iterator[Jump]:
         """Yields a case's changes on one graph, each between the nearest points around it."""
-        for change in self._changes[number]:
+        for change, ratio in self._changes[number]:
             if change.place.branch == self.branches[params["branch"]] and self._shows(
                 params, change
             ):
-                at, ratio = self._positions[change.place.commit], change.finding.ratio or 1
+                at = self._positions[change.place.commit]
                 start = at - 1 if change.is_confirmed else self._positions[change.before.commit]
                 earlier, later = [x for x in points if x <= start], [x for x in points if x >= at]
                 if earlier and later:

@@ -28,7 +28,7 @@ class RecordedResults(Results):
     def __init__(self, params: dict[str, str], requirements: dict[str, str], *rest: Any) -> None:
         super().__init__(params, requirements, *rest)
         # asv tells a Results only the name of its environment.
-        self._env = Measuring.by_name[self.env_name]
+        self._env = Measuring.latest = Measuring.by_name[self.env_name]
         self._env.machine = params["machine"]
         self._file: Path | None = None
         if isinstance(self._env, TorchRLEnvironment):

@@ -50,7 +50,7 @@ def theirs(tmp_path, stack, release):
 def test_builds_go_over_the_users_interpreter_which_stays_as_it_was(on_pypi, theirs):
     before = sorted(theirs.parents[1].rglob("*"))
     options = "--python", theirs.parents[1], "--script", ROLLOUT, "--counts-only", "--json=r.json"
-    on_pypi.compare("v0.6.0", "v0.7.2", *options)
+    assert "worse in operators" in on_pypi.compare("v0.6.0", "v0.7.2", *options, status=1)
     calls = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"][0]["calls"]
     assert calls["head"] > 1.5 * calls["base"]
     assert sorted(theirs.parents[1].rglob("*")) == before
