@@ -75,7 +75,6 @@ class MultiSync(_OnSimulator):
     params = [ENVS, WORKER_COUNTS, POLICIES, DEVICES]
     param_names = ["env", "workers", "policy", "device"]
     in_process = False
-    twin = Single
 
     def setup(self, name: str, workers: int, policy: str, device: str) -> None:
         actor = self.choose(name, policy, device)
@@ -93,7 +92,6 @@ class MultiAsync(_OnSimulator):
     params = [ENVS, WORKER_COUNTS, POLICIES, DEVICES]
     param_names = ["env", "workers", "policy", "device"]
     in_process = False
-    twin = Single
     runs_ahead = True
 
     def setup(self, name: str, workers: int, policy: str, device: str) -> None:

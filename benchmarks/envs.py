@@ -152,7 +152,6 @@ class Parallel(_Rollout):
     params = [[CARTPOLE, PONG], WORKER_COUNTS, DEVICES]
     param_names = ["env", "workers", "device"]
     in_process = False
-    twin = Serial
 
     def setup(self, name: str, workers: int, device: str) -> None:
         from torchrl.envs import ParallelEnv

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from experiments import calibration, costs, findings, reach, reviews, searches
+from experiments import calibration, costs, findings, reach, reviews, searches, verdicts
 from experiments.calibration import repeated
 
 PARTS: dict[str, tuple[Callable[..., None], str]] = {
@@ -22,10 +22,7 @@ PARTS: dict[str, tuple[Callable[..., None], str]] = {
     "regression-list": (searches.regression_list, "The published list, for changes in waiting."),
     "stored": (repeated(10, calibration.stored), "How far one build's stored time scatters."),
     "agreement": (repeated(2, calibration.agreement), "Stored ratios beside those of compare."),
-    "planted": (repeated(10, calibration.planted), "asv continuous on a slowdown of 5%."),
-    "identical": (repeated(22, calibration.identical), "asv continuous on identical code."),
-    "identical-workers": (repeated(8, calibration.identical_workers), "The same, with workers."),
-    "doubled": (repeated(20, calibration.doubled), "compare's first pairs on twice the time."),
+    "verdicts": (verdicts.verdicts, "compare on planted changes, and on none."),
     "budget": (repeated(2, calibration.budget), "Whether compare keeps to its budget."),
     "transformed": (repeated(2, calibration.transformed), "compare on the slowdown of 0.7.0."),
     "counts": (repeated(20, calibration.counts), "Whether counts repeat exactly."),

@@ -1,7 +1,6 @@
-"""How steady stored times are, and how often `asv continuous` and `compare` are right.
+"""How steady stored times and counts are, and whether `compare` keeps to its budget.
 
-Each finished run is kept, so a part resumes where it stopped. Every other run has a neighbour
-that loads the machine in bursts.
+Each finished run is kept, so a part resumes where it stopped. Every other run is loaded.
 """
 
 import contextlib
@@ -21,13 +20,14 @@ from experiments.common import (
     SINGLE,
     WORK,
     build,
-    neighbour,
+    load,
     open_resolver,
     report,
     results_of,
     run,
 )
 from experiments.planted import planted_history
+from experiments.verdicts import PARALLEL, TRANSFORMED
 from torchrl_asv import suite
 from torchrl_asv.build.stack import discover
 from torchrl_asv.measure.hosts import Hosts
@@ -37,8 +37,6 @@ from torchrl_asv.store.records import Record, read_records, write_records
 from torchrl_asv.store.runs import case_name, result_files
 
 RUNS = WORK / "calibration.jsonl"
-TRANSFORMED = r"envs.Transformed.time_rollout\(.CartPole"
-PARALLEL = r"envs.Parallel.time_rollout\(.CartPole-v1., 2, .cpu."
 MULTISYNC = r"collectors.MultiSync.time_collect\(.CartPole-v1., 2, .random., .cpu."
 COUNTED = (
     r"(Transformed|MultiThreaded|collectors.Single).track_\w+_(calls|operators)"
@@ -51,25 +49,15 @@ def _compare(source: str | Path, *args: str) -> Record:
     return {"benchmarks": report(source, "compare", *args)["benchmarks"]}
 
 
-def _continuous(head: str, pattern: str) -> Record:
-    args = ("continuous", "base", head, "--no-only-changed", "-b", pattern)
-    table = run(planted_history(), "asv", *args)
-    rows = re.findall(r"^\| ([ +-]) +\|.*\| +~?([\d.]+) +\| ([\w.]+)\(", table, re.MULTILINE)
-    verdicts = {"+": "slower", "-": "faster", " ": "unknown" if ": unknown." in table else "same"}
-    return {
-        "benchmarks": [{"name": n, "ratio": float(r), "verdict": verdicts[m]} for m, r, n in rows]
-    }
-
-
 def _store(release: str, *patterns: str) -> Record:
-    """Returns each time as `asv run` stores it, and the plain median of the same turns."""
+    """Returns each time as `asv run` stores it, and the plain mean of the same turns."""
     run("pypi", "asv", "run", f"{release}^!", *(f"--bench={pattern}" for pattern in patterns))
     commit = open_resolver().history.repository.resolve(release)
     (path,) = result_files(results_of("pypi"), commit)
     times = {
         case: {
             "stored": time.level * time.ratio,
-            "alone": statistics.median(turn for pair in time.pairs for turn in pair["head"]),
+            "alone": statistics.fmean(turn for pair in time.pairs for turn in pair["head"]),
             "interval": [time.level * time.low, time.level * time.high],
         }
         for case, time in Notes.beside(path).paired.items()
@@ -89,24 +77,6 @@ def agreement() -> Record:
     direct = _compare("pypi", "v0.2.0", "v0.15.0", "-b", kinds, "--budget=150s")["benchmarks"]
     ratios = {case_name(b["name"], tuple(map(repr, b["params"]))): b["ratio"] for b in direct}
     return {"agreement": {c: [new[c]["stored"] / old[c]["stored"], r] for c, r in ratios.items()}}
-
-
-def planted() -> Record:
-    return _continuous("planted", SINGLE)
-
-
-def identical() -> Record:
-    return _continuous("identical", SINGLE)
-
-
-def identical_workers() -> Record:
-    return _continuous("identical", PARALLEL)
-
-
-def doubled() -> Record:
-    # Only the first pairs.
-    options = ("-b", SINGLE, "-b", PARALLEL, "--budget=1s")
-    return _compare(planted_history(), "base", "doubled", *options)
 
 
 def budget() -> Record:
@@ -175,14 +145,14 @@ def repeated(total: int, measure: Callable[[], Record]) -> Callable[[bool], None
         if not summary:
             # Builds are warm before any run is timed.
             resolver = open_resolver(planted_history())
-            for tag in ("base", "identical", "planted", "doubled"):
+            for tag in ("base", "identical"):
                 build(resolver, tag)
         records = read_records(RUNS)
         done = sum(record["part"] == name for record in records)
         for number in range(done, 0 if summary else total):
             print(f"{name}: run {number + 1} of {total}", file=sys.stderr, flush=True)
             loaded, start = number % 2 == 1, time.monotonic()
-            with neighbour(number) if loaded else contextlib.nullcontext():
+            with load() if loaded else contextlib.nullcontext():
                 result = measure()
             seconds = time.monotonic() - start
             records.append({"part": name, "loaded": loaded, "seconds": seconds, **result})

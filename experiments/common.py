@@ -1,4 +1,4 @@
-"""What the parts share: builds, the commands, scratch git histories and a noisy neighbour."""
+"""What the parts share: builds, the commands, scratch git histories and load."""
 
 import contextlib
 import json
@@ -46,7 +46,7 @@ def run(source: str | Path, program: str, *args: str | Path, cwd: Path = ROOT, *
     argv = [Path(sys.executable).with_name(program), *args]
     env = os.environ | {"TORCHRL_SOURCE": str(source)} | env
     done = subprocess.run(argv, cwd=cwd, env=env, stdout=subprocess.PIPE, text=True)
-    if done.returncode not in ((0, 1) if args[0] in ("compare", "continuous") else (0,)):
+    if done.returncode not in ((0, 1, 3) if args[0] in ("compare", "continuous") else (0,)):
         sys.exit(f"{done.stdout}{program} {args[0]} ended with status {done.returncode}.")
     return done.stdout
 
@@ -97,23 +97,17 @@ def commit_all(path: Path, message: str, date: int, tag: str | None = None) -> N
 
 
 @contextlib.contextmanager
-def neighbour(seed: int) -> Iterator[None]:
-    """Loads the machine as another tenant would: every core for a while, and then none."""
-    with (
-        Host(env={**os.environ, "PYTHONPATH": str(ROOT)}) as host,
-        host.start(f"{__name__}:load_in_bursts", seed=seed),
-    ):
+def load() -> Iterator[None]:
+    """Keeps two processes busy for each core."""
+    with contextlib.ExitStack() as stack:
+        # A host each, since Linux may give all the processes of one session a single share.
+        for _ in range(2 * len(os.sched_getaffinity(0))):
+            host = stack.enter_context(Host(env={**os.environ, "PYTHONPATH": str(ROOT)}))
+            stack.enter_context(host.start(f"{__name__}:keep_busy"))
         yield
 
 
-def load_in_bursts(channel: int, seed: int) -> None:
+def keep_busy(channel: int) -> None:
     """A job for a Host, which ends it."""
-    for _ in range(len(os.sched_getaffinity(0)) - 1):
-        if os.fork() == 0:
-            break
-    rng = random.Random(seed)
     while True:
-        busy_until = time.monotonic() + rng.uniform(0.2, 2)
-        while time.monotonic() < busy_until:
-            pass
-        time.sleep(rng.uniform(0.5, 4))
+        pass

@@ -48,7 +48,7 @@ def build_speed() -> None:
     with scratch() as cache:
         os.environ["TORCHRL_ASV_CACHE"] = str(cache)
         timings = []
-        for tag in ("base", "planted"):
+        for tag in ("base", "identical"):
             # A resolver each, so that the second gains nothing but what is on disk.
             resolver = open_resolver(repository)
             source = find_source(tag, resolver.history)

@@ -17,7 +17,7 @@ from experiments.common import (
     SINGLE,
     build,
     kept,
-    neighbour,
+    load,
     open_resolver,
     report,
     results_of,
@@ -144,7 +144,7 @@ def regression_list() -> None:
 
     history = history_of("levels", {f"c{number}": code(number) for number in range(COMMITS)})
     shutil.rmtree(results_of(history), ignore_errors=True)
-    with neighbour(0):
+    with load():
         print(run(history, "torchrl-asv", "backfill", "main", "-b", SINGLE))
     run(history, "asv", "publish")
 

@@ -11,7 +11,7 @@ from typing import Any
 from torchrl_asv.errors import UserError
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.runs import case_name
-from torchrl_asv_runtime.measures import COUNTS
+from torchrl_asv_runtime.measures import COUNTS, MEASURES, Measure
 from torchrl_asv_runtime.workload import WORKERS_THRESHOLD
 
 # The release against which stored times are measured.
@@ -57,7 +57,6 @@ class Case:
     threshold: float = 0.1
     in_process: bool = False
     uses_torchrl: bool = True
-    twin: "Case | None" = None
     version: str = ""
     # In seconds, where the class sets one of its own.
     timeout: float | None = None
@@ -92,11 +91,29 @@ class Case:
         return f"{owner}.{self.timing or method}", self.params
 
     @property
-    def counted(self) -> "Case | None":
-        """The case whose calls explain this one's time: itself, or else its twin."""
-        if self.unit != "seconds":
-            return None
-        return self if self.in_process else self.twin
+    def measure(self) -> Measure:
+        """Its row in the table. A stored series of a later release's measure reads as a time."""
+        return MEASURES.get(self.series or "time", MEASURES["time"])
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether its number comes from the runtime's stopwatch."""
+        return bool(self.reference) or self.series == "overhead"
+
+    def of_measure(self, name: str) -> "Case":
+        """Returns the series that a timing has for another measure."""
+        (owner, dot, method), measure = self.name.rpartition("."), MEASURES[name]
+        derived = f"{owner}{dot}track_{method.removeprefix('time_')}_{name}"
+        return replace(
+            self,
+            name=derived if method.startswith("time_") else f"{self.name} ({name})",
+            series=name,
+            timing=method,
+            unit=measure.unit,
+            per=self.per if "{per}" in measure.about else "",
+            threshold=measure.threshold or self.threshold,
+            noise_floor=measure.floor,
+        )
 
     def with_workers(self) -> "Case":
         return replace(self, in_process=False, threshold=WORKERS_THRESHOLD, may_have_workers=False)
@@ -125,7 +142,7 @@ def cases_of(entry: Benchmark) -> list[Case]:
     """Returns the cases of an entry in asv's benchmarks.json, in the order of its results."""
     traits = {key: getattr(entry, key) for key in _TRAITS}
     traits |= {"in_process": bool(entry.in_process), "is_workload": entry.in_process is not None}
-    if entry.type == "time" and traits["is_workload"]:
+    if traits["is_workload"] and (entry.type == "time" or entry.series == "first_use"):
         traits["reference"] = entry.reference or DEFAULT_REFERENCE
     cases = (
         Case(entry.name, params, index, tuple(entry.param_names), **traits)
@@ -150,15 +167,8 @@ def workload_methods(benchmarks: Iterable[Benchmark]) -> list[Benchmark]:
 
 
 def comparable_cases(benchmarks: Sequence[Benchmark]) -> list[Case]:
-    """Returns the cases that can run in bursts, each with its in-process twin if it has one."""
-    own = {benchmark.name: benchmark for benchmark in workload_methods(benchmarks)}
-    cases = []
-    for benchmark in own.values():
-        twins = cases_of(own[benchmark.twin]) if benchmark.twin in own else []
-        for case in cases_of(benchmark):
-            matching = (t for t in twins if t.arguments.items() <= case.arguments.items())
-            cases.append(replace(case, twin=next(matching, None)))
-    return cases
+    """Returns the cases that can take turns."""
+    return all_cases(workload_methods(benchmarks))
 
 
 def as_regex(pattern: str) -> str:

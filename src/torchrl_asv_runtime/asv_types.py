@@ -41,17 +41,13 @@ class WorkloadBenchmark(TrackBenchmark):
         self.reference = self._workload.reference
         self.core = _core_of(self._workload)
         self.per = getattr(func, "per", "")
-        self.noise_floor = self._workload.noise_floor
+        measure = MEASURES[getattr(func, "series", "time")]
+        self.noise_floor = measure.floor or self._workload.noise_floor
         self.in_process = self._workload.in_process
         self.uses_torchrl = self._workload.uses_torchrl
         self.needs_extension = self._workload.needs_extension and self.uses_torchrl
         default = IN_PROCESS_THRESHOLD if self.in_process else WORKERS_THRESHOLD
-        measure = MEASURES[getattr(func, "series", "time")]
         self.threshold = measure.threshold or self._workload.threshold or default
-        if twin := self._workload.twin:
-            if not (isinstance(twin, type) and issubclass(twin, Workload)):
-                raise TypeError(f"The twin of {name} must be a Workload class, not {twin!r}")
-            self.twin = f"{twin.asv_name()}.{name.rpartition('.')[2]}"
 
     def check(self, root: str) -> bool:
         """Adds to `asv check` the mistakes that only a Workload can make."""

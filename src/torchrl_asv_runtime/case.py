@@ -7,17 +7,20 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import needs, process, suite
-from .sections import Meter, Stopwatch
+from .sections import Meter
+from .stopwatch import Stopwatch
 from .workload import Workload, WorkNotDoneError
 
 
 @contextmanager
 def garbage_collector_off() -> Iterator[None]:
+    was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if was_on:
+            gc.enable()
 
 
 class Case:
@@ -27,6 +30,10 @@ class Case:
         self.method = getattr(workload, method)
         self.is_timing = method.startswith("time_")
         self._own_verifier = getattr(self.method, "_whole", method).replace("time_", "verify_", 1)
+        # Of all timed bursts so far: their work, and the garbage collector's seconds in them.
+        self.units, self.collecting = 0, 0.0
+        # The censuses of `kept`, as text so that they are not counted themselves.
+        self.marks = ""
 
     @property
     def verifier(self) -> Any:
@@ -51,6 +58,13 @@ class Case:
                 self.close()
             suite.support("compat").skip_if_known_defect(error)
             raise
+
+    def first_use(self) -> float:
+        """Opens the case, and returns the seconds that its set-up and first bursts took."""
+        (stopwatch := Stopwatch()).enable()
+        self.open()
+        stopwatch.disable()
+        return stopwatch.seconds
 
     def set_up(self) -> None:
         """Runs the workload's `setup`, with no warm-up."""
@@ -84,22 +98,28 @@ class Case:
     def measure(self, meter: Meter) -> int:
         """Run one burst under a meter, and return how many units of work it did."""
         section = getattr(self.method, "_section", None)
+        output = self.workload.sections.measure(self.work, section, meter)
+        # The burst's garbage is for a later burst to pay for.
         with garbage_collector_off():
-            output = self.workload.sections.measure(self.work, section, meter)
-        return self.verify(output)
+            return self.verify(output)
 
     def time(self, bursts: int = 1, seconds: float = 0) -> dict[str, Any]:
-        """Returns the seconds per unit of work, over at least so many bursts and seconds.
+        """Returns total seconds over total work, for at least so many bursts and seconds.
 
         For a `track_` method it is whatever that returns.
         """
         if not self.is_timing:
-            return {"value": float(self.work()), "seconds": 0}
+            return {"value": float(self.work())}
         stopwatch, units, done = Stopwatch(), 0, 0
         deadline = time.perf_counter() + seconds
         while done < bursts or time.perf_counter() < deadline:
             units, done = units + self.measure(stopwatch), done + 1
-        return {"value": stopwatch.seconds / units, "seconds": stopwatch.seconds}
+        self.units, self.collecting = self.units + units, self.collecting + stopwatch.collecting
+        taken = {"units": units, "seconds": stopwatch.seconds, "wall": stopwatch.wall}
+        return taken | {"value": stopwatch.seconds / units}
+
+    def collector_time(self) -> float:
+        return self.collecting / self.units
 
     def _limit_threads(self) -> None:
         # Parallel envs and collectors raise torch's thread count when their workers start.

@@ -12,3 +12,4 @@ elif __name__ == "__mp_main__":
     importlib.import_module(f"{sys.argv[1]}.support.compat").apply_shims()
     importlib.import_module("torchrl_asv_runtime.profiling").allow_if_asked()
     importlib.import_module("torchrl_asv_runtime.tracing").start_if_asked()
+    importlib.import_module("torchrl_asv_runtime.remote").listen()

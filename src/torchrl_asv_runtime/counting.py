@@ -11,6 +11,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from . import remote
 from .case import Case, garbage_collector_off
 from .sections import Meter
 from .skips import Skip
@@ -21,12 +22,46 @@ PROJECTS = ("torchrl/", "tensordict/")
 _TYPE_CHECK_HOOK = re.compile(r"_(instance|subclass)check")
 _OWN_ROOT = str(Path(__file__).parents[1])
 
+_in_worker = cProfile.Profile()
 Code = CodeType | str
 
 
 def calls(case: Case) -> dict[str, Any]:
-    """Returns the Python and C calls, in all and by function."""
-    units = _count(case, profile := cProfile.Profile())
+    """Returns the Python and C calls, in all and by function.
+
+    With workers they are those of TorchRL's and tensordict's functions alone, since the others
+    depend on how long each process happens to wait.
+    """
+    profile = cProfile.Profile()
+    if case.workload.in_process:
+        _require_one_thread()
+        units, functions = _count(case, profile), _functions(profile)
+    else:
+        remote.wait_for_rest()
+        if not remote.in_workers(f"{__name__}:start_in_worker"):
+            raise Skip("its threads' calls don't repeat exactly, or its workers end with a burst")
+        units = _count(case, profile)
+        remote.wait_for_rest()
+        every = [_functions(profile), *remote.in_workers(f"{__name__}:stop_in_worker")]
+        functions = [f for own in every for f in own if (f["file"] or "").startswith(PROJECTS)]
+    return {
+        "value": sum(function["calls"] for function in functions) / units,
+        "functions": [function | {"calls": function["calls"] / units} for function in functions],
+    }
+
+
+def start_in_worker() -> None:
+    gc.collect()
+    gc.disable()
+    _in_worker.enable()
+
+
+def stop_in_worker() -> list[dict[str, Any]]:
+    _in_worker.disable()
+    return _functions(_in_worker)
+
+
+def _functions(profile: cProfile.Profile) -> list[dict[str, Any]]:
     functions: list[Any] = profile.getstats()
     functions = [e for e in functions if not _TYPE_CHECK_HOOK.search(_describe(e.code)["function"])]
     callers = defaultdict(list)
@@ -45,13 +80,10 @@ def calls(case: Case) -> dict[str, Any]:
             chain.append(max(new, key=lambda caller: caller[0])[1])
         return places[chain[-1]] if len(chain) > 1 else None
 
-    return {
-        "value": sum(entry.callcount for entry in functions) / units,
-        "functions": [
-            {**places[entry.code], "calls": entry.callcount / units, "caller": origin(entry.code)}
-            for entry in functions
-        ],
-    }
+    return [
+        {**places[entry.code], "calls": entry.callcount, "caller": origin(entry.code)}
+        for entry in functions
+    ]
 
 
 def operators(case: Case) -> float:
@@ -77,6 +109,7 @@ def operators(case: Case) -> float:
             self.operators += self.is_on
             return operator(*args, **(kwargs or {}))
 
+    _require_one_thread()
     counter = Counter()
     try:
         with counter:
@@ -109,12 +142,16 @@ def count_tensors_in_cycles(work: Callable[[], int]) -> float:
 def _count(case: Case, meter: Meter) -> int:
     if "cuda" in case.params:
         raise Skip("counts are taken on the CPU only")
+    # Finalizers are calls too, and when the collector runs them depends on all that came before.
+    gc.collect()
+    with garbage_collector_off():
+        return case.measure(meter)
+
+
+def _require_one_thread() -> None:
     # torch.compile leaves a progress bar's watchdog behind, which does none of the work.
     if sum(thread.name != "tqdm_monitor" for thread in threading.enumerate()) > 1:
         raise Skip("it runs Python threads, whose calls don't repeat exactly")
-    # Finalizers are calls too, and when the collector runs them depends on all that came before.
-    gc.collect()
-    return case.measure(meter)
 
 
 def _describe(code: Code) -> dict[str, Any]:

@@ -7,11 +7,25 @@ from pathlib import Path
 
 import psutil
 
+from . import kept
+from .stopwatch import family
+
 POLL_SECONDS = 0.02
 # Each page is divided among the processes that map it, so a sum counts a shared page once.
 # Pages of files are left out: they are mostly libraries, shared with the rest of the machine.
 # psutil gives only the sum of all three kinds.
 _OWN_KILOBYTES = re.compile(r"^(?:Pss_Anon|Pss_Shmem|SwapPss): +(\d+)", re.MULTILINE)
+_PEAK_KILOBYTES = re.compile(r"^VmHWM:\s+(\d+)", re.MULTILINE)
+
+
+def peak(_: object) -> dict[str, object]:
+    """Returns the most bytes that each of a case's processes has had resident, summed."""
+    kilobytes = 0
+    for process in family():
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            kilobytes += sum(map(int, _PEAK_KILOBYTES.findall(status)))
+    return {"value": 1024 * kilobytes, "cause": kept.in_cycles()}
 
 
 def footprint() -> int:

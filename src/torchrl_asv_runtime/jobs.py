@@ -17,12 +17,24 @@ from asv_runner import discovery
 from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
 from asv_runner.run import _run
 
-from . import needs, own_files, own_tests, process, profiling, serving, suite, tracing, workers
+from . import (
+    kept,
+    needs,
+    own_files,
+    own_tests,
+    process,
+    profiling,
+    remote,
+    serving,
+    suite,
+    tracing,
+    workers,
+)
 from .asv_types import WorkloadBenchmark
 from .case import Case
 from .channel import Channel, job
 from .own_code import OwnCode
-from .skips import COPIES_VARIABLE, MemorySkip, Skip
+from .skips import COPIES_VARIABLE, Skip
 from .workload import Workload
 
 SUITE = str(suite.folder)
@@ -37,14 +49,15 @@ SIMULATORS = ("gymnasium", "ale_py", "envpool", "dm_control.suite", "vmas")
 def preload() -> None:
     # A host that was forked has its parent's, and no build may warm another's cache.
     os.environ.pop("TORCHINDUCTOR_CACHE_DIR", None)
-    _import_with_simulators(PRELOADED)
+    kept.imported += _import_with_simulators(PRELOADED)
 
 
 def preload_stack() -> None:
     _import_with_simulators(PRELOADED_ONCE)
 
 
-def _import_with_simulators(modules: tuple[str, ...]) -> None:
+def _import_with_simulators(modules: tuple[str, ...]) -> list[object]:
+    """Imports modules, and returns the objects that this made."""
     gc.disable()
     process.prepare()
     for module in modules:
@@ -54,8 +67,10 @@ def _import_with_simulators(modules: tuple[str, ...]) -> None:
         with contextlib.suppress(Exception):
             importlib.import_module(module)
     # Collections in the forked jobs then leave these objects, and their pages, alone.
+    made = gc.get_objects()
     gc.freeze()
     gc.enable()
+    return made
 
 
 @job
@@ -111,6 +126,7 @@ def serve(channel: Channel, **args: Any) -> None:
     """
     os.environ[COPIES_VARIABLE] = str(args["copies"])
     code = OwnCode(**json.loads(args["own"])) if args["own"] else None
+    remote.listen()
     if "profiler" in args:
         profiling.allow(args["profiler"])
     try:
@@ -119,7 +135,7 @@ def serve(channel: Channel, **args: Any) -> None:
         else:
             _serve_class(channel, code, args)
     except Skip as skip:
-        channel.tell(skipped=str(skip), lacks_memory=isinstance(skip, MemorySkip))
+        channel.tell(skipped=str(skip))
     else:
         channel.tell()
 
@@ -136,6 +152,8 @@ def _serve_class(channel: Channel, code: OwnCode | None, args: dict[str, Any]) -
     if case is None:
         serving.serve_plain_class(channel, lambda rest: _run([SUITE, args["case_id"], *rest]))
         return
+    if not code:
+        process.steady_allocator()
     if "traced" in args:
         tracing.start(case)
     if not (is_cold or case.workload.in_process):

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import counting, overhead
+from . import counting, footprint, kept, overhead
 from .case import Case
 from .workload import Workload
 
 
-def _can_be_counted(workload: type[Workload], method: object) -> bool:
-    return workload.in_process and workload.uses_torchrl
+def _runs_torchrl(workload: type[Workload], method: object) -> bool:
+    return workload.uses_torchrl
 
 
 @dataclass(frozen=True)
@@ -24,22 +24,41 @@ class Measure:
     unit: str
     # Returns the value, alone or under "value" beside its details. Raises Skip if it has none.
     take: Callable[..., float | dict[str, Any]]
-    # "turns" is noisy, so two builds alternate at it until an interval settles the verdict.
-    # "count" repeats exactly, so one fresh process a side does. "alone" is only stored.
-    how: Literal["turns", "count", "alone"] = "count"
+    # "turns": two builds alternate at it. "start": it opens the case, in turns too. Both are noisy,
+    # and get an interval. "end": it is read after a pair's turns, and the median pair counts.
+    # "count": it repeats exactly, so one fresh process a side does. "alone": it is only stored.
+    how: Literal["turns", "start", "end", "count", "alone"] = "count"
     # The change that matters. By default it is the case's own.
     threshold: float | None = None
+    # Values under this count as equal.
+    floor: float = 0
     # Whether a rise is a regression. If not, it only explains a change in another measure.
     decides: bool = True
-    applies: Callable[[type[Workload], Any], bool] = _can_be_counted
+    # Says whether a workload's method gets a stored series of it.
+    applies: Callable[[type[Workload], Any], bool] = _runs_torchrl
 
 
 _ROWS = (
     Measure("time", "time per {per}", "seconds", Case.time, "turns", applies=lambda *_: False),
-    Measure("calls", "Python and C calls per {per}", "calls", counting.calls, decides=False),
+    Measure("first_use", "set-up and first bursts", "seconds", Case.first_use, "start", 0.25, 0.25),
+    Measure(
+        *("collector", "garbage collection per {per}", "seconds", Case.collector_time, "end"),
+        decides=False,
+        applies=lambda *_: False,
+    ),
+    # Before what is kept, whose census frees the garbage and takes memory of its own.
+    Measure("peak_memory", "peak memory", "bytes", footprint.peak, "end", 0.1),
+    Measure("kept", "references kept per {per}", "references", kept.references, "end", 0.5, 0.01),
+    Measure("kept_tensors", "tensors kept per {per}", "bytes", kept.tensor_bytes, "end", 0.5, 10),
+    Measure(
+        *("calls", "Python and C calls per {per}", "calls", counting.calls),
+        decides=False,
+        applies=lambda workload, _: workload.uses_torchrl and not workload.cold,
+    ),
     # Each is a kernel launch on a GPU, which a time on the CPU does not show.
     Measure(
-        "operators", "torch operators per {per}", "operators", counting.operators, "count", 0.1
+        *("operators", "torch operators per {per}", "operators", counting.operators, "count", 0.1),
+        applies=lambda workload, _: workload.uses_torchrl and workload.in_process,
     ),
     Measure(
         *("overhead", "time over the raw simulator's", "ratio", overhead.ratio, "alone"),

@@ -1,5 +1,6 @@
 """The settings of a measured process."""
 
+import ctypes
 import multiprocessing
 import os
 import random
@@ -8,6 +9,7 @@ import tempfile
 from . import suite
 
 SEED = 0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
@@ -30,6 +32,18 @@ def prepare(single_thread: bool = True) -> None:
     if prefix := os.environ.get("TORCHRL_ASV_SHM_PREFIX"):
         multiprocessing.current_process()._config["semprefix"] = f"/{prefix}"  # type: ignore[attr-defined]
     suite.support("compat").apply_shims()
+
+
+def steady_allocator() -> None:
+    """Makes malloc keep the memory that is freed, and use it again.
+
+    By default it returns large blocks to the system or not, by thresholds that move with what a
+    process happened to free first. One process then pays for page faults all its life, and the
+    next for none.
+    """
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    mallopt(_M_TRIM_THRESHOLD, 1 << 30)
 
 
 def seed() -> None:

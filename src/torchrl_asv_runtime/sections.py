@@ -1,6 +1,5 @@
 """Lets a time or a count cover one named part of a burst."""
 
-import time
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -12,17 +11,6 @@ class Meter(Protocol):
     def enable(self) -> None: ...
 
     def disable(self) -> None: ...
-
-
-class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds = 0.0
-
-    def enable(self) -> None:
-        self._start = time.perf_counter()
-
-    def disable(self) -> None:
-        self.seconds += time.perf_counter() - self._start
 
 
 class Sections:

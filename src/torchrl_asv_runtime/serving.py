@@ -1,6 +1,7 @@
 """The protocol: a job sets one case up, and answers requests about it until it is closed.
 
-A request is `{"do": NAME, ...}`. NAME is a measure, or one of the two ways to see inside a burst.
+A request is `{"do": NAME, ...}`. NAME is a measure, a mark for what is kept, or one of the two ways
+to see inside a burst. The first request is for `first_use`, which opens the case.
 """
 
 import cProfile
@@ -10,17 +11,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import own_files, own_tests, profiling, scripts, tracing, workers
+from . import kept, own_files, own_tests, profiling, scripts, tracing, workers
 from .case import Case
 from .channel import Channel
 from .measures import MEASURES
 from .own_code import OwnCode
 from .own_files import Bursts, Script
-from .skips import Skip
+from .skips import MemorySkip, Skip
 
 
 def answer(case: Case, do: str, **options: Any) -> dict[str, Any]:
-    case.drain()
+    if do == "mark":
+        kept.mark(case)
+        return {}
+    if do == "first_use":
+        return {"value": profiling.timed(case.first_use)}
+    if do not in MEASURES or MEASURES[do].how != "end":
+        case.drain()
     if do == "trace":
         return tracing.trace_burst(case)
     if do == "profile":
@@ -33,25 +40,20 @@ def answer(case: Case, do: str, **options: Any) -> dict[str, Any]:
 
 
 def take_requests(channel: Channel, reply_to: Callable[..., dict[str, Any]]) -> None:
-    """Says that the case is ready, and answers each request."""
+    """Says that the case is found, and answers each request."""
     channel.tell()
     while (request := channel.listen())["do"] != "close":
         try:
             channel.tell(**reply_to(**request))
         except Skip as skip:
-            channel.tell(skipped=str(skip))
+            channel.tell(skipped=str(skip), lacks_memory=isinstance(skip, MemorySkip))
 
 
 def serve_case(
-    channel: Channel,
-    case: Case,
-    reply_to: Callable[..., dict[str, Any]] = answer,
-    when_open: Callable[[], object] = lambda: None,
+    channel: Channel, case: Case, reply_to: Callable[..., dict[str, Any]] = answer
 ) -> None:
     profiling.mark_if_asked(case)
-    case.open()
     try:
-        when_open()
         take_requests(channel, partial(reply_to, case))
     finally:
         case.close()
@@ -60,7 +62,9 @@ def serve_case(
 def serve_plain_class(channel: Channel, run: Callable[[list[str]], None]) -> None:
     """Serves a benchmark that is no Workload. `run` is asv's, which sets it up and measures it."""
 
-    def reply_to(do: str, settings: str, profile: str, cwd: str) -> dict[str, Any]:
+    def reply_to(do: str, settings: str = "", profile: str = "", cwd: str = "") -> dict[str, Any]:
+        if do != "asv":
+            return {}
         result = Path("result.json").resolve()
         os.chdir(cwd)
         run([settings, profile, str(result)])
@@ -79,16 +83,15 @@ def serve_own(channel: Channel, code: OwnCode) -> None:
     workers.start_fork_server()
 
     def reply_to(case: Case, do: str, **options: Any) -> dict[str, Any]:
-        if MEASURES[do].how == "count":
+        if do in MEASURES and MEASURES[do].how == "count":
             watch.require_none()
-        return answer(case, do, **options)
-
-    def stop_idle_server() -> None:
+        reply = answer(case, do, **options)
         # With no other process, the two sides can share a core.
-        if not watch.has_seen_one:
+        if do == "first_use" and not watch.has_seen_one:
             workers.stop_fork_server()
+        return reply
 
-    serve = partial(serve_case, channel, reply_to=reply_to, when_open=stop_idle_server)
+    serve = partial(serve_case, channel, reply_to=reply_to)
     if module:
         serve(Case(Bursts(module), "time_run", ()))
     else:

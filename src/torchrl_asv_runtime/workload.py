@@ -11,7 +11,7 @@ from .sections import REST, Sections
 
 DEVICES = ["cpu", "cuda"]
 # The changes that matter by default.
-IN_PROCESS_THRESHOLD, WORKERS_THRESHOLD = 0.03, 0.1
+IN_PROCESS_THRESHOLD, WORKERS_THRESHOLD = 0.02, 0.05
 
 Needs = Sequence[str | tuple[object, str]]
 Core = bool | dict[str, list[Any]]
@@ -86,11 +86,9 @@ class Workload:
     # that value. A case skips in a stack that lacks one.
     needs: ClassVar[Needs] = ()
 
-    # False if other processes or threads do part of the work. Such a workload has no exact counts.
+    # False if other processes or threads do part of the work. Its operators are not counted.
     in_process: ClassVar[bool] = True
-    # A workload that runs the same code in one process. Its counts explain this one's changes.
-    twin: "ClassVar[type[Workload] | None]" = None
-    # The change that `torchrl-asv compare` cares about. By default 3%, or 10% if not `in_process`.
+    # The change that `torchrl-asv compare` cares about. By default 2%, or 5% if not `in_process`.
     threshold: ClassVar[float | None] = None
     # False if the workload runs no TorchRL code, so that there is nothing to count.
     uses_torchrl: ClassVar[bool] = True
@@ -162,4 +160,5 @@ def _add_series(cls: type[Workload], timing: str, method: Callable[..., Any]) ->
         if measure.applies(cls, method):
             series = _copy(method, timing)
             _annotate(series, series=name, timing=timing, pretty_name=titles[name])
+            series.per = unit if "{per}" in measure.about or name == "overhead" else ""
             setattr(cls, f"track_{operation}_{name}", _annotate(series, unit=measure.unit))

@@ -1,7 +1,7 @@
 """asv's environment: the pinned stack, pointed at one build at a time."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,13 +19,13 @@ from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.pair import Turns
+from torchrl_asv.measure.stored import Attempt
 from torchrl_asv.project import SUPPORTED_PYTHON, Project, template
 from torchrl_asv.resolve.resolver import Resolver
 from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.finding import Absence
 from torchrl_asv.store.levels import LevelKey
-from torchrl_asv.store.runs import Reading, finite, result_files
+from torchrl_asv.store.runs import Reading, result_files
 from torchrl_asv.suite import Case
 from torchrl_asv.versions.sources import Source
 
@@ -33,24 +33,6 @@ from torchrl_asv.versions.sources import Source
 def stack_id(pins: dict[str, str]) -> str:
     """Returns the name under which a stack's results and its lock are stored."""
     return hashlib.sha256(repr(sorted(pins.items())).encode()).hexdigest()[:8]
-
-
-@dataclass
-class Attempt:
-    """What this run has made of one case."""
-
-    absence: Absence | None = None
-    # Those of a time that took turns with the reference, or else why it could not.
-    pairs: list[Turns] = field(default_factory=list)
-    unpaired: Absence | None = None
-    # Whether it gave no number, and so kept its stored one.
-    is_kept: bool = False
-
-    def absence_of(self, value: object) -> Absence | None:
-        """Returns why the case has no number, given asv's value. A plain class gives no reason."""
-        if self.absence or finite(value) is not None:
-            return self.absence
-        return Absence("head", "failed" if value is None else "skipped", "it gave no number")
 
 
 @dataclass
@@ -89,6 +71,9 @@ class Measuring:
         # By asv's id: the cases that the command may run. And by commit, what they gave.
         self.cases: dict[str, Case] = {}
         self.readings: dict[str, dict[Case, Reading]] = {}
+        # Those that asv is about to ask for, and what to call as each benchmark is stored.
+        self.coming: list[Case] = []
+        self.on_stored: Callable[[], object] = lambda: None
 
     @property
     def project(self) -> Project:

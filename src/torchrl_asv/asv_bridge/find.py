@@ -77,6 +77,7 @@ def _verdicts(conf: Any, env: Any, before: str, commit: str) -> set[str]:
     timed = [c for c, values in both.items() if None not in values.values() and not c.is_count]
     settings = Settings(conf.default_benchmark_timeout)
     if findings := compare_commits(env, before, commit, timed, settings):
-        return {finding.verdict for finding in findings.values()}
+        name = timed[0].series or ""
+        return {finding.measures.get(name, finding).verdict for finding in findings.values()}
     gaps = (gap for case, values in both.items() for gap in Series(case, values).differing_gaps())
     return {"slower" if gap.log_ratio > 0 else "faster" for gap in gaps}

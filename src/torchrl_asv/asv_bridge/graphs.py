@@ -10,26 +10,37 @@ from asv.commands import publish
 
 from torchrl_asv.report.site.archive import Archive, Entry, Setup
 from torchrl_asv.report.site.changes import Listed
+from torchrl_asv.store.runs import Reading
+from torchrl_asv.suite import Case
 
 # Two positions on a graph, and the value at each.
 Jump = tuple[int, int, float, float]
 
 
-class _Results:
-    """What a publish asks of asv's Results."""
+def method_of(case: Case, reading: Reading) -> str:
+    """Returns what keeps a number's line apart from those that don't compare with it."""
+    if not case.is_timed:
+        return "as measured"
+    return ("paired" if reading.reference else "alone") + (
+        "" if reading.method else ", typical burst"
+    )
 
-    def __init__(self, entry: Entry, numbers: dict[str, list[int]]) -> None:
-        data, self._readings, self._numbers = entry.run.data, entry.readings, numbers
+
+class _Results:
+    """What a publish asks of asv's Results: one run's numbers of one method."""
+
+    def __init__(
+        self, entry: Entry, method: str, values: dict[int, float], numbers: dict[str, list[int]]
+    ) -> None:
+        data, self._values, self._numbers = entry.run.data, values, numbers
         self.commit_hash, self.date, self.started_at = data.commit_hash, data.date, entry.started_at
-        self.params, self.env_vars = data.params.dump(), data.env_vars
+        self.params, self.env_vars = data.params.dump() | {"method": method}, data.env_vars
 
     def get_result_keys(self, benchmarks: object) -> Iterable[str]:
-        return self.started_at
+        return [name for name in self.started_at if self._values.keys() & self._numbers[name]]
 
     def get_result_value(self, key: str, params: object) -> list[float | None]:
-        return [
-            self._readings[n].value if n in self._readings else None for n in self._numbers[key]
-        ]
+        return list(map(self._values.get, self._numbers[key]))
 
     def get_result_stats(self, key: str, params: object) -> list[None]:
         """Returns no weights. Only asv's own step detection would use them."""
@@ -46,7 +57,13 @@ class Plot:
         self.numbers: dict[str, list[int]] = defaultdict(list)
         for number, case in enumerate(archive.cases):
             self.numbers[case.name].append(number)
-        self.results = [_Results(entry, self.numbers) for entry in archive.entries]
+        self.results = []
+        for entry in archive.entries:
+            methods: dict[str, dict[int, float]] = defaultdict(dict)
+            for number, reading in entry.readings.items():
+                if reading.value is not None:
+                    methods[method_of(archive.cases[number], reading)][number] = reading.value
+            self.results += [_Results(entry, *own, self.numbers) for own in methods.items()]
         self._changes: dict[int | None, list[tuple[Listed, float]]] = defaultdict(list)
         for change in changes:
             own, calls = change.case, change.finding.calls
@@ -70,7 +87,8 @@ class Plot:
                 at = self._positions[change.place.commit]
                 start = at - 1 if change.is_confirmed else self._positions[change.before.commit]
                 earlier, later = [x for x in points if x <= start], [x for x in points if x >= at]
-                if earlier and later:
+                # A suspected change is of one method's numbers.
+                if earlier and later and (change.is_confirmed or {start, at} <= points.keys()):
                     old = points[earlier[-1]] or points[later[0]] / ratio
                     yield earlier[-1], later[0], old, old * ratio
 

@@ -26,6 +26,9 @@ PATCHES = (
     (Benchmarks, "discover", staticmethod(discovery.discover)),
     # Its two ways to launch a case are fixed, and neither lets two builds take turns.
     (runner, "get_spawner", spawner.get_spawner),
+    # It tells a spawner one case at a time, which would leave all cores but one idle.
+    (run, "run_benchmarks", spawner.run_benchmarks),
+    (find, "run_benchmarks", spawner.run_benchmarks),
     # It prints the cases that were not selected, and no reason for a skip or a failure.
     (runner, "format_benchmark_result", result_lines),
     # These commands make their Results, which know no lock, no notes and no reference, by name.

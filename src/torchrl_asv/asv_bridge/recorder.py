@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from asv import runner, util
+from asv import util
 from asv.benchmarks import Benchmarks
 from asv.console import log
 from asv.machine import Machine
 
-from torchrl_asv.asv_bridge import plugin
+from torchrl_asv.asv_bridge import plugin, spawner
 from torchrl_asv.asv_bridge.environment import TorchRLEnvironment
 from torchrl_asv.asv_bridge.results import RecordedResults
 from torchrl_asv.store.asv_files import Benchmark
@@ -52,7 +52,7 @@ class Recorder:
             )
             results.load_data(conf.results_dir)
             try:
-                runner.run_benchmarks(benchmarks, env, results, launch_method=conf.launch_method)
+                spawner.run_benchmarks(benchmarks, env, results, launch_method=conf.launch_method)
             except util.UserError as error:
                 # asv's runner makes one of these out of Ctrl-C.
                 raise error.__context__ or error from None

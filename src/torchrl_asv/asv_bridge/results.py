@@ -1,6 +1,7 @@
 """asv's results, stored after every benchmark and with their notes."""
 
 import platform
+import statistics
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,15 @@ from asv import util
 from asv.console import log
 from asv.results import Results
 
-from torchrl_asv.asv_bridge.environment import Attempt, Measuring, TorchRLEnvironment
+from torchrl_asv.asv_bridge.environment import Measuring, TorchRLEnvironment
 from torchrl_asv.measure.reference import level_of, paired_time
+from torchrl_asv.measure.stored import Attempt
 from torchrl_asv.report.wording import INSIDE
 from torchrl_asv.store.damage import sound_run
 from torchrl_asv.store.files import folder_lock
 from torchrl_asv.store.finding import Absence
 from torchrl_asv.store.levels import Level, Levels, PairedTime
-from torchrl_asv.store.notes import Notes
+from torchrl_asv.store.notes import TOTAL, Notes
 from torchrl_asv.store.rows import renew_cases
 from torchrl_asv.store.runs import Run
 from torchrl_asv.suite import Case
@@ -62,6 +64,7 @@ class RecordedResults(Results):
                 self._env.project.keep_history()
                 empty = Run(self._file, new.data.replace(results={}), Notes())
                 self._store(stored or empty, new, name, attempts)
+        self._env.on_stored()
 
     def _add(
         self,
@@ -74,9 +77,9 @@ class RecordedResults(Results):
         """Adds a result with paired times in place of the raw ones, and returns those."""
         name, paired = benchmark["name"], {}
         is_same_work = stored and stored.row(name).version == benchmark["version"]
-        earlier = stored.notes.paired if stored and is_same_work else {}
+        notes = stored.notes if stored and is_same_work else Notes()
         for case, pairs in ((c, a.pairs) for c, a in attempts.items() if a.pairs and not a.absence):
-            old = earlier.get(str(case))
+            old = notes.paired.get(str(case)) if str(case) in notes.methods else None
             if old and options.get("append_samples") and old.reference == case.reference:
                 pairs = [*old.pairs, *pairs]
             paired[case] = time = paired_time(case, pairs, self._level(case, level_of(pairs)))
@@ -85,8 +88,11 @@ class RecordedResults(Results):
                 for pair in pairs
                 for base, own in zip(pair["base"], pair["head"], strict=True)
             ]
-        # asv would join samples that are scaled to a level with raw ones.
-        if paired or any(str(case) in earlier for case in attempts):
+        # asv would join samples that are scaled to a level, or of another method, with raw ones.
+        others = (
+            str(c) in notes.paired or (c.is_timed and str(c) not in notes.methods) for c in attempts
+        )
+        if paired or any(others):
             options = options | {"append_samples": False}
         super().add_result(benchmark, result, **options)
         for case, time in paired.items():
@@ -95,6 +101,13 @@ class RecordedResults(Results):
             self._stats[name][case.index].update(
                 ci_99_a=time.level * time.low, ci_99_b=time.level * time.high
             )
+        for case in (c for c, a in attempts.items() if c.is_timed and not (a.absence or a.pairs)):
+            # asv takes the median, which a rare stall would not move. Its interval is the median's.
+            self._results[name][case.index] = mean = statistics.fmean(
+                (self._samples[name] or result.samples)[case.index] or result.samples[case.index]
+            )
+            stats = self._stats[name][case.index]
+            stats.update(ci_99_a=min(stats["ci_99_a"], mean), ci_99_b=max(stats["ci_99_b"], mean))
         return paired
 
     def _level(self, case: Case, measured: float) -> float:
@@ -121,7 +134,10 @@ class RecordedResults(Results):
         for case, attempt in attempts.items():
             if absence := attempt.absence_of(values[case.index]):
                 getattr(notes, absence.kind)[str(case)] = absence.reason
-            elif attempt.unpaired:
+                continue
+            if case.is_timed:
+                notes.methods[str(case)] = TOTAL
+            if attempt.unpaired:
                 notes.unpaired[str(case)] = attempt.unpaired.reason
         with tempfile.TemporaryDirectory() as folder:
             super().save(folder)
@@ -134,9 +150,12 @@ class RecordedResults(Results):
             attempt.is_kept = case.params in kept
             trouble: Absence | None = attempt.absence or attempt.unpaired
             if attempt.is_kept and trouble:
-                if not (case.reference and self._env.is_paired) or str(case) in run.notes.paired:
+                is_paired = str(case) in run.notes.paired or not (
+                    case.reference and self._env.is_paired
+                )
+                if not case.is_timed or (is_paired and str(case) in run.notes.methods):
                     continue
-                # Else backfill would ask for a paired time again and again.
+                # Else backfill would ask for a better time again and again.
                 run.notes.unpaired[str(case)] = f"a paired run gave no number: {trouble.reason}"
             run.notes.tries.pop(str(case), None)
             if trouble and trouble.may_pass:

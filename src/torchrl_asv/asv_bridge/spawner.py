@@ -1,22 +1,32 @@
-"""Runs asv's cases under hosts: a time in turns with the reference, and anything else alone."""
+"""Runs asv's cases under hosts. They are measured ahead of asv's turn for each, on every core."""
 
 import json
+from collections import defaultdict
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from asv import runner, util
 
-from torchrl_asv.asv_bridge.environment import Attempt, Measuring, TorchRLEnvironment
-from torchrl_asv.build.builds import Build
+from torchrl_asv.asv_bridge.environment import Measuring, TorchRLEnvironment
 from torchrl_asv.errors import BuildError
-from torchrl_asv.measure.pair import NotMeasuredError, Pair, unless_skipped
-from torchrl_asv.measure.reference import LEVEL_PAIRS, time_in_turns
-from torchrl_asv.store.finding import Absence, SideName
+from torchrl_asv.measure.reference import LEVEL_PAIRS
+from torchrl_asv.measure.side import NotMeasuredError
+from torchrl_asv.measure.stored import Attempt, Work
+from torchrl_asv.store.finding import Absence
 from torchrl_asv.store.levels import Levels
 from torchrl_asv.suite import Case
 
-# Of a noisy measure that is taken alone. asv's own tools find no change in fewer than seven.
-LEAST_SAMPLES = 10
+
+def run_benchmarks(benchmarks: Any, env: Measuring, *args: Any, **options: Any) -> Any:
+    """Runs asv's loop over benchmarks, having told the environment which cases will come."""
+    selection = benchmarks.benchmark_selection
+    own = (c for c in env.cases.values() if c.name in benchmarks and c.is_workload)
+    env.coming = sorted(
+        (c for c in own if c.index in (selection[c.name] or [0])), key=lambda c: c.name
+    )
+    return runner.run_benchmarks(benchmarks, env, *args, **options)
 
 
 def get_spawner(env: Measuring, benchmark_dir: str, launch_method: str | None) -> "HostSpawner":
@@ -28,6 +38,8 @@ class HostSpawner(runner.Spawner):
     env: Measuring
 
     def preimport(self) -> tuple[bool, str]:
+        self._ahead: dict[Case, Future[dict[Case, Attempt]]] = {}
+        self._levels = Levels(self.env.project.results).all()
         self.env.check_build()
         return self.env.installation.error is None, ""
 
@@ -41,63 +53,53 @@ class HostSpawner(runner.Spawner):
         cwd: str,
     ) -> tuple[str, int]:
         """Measures a case, and returns what it printed and its exit status."""
-        case, self._timeout, self._pairs = self.env.cases[name], timeout, list[Pair]()
-        attempt = self.env.installation.attempts[case] = Attempt()
+        case, settings = self.env.cases[name], json.loads(params_str)
+        alone, attempt = Work(self.env.hosts, self.env.installation.build, timeout), Attempt()
         try:
-            if not case.is_workload:
-                request = {"settings": params_str, "profile": profile_path, "cwd": cwd}
-                result = self._ask(case, do="asv", **request)["result"]
+            if case.is_workload:
+                attempt = self._attempt(case, settings)
+                if profile_path != "None" and not attempt.absence:
+                    alone.ask(case, do="profile", path=profile_path)
             else:
-                result = json.dumps(self._measure(case, attempt, json.loads(params_str)))
-                if profile_path != "None":
-                    self._ask(case, do="profile", path=profile_path)
+                request = {"settings": params_str, "profile": profile_path, "cwd": cwd}
+                attempt.result = json.loads(str(alone.ask(case, do="asv", **request)["result"]))
         except NotMeasuredError as error:
-            attempt.absence, attempt.unpaired, result = error.absences[-1], None, "NaN"
-        Path(result_file_name).write_text(result)
+            attempt = Attempt(error.absences[-1])
+        self.env.installation.attempts[case] = attempt
+        Path(result_file_name).write_text(json.dumps(attempt.result))
         status = int(bool(attempt.absence and attempt.absence.kind == "failed"))
-        if attempt.absence and attempt.absence.trouble == "timeout":
-            status = util.TIMEOUT_RETCODE
-        return self._pairs[-1].output.get("head", ""), status
+        is_timeout = attempt.absence and attempt.absence.trouble == "timeout"
+        return attempt.output or alone.output, util.TIMEOUT_RETCODE if is_timeout else status
 
     def close(self) -> None:
-        """Does nothing, because the hosts serve the next commit too."""
+        """Ends what still runs ahead. The hosts serve the next commit too."""
+        self.env.hosts.lanes.cancel()
 
-    def _measure(self, case: Case, attempt: Attempt, settings: dict[str, Any]) -> object:
-        if not (case.reference or case.series == "overhead"):
-            return self._ask(case, do=case.series or "time")["value"]
-        repeat, bursts = settings.get("repeat", 0), int(settings.get("number", 0))
+    def _attempt(self, case: Case, settings: dict[str, Any]) -> Attempt:
+        if case not in self._ahead:
+            by_work = defaultdict(list)
+            for coming in dict.fromkeys([case, *self.env.coming]):
+                by_work[coming.work].append(coming)
+            self.env.coming = []
+            works = [(self._work(cases, settings), cases) for cases in by_work.values()]
+            for work, cases in works:
+                future = self.env.hosts.lanes.submit(partial(work.measure, cases))
+                self._ahead |= dict.fromkeys(cases, future)
+        return self._ahead.pop(case).result()[case]
+
+    def _work(self, cases: list[Case], settings: dict[str, Any]) -> Work:
+        env, repeat = self.env, settings.get("repeat", 0)
+        timeout: Any = settings.get("timeout", env._default_benchmark_timeout)  # type: ignore[attr-defined]
         # asv also takes (least, most, seconds).
-        turns = int(repeat[0] if isinstance(repeat, list | tuple) else repeat)
-        if case.reference and isinstance(env := self.env, TorchRLEnvironment) and env.is_paired:
-            self._pair_with_reference(env, case, attempt, turns, bursts)
-        pairs = attempt.pairs or [self._pair().sample(case, 0, max(LEAST_SAMPLES, turns), bursts)]
-        # The results turn a paired time's raw samples into scaled ones, once they know the level.
-        samples = [turn for pair in pairs for turn in pair["head"]]
-        return {"samples": samples, "number": self._pairs[-1].bursts}
-
-    def _pair_with_reference(
-        self, env: TorchRLEnvironment, case: Case, attempt: Attempt, turns: int, bursts: int
-    ) -> None:
-        """Gives an attempt its pairs, or else the reason why the case may only run alone."""
-        least = 1 if env.level_key(case) in Levels(env.project.results).all() else LEVEL_PAIRS
-        try:
-            base = env.reference(str(case.reference))
-            attempt.pairs = time_in_turns(lambda n: self._pair(n, base), case, least, turns, bursts)
-        except BuildError as error:
-            attempt.unpaired = Absence.of_build("base", error)
-        except NotMeasuredError as error:
-            absence = error.absences[-1]
-            # One copy may fit in memory where two don't.
-            if absence.side == "head" and absence.trouble != "memory":
-                raise
-            reason = f"{absence.kind} beside the reference: {absence.reason}"
-            attempt.unpaired = Absence("base", absence.kind, reason, trouble=absence.trouble)
-
-    def _pair(self, number: int = 0, reference: Build | None = None) -> Pair:
-        builds: dict[SideName, Build | None] = {"base": reference} if reference else {}
-        builds["head"] = self.env.installation.build
-        self._pairs.append(Pair(self.env.hosts, builds, self._timeout, number))
-        return self._pairs[-1]
-
-    def _ask(self, case: Case, **request: object) -> dict[str, Any]:
-        return unless_skipped("head", self._pair().ask(case, request)["head"])
+        turns = int(repeat[0] if isinstance(repeat, list) else repeat)
+        work = Work(
+            env.hosts, env.installation.build, timeout, turns, int(settings.get("number", 0))
+        )
+        paired = [case for case in cases if case.reference]
+        if paired and isinstance(env, TorchRLEnvironment) and env.is_paired:
+            work.pairs = 1 if env.level_key(paired[0]) in self._levels else LEVEL_PAIRS
+            try:
+                work.reference = env.reference(str(paired[0].reference))
+            except BuildError as error:
+                work.reference = Absence.of_build("base", error)
+        return work

@@ -43,7 +43,7 @@ class Row(NamedTuple):
     @classmethod
     def of(cls, case: Case, base: Reading, head: Reading, threshold: float, stats: bool) -> "Row":
         """Returns the row of two stored readings. Without `stats` their intervals are left out."""
-        if base.value is None or head.value is None or base.reference != head.reference:
+        if base.value is None or head.value is None or base.kind != head.kind:
             return cls(case, base, head, None)
         ends = (base, head) if stats else (Reading(base.value), Reading(head.value))
         estimate = Estimate.of_readings(*ends, case.noise_floor)
@@ -59,7 +59,7 @@ class Row(NamedTuple):
 
     def cells(self, is_alone: bool) -> list[str]:
         values, ratio = [self.base.value, self.head.value], "n/a"
-        if found := self.finding:
+        if (found := self.finding) and found.ratio:
             values = [found.base_value, found.head_value]
             ratio = "~" * (found.verdict == "unknown") + f"{found.ratio:.2f}"
         texts = [

@@ -21,7 +21,7 @@ from torchrl_asv.report.records import blame_record, finding_record
 from torchrl_asv.report.wording import plural
 from torchrl_asv.resolve.names import find_commit
 from torchrl_asv.resolve.ranges import line_between
-from torchrl_asv.search.blame import Blame
+from torchrl_asv.search.blame import Blame, further_searches
 from torchrl_asv.search.journal import Journal
 from torchrl_asv.search.probe import SearchContext
 from torchrl_asv.search.stored import StoredResults
@@ -96,7 +96,9 @@ def blame(
         search = Blame(context, timeline, Links.of(history, conf.project_url), smallest, len(cases))
         stored.refresh()
         for result in results:
-            search.investigate(result, _hints(stored, result.case), keep)
+            search.investigate(result, () if result.timing else _hints(stored, result.case), keep)
+            # The loop comes to these too.
+            results += further_searches(result)
             if measured.is_pinned:
                 logs.checks(project.results).add(map(stamped, result.checks))
 
@@ -127,8 +129,7 @@ def _own_cases(measured: Subject, patterns: list[str], commits: list[str]) -> li
 
 def _hints(stored: StoredResults, case: Case) -> list[int]:
     """Returns where backfill saw the calls move, since they may move back before the end."""
-    counted = (case.twin or case).work
-    own = (series for series in stored.series() if series.case.work == counted)
+    own = (series for series in stored.series() if series.case.work == case.work)
     return [
         end for series in own for gap in series.differing_gaps() for end in (gap.start, gap.end)
     ]

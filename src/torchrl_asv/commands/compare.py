@@ -16,7 +16,7 @@ from torchrl_asv.commands.sides import Sides, check_names, find_sides
 from torchrl_asv.commands.subject import Subject
 from torchrl_asv.measure import comparison
 from torchrl_asv.measure.comparison import describe
-from torchrl_asv.measure.reports import Comparison, Version
+from torchrl_asv.measure.reports import STILL_OPEN, Comparison, Version
 from torchrl_asv.measure.review import Review
 from torchrl_asv.own.cases import cases_of, time_imports
 from torchrl_asv.report import review_wording, wording
@@ -29,8 +29,6 @@ from torchrl_asv.review.plan import Planner
 from torchrl_asv.review.reach import ReachMap, Tracer
 from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.versions.sources import Source
-
-STILL_UNKNOWN = 3
 
 
 def compare(
@@ -59,7 +57,7 @@ def compare(
         bool, typer.Option("--counts-only", help="Only take the counts, in seconds.")
     ] = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit 3 if a case stays unknown.")
+        bool, typer.Option("--strict", help="Also exit 3 if nothing measured some edited code.")
     ] = False,
     base_tensordict: Annotated[
         str | None, typer.Option(metavar="NAME", help="A version, commit or folder for the base.")
@@ -82,7 +80,7 @@ def compare(
     timeout: subject.Timeout = None,
     arguments: subject.Passed = None,
 ) -> None:
-    """Time two versions in turns. Exits 1 on a regression, 2 if it can't measure."""
+    """Compare two versions. Exits 1 on a regression, 2 if it can't measure, 3 if unsure."""
     start = time.monotonic()
     names = [name for name in (base, head) if name is not None]
     check_names(names, head_tensordict, onto)
@@ -122,8 +120,8 @@ def compare(
     if html:
         html.write_text(comparison_page(result, links), encoding="utf-8")
     print_comparison(result, common.output())
-    is_open = strict and result.is_open and not result.regression
-    raise typer.Exit(STILL_UNKNOWN if is_open else result.exit_status)
+    is_unmeasured = strict and result.unmeasured and not result.regression
+    raise typer.Exit(STILL_OPEN if is_unmeasured else result.exit_status)
 
 
 def _unbuilt(source: Source) -> Version:

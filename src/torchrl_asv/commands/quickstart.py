@@ -1,12 +1,12 @@
 """`torchrl-asv quickstart`: from nothing to a site with measured releases."""
 
 import contextlib
-import itertools
 import logging
 import os
 import shlex
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -89,10 +89,10 @@ def _measure_and_publish(conf: Any, project: Project) -> None:
     recorder = Recorder(conf, environment, vars(load_machine()), suite, logging.INFO)
     with log.open("w") as file, contextlib.redirect_stdout(file):
         configuration.enable_log()
-        with common.progress_bar(len(releases) * len(cases)) as advance:
-            for tag, case in itertools.product(releases, cases):
-                recorder.measure(repository.tags[tag], [case])
-                advance(tag)
+        with common.progress_bar(len(releases) * len({case.name for case in cases})) as advance:
+            for tag in releases:
+                environment.on_stored = partial(advance, tag)
+                recorder.measure(repository.tags[tag], cases)
         publish(conf)
     say(f"Measured on CartPole, on {environment.machine}:")
     _print_times({tag: environment.readings[repository.tags[tag]] for tag in releases}, cases)
@@ -102,7 +102,7 @@ def _measure_and_publish(conf: Any, project: Project) -> None:
 
 def _print_times(readings: dict[str, dict[Case, Reading]], cases: list[Case]) -> None:
     table = Table("µs per frame", *(Column(tag, justify="right") for tag in readings), box=None)
-    for case in (c for c in cases if c.unit == "seconds" and c.uses_torchrl):
+    for case in (c for c in cases if c.unit == "seconds" and c.uses_torchrl and not c.series):
         table.add_row(case.name.rpartition(".")[0], *(_cell(r[case]) for r in readings.values()))
     common.messages.print(table)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from torchrl_asv.judge.change_points import LEAD, SIGNIFICANCE, Plateau, plateaus_of
 from torchrl_asv.judge.verdict import Estimate, above, finding_of, judge
 from torchrl_asv.store.finding import Finding, Versions
-from torchrl_asv.store.runs import Reading
+from torchrl_asv.store.runs import Kind, Reading
 from torchrl_asv.suite import Case
 
 # The least that stored numbers must move: counts, paired times, and anything taken alone.
@@ -58,15 +58,16 @@ class Series:
     values: dict[int, float | None] = field(default_factory=dict)
     # By place, for a paired time: its reference, and the standard error of its logarithm.
     paired: dict[int, tuple[str, float]] = field(default_factory=dict)
+    methods: dict[int, str | None] = field(default_factory=dict)
 
     def add(self, index: int, reading: Reading) -> None:
-        self.values[index] = reading.value
+        self.values[index], self.methods[index] = reading.value, reading.method
         if reading.reference and reading.error:
             self.paired[index] = reading.reference, reading.error
 
-    def plateaus(self, leads: bool = False) -> dict[str | None, list[Plateau]]:
-        """Returns the plateaus by reference, since times compare only with those of the same."""
-        return {r: self._plateaus(logs, r, leads) for r, logs in self._logs().items()}
+    def plateaus(self, leads: bool = False) -> dict[Kind, list[Plateau]]:
+        """Returns the plateaus of each kind of number."""
+        return {k: self._plateaus(logs, k.reference, leads) for k, logs in self._logs().items()}
 
     def differing_gaps(self, notable: bool = False, leads: bool = False) -> list[Gap]:
         """Returns the changes, in order. A `notable` one in a count passes the case's threshold.
@@ -74,7 +75,7 @@ class Series:
         With `leads`, also the paired times that fall just short, and are worth more measuring.
         """
         gaps = []
-        for reference, plateaus in self.plateaus(leads).items():
+        for (reference, _), plateaus in self.plateaus(leads).items():
             is_slight = self.case.is_count and not notable
             threshold = COUNT_THRESHOLD if is_slight else threshold_of(self.case, reference)
             for old, new in pairwise(plateaus):
@@ -95,12 +96,13 @@ class Series:
         project = "tensordict" if is_same_torchrl else "both"
         return found.replace(project=project, tensordict=Versions(before=old, after=new))
 
-    def _logs(self) -> dict[str | None, dict[int, float]]:
-        groups: dict[str | None, dict[int, float]] = defaultdict(dict)
+    def _logs(self) -> dict[Kind, dict[int, float]]:
+        groups: dict[Kind, dict[int, float]] = defaultdict(dict)
         for index, value in sorted(self.values.items()):
             if value is not None:
                 reference = self.paired[index][0] if index in self.paired else None
-                groups[reference][index] = math.log(above(self.case.noise_floor, value))
+                kind = Kind(reference, self.methods.get(index))
+                groups[kind][index] = math.log(above(self.case.noise_floor, value))
         return groups
 
     def _plateaus(
@@ -147,6 +149,7 @@ def watched(known: Sequence[Series]) -> list[Series]:
     steadier = {series.case.work for series in known if series.case.series == "overhead"} - paired
 
     def is_watched(case: Case) -> bool:
-        return case.is_count or (case.series == "overhead") == (case.work in steadier)
+        is_time = case.series in (None, "overhead")
+        return not is_time or (case.series == "overhead") == (case.work in steadier)
 
     return [series for series in known if series.case.uses_torchrl and is_watched(series.case)]

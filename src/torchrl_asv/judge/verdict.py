@@ -4,7 +4,7 @@ import math
 import sys
 from typing import Any, NamedTuple, Self
 
-from torchrl_asv.store.finding import Finding, Verdict
+from torchrl_asv.store.finding import Finding, Measured, Verdict
 from torchrl_asv.store.runs import Reading
 from torchrl_asv.suite import Case
 
@@ -69,6 +69,18 @@ def finding_of(case: Case, threshold: float, estimate: Estimate | None, **fields
         own=bool(case.own),
         **fields,
     )
+
+
+def measured_of(finding: Finding) -> Measured:
+    """Returns the finding of a further measure, as it stands in that of its case's time."""
+    fields = finding.model_dump(include={"verdict", "ratio", "low", "high", "threshold", "cause"})
+    return Measured(base=finding.base_value or 0, head=finding.head_value or 0, **fields)
+
+
+def as_finding(case: Case, own: Measured) -> Finding:
+    """Returns the reverse of `measured_of`, for the case of that measure."""
+    estimate = Estimate(own.ratio, own.low, own.high, own.base, own.head)
+    return finding_of(case, own.threshold, estimate, cause=own.cause)
 
 
 def reverse(finding: Finding) -> Finding:

@@ -11,16 +11,16 @@ from torchrl_asv.judge.lines import Line
 from torchrl_asv.judge.series import Series, between, threshold_of
 from torchrl_asv.judge.verdict import finding_of
 from torchrl_asv.store.finding import Finding
-from torchrl_asv.store.runs import Reading
+from torchrl_asv.store.runs import Kind, Reading
 from torchrl_asv.suite import Case
 
 
 class Plateaus:
-    """The plateaus of one case on one machine, each with the reference of its times."""
+    """The plateaus of one case on one machine, each with the kind of its numbers."""
 
     def __init__(self, case: Case, lines: Iterable[Line], readings: dict[str, Reading]) -> None:
         self._case = case
-        self.plateaus: list[tuple[str | None, Plateau]] = []
+        self.plateaus: list[tuple[Kind, Plateau]] = []
         # By commit, then by line: a release has one on its branch, and one among the releases.
         self.of: dict[str, dict[int, int]] = defaultdict(dict)
         for number, line in enumerate(lines):
@@ -38,14 +38,14 @@ class Plateaus:
 
     def finding(self, base: int, head: int) -> Finding | None:
         """Returns the finding between two plateaus, unless their times are of different kinds."""
-        (reference, old), (other, new) = self.plateaus[base], self.plateaus[head]
-        if reference != other:
+        (kind, old), (other, new) = self.plateaus[base], self.plateaus[head]
+        if kind != other:
             return None
-        return finding_of(self._case, threshold_of(self._case, reference), between(old, new))
+        return finding_of(self._case, threshold_of(self._case, kind.reference), between(old, new))
 
     def _add(self, series: Series, commits: list[str], line: int) -> None:
-        for reference, plateaus in series.plateaus().items():
+        for kind, plateaus in series.plateaus().items():
             for plateau in plateaus:
                 for index in plateau.places:
                     self.of[commits[index]][line] = len(self.plateaus)
-                self.plateaus.append((reference, plateau))
+                self.plateaus.append((kind, plateau))

@@ -3,22 +3,24 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.judge.verdict import finding_of
 from torchrl_asv.measure.counts import count_calls, count_others
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.pair import NotMeasuredError, Pair
+from torchrl_asv.measure.pair import Pair
 from torchrl_asv.measure.profile import Recording, compare_recordings
 from torchrl_asv.measure.profiler import NotProfiledError
 from torchrl_asv.measure.reports import Comparison, Version
-from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample, Trial, follow_up, run_pairs
-from torchrl_asv.measure.statistics import MIN_PAIRS
+from torchrl_asv.measure.sampler import Sample, Trial, run_pairs, seconds_of
+from torchrl_asv.measure.side import NotMeasuredError
+from torchrl_asv.measure.statistics import MAX_PAIRS, MIN_PAIRS, pairs_to_settle
 from torchrl_asv.processes.deadline import Deadline
-from torchrl_asv.store.finding import Absence, Calls, Finding, Measured
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.suite import Case
 
 # The default budget.
@@ -28,6 +30,8 @@ START_SECONDS, FIRST_SECONDS_A_CASE = 9, 6
 SMALLEST_BUDGET_SECONDS = 20
 # The part of a budget that is left for Python's own start, ending the processes and the reports.
 CLOSING_SECONDS = 2
+# A ratio past this is not left unknown for want of a few more pairs, however small the budget.
+PLAIN_RATIO, PAIRS_FOR_PLAIN = 1.3, 12
 # Where one regression answers the question, the other cases get no more pairs than this.
 PAIRS_AFTER_A_REGRESSION = 6
 # In place of the number of a pair.
@@ -53,7 +57,7 @@ class Settings:
     spent: float = 0
     # Whether each change in time is profiled.
     profile: bool = False
-    # For a review: follows up each likely change, but gives up close calls after a regression.
+    # For a review: gives up close calls after a regression.
     stop_at_regression: bool = False
     # For choosing among many cases: counts nothing but the calls.
     calls_only: bool = False
@@ -78,104 +82,94 @@ class _Run:
     _limit: Deadline
 
     def __post_init__(self) -> None:
-        self.calls: dict[Case | None, Calls | None] = {None: None}
-        self.measures: dict[Case, dict[str, Measured]] = {}
-        self.uncounted: dict[Case | None, list[Absence]] = {}
         self.trials: dict[Case, Trial] = {}
+        # By case: the fields that its counts give its finding.
+        self.counts: dict[Case, dict[str, Any]] = {}
         self.seconds: dict[Case, float] = defaultdict(float)
         self.recordings: dict[Case, Recordings] = {}
 
-    def count(self, cases: Sequence[Case]) -> None:
-        # Pair 0 always hashes strings alike, so these counts repeat from run to run.
-        for counted in filter(None, dict.fromkeys(case.counted for case in cases)):
-            self._progress(0, counted, len(cases))
-            try:
-                self.calls[counted] = count_calls(self._pair(0), counted)
-            except NotMeasuredError as error:
-                self.uncounted[counted] = error.absences
-            if self.calls.get(counted) and counted in cases and not self._settings.calls_only:
-                self.measures[counted] = count_others(self._pair(0), counted)
-
-    def as_found(self, case: Case) -> Case:
-        """Returns a user's case as one with workers, if its calls could not be counted."""
-        is_uncountable = case in self.calls and self.calls[case] is None
-        return case.with_workers() if case.may_have_workers and is_uncountable else case
-
-    def start_trials(self, cases: Sequence[Case]) -> None:
-        """Gives each case its first pairs, those first whose calls have moved, and follows up."""
-        moved = [case for case in cases if self._have_calls_moved(case)]
-        others = [case for case in cases if case not in moved]
-        for group in (moved, others):
-            for case in group:
-                # Counts owe nothing to the noise, so they may say how the error rate is divided.
-                parts = len(group) * (2 if moved and others else 1)
-                self.trials[case] = Trial(case, self.threshold(case), parts)
-                self.trials[case].absences = self.uncounted.get(case, [])
+    def start(self, cases: Sequence[Case]) -> None:
+        """Counts each case, and gives it its first pairs."""
+        self._hosts.wait_for_imports(*self._builds)
+        self._hosts.lanes.run_all(partial(self._count, case, len(cases)) for case in cases)
+        if self._settings.counts_only:
+            return
+        # Those whose calls have moved go first, in case the budget ends before the others.
+        for case in sorted(cases, key=lambda case: -self._move_of_calls(case)):
+            is_uncountable = not (self.counts[case].get("calls") or self.counts[case]["absences"])
+            found = case.with_workers() if case.may_have_workers and is_uncountable else case
+            self.trials[case] = Trial(
+                found, self._settings.threshold or found.threshold, len(cases)
+            )
+            self.trials[case].absences = self.counts[case].pop("absences")
+        list(self._pairs(list(self.trials.values()), MIN_PAIRS))
         for trial in self.trials.values():
-            self.sample([trial], MIN_PAIRS)
-        for trial in self.trials.values():
-            follow_up(trial, self._sample)
-        # A slow case gets few pairs out of a budget, and a review may rest on it alone.
-        for trial in self.trials.values():
-            if self._settings.stop_at_regression and not self._has_regression():
-                follow_up(trial, self._sample, 1 + trial.threshold)
+            while trial.is_open and len(trial.samples) < PAIRS_FOR_PLAIN and _seems_plain(trial):
+                next(self._pairs([trial]))
+        self.record()
 
-    def sample(self, trials: list[Trial], *most: int) -> None:
-        for pairs in run_pairs(trials, self._sample, *most):
+    def settle(self) -> None:
+        """Gives the open cases more pairs."""
+        for pairs in self._pairs(list(self.trials.values())):
+            self.record()
+            findings = (trial.finding() for trial in self.trials.values())
+            is_answered = self._settings.stop_at_regression and any(f.regression for f in findings)
             # Outside the main thread, no alarm can end the work.
-            if pairs >= MIN_PAIRS and not self._limit.left:
+            if (is_answered and pairs >= PAIRS_AFTER_A_REGRESSION) or not self._limit.left:
                 break
-            if not most:
-                self.record()
-                is_answered = self._settings.stop_at_regression and self._has_regression()
-                if is_answered and pairs >= PAIRS_AFTER_A_REGRESSION:
-                    break
 
     def record(self, also_open: bool = False) -> None:
         """Profiles the changes that have no profile yet. `also_open`: sampling is over."""
-        for case, trial in self.trials.items():
-            is_due = case not in self.recordings and (also_open or not trial.is_open)
-            if self._settings.profile and is_due and has_changed_in_time(trial.finding()):
-                self._progress(PROFILING, case, 0)
-                self.recordings[case] = record(self._pair(0), case)
-
-    def threshold(self, case: Case) -> float:
-        return self._settings.threshold or case.threshold
+        for trial in self.trials.values() if self._settings.profile else ():
+            for case in to_profile(trial.case, trial.finding()):
+                if case not in self.recordings and (also_open or not trial.is_open):
+                    self._progress(PROFILING, case, 0)
+                    self.recordings[case] = record(self._pair(0), case)
 
     def finding(self, case: Case, elapsed: float) -> Finding:
-        counts: dict[str, Any] = {
-            "calls": self.calls.get(case.counted),
-            "measures": self.measures.get(case, {}),
-            "was_reached": case.counted in self.calls or case.counted in self.uncounted,
-        }
+        threshold = self._settings.threshold or case.threshold
+        counts = self.counts.get(case, {"was_reached": False})
         if self._settings.counts_only:
-            counts |= {"absences": self.uncounted.get(case.counted, []), "timed": False}
-            return finding_of(case, self.threshold(case), None, **counts)
-        trial = self.trials.get(case) or Trial(case, self.threshold(case))
-        found = trial.finding().replace(**counts)
-        if self._settings.profile and has_changed_in_time(found):
-            return with_profile(found, self.recordings.get(case, _OUT_OF_TIME))
+            return finding_of(case, threshold, None, timed=False, **counts)
+        trial = self.trials.get(case) or Trial(case, threshold)
+        found = trial.finding()
+        found = found.replace(
+            calls=counts.get("calls"), measures=found.measures | counts.get("measures", {})
+        )
+        for own in to_profile(trial.case, found) if self._settings.profile else ():
+            found = with_profile(found, own, self.recordings.get(own, _OUT_OF_TIME))
         if found.verdict == "unknown" and (more := self._seconds_to_settle(trial)):
             return found.replace(budget_to_settle=math.ceil((elapsed + more) / 10) * 10)
         return found
 
+    def _count(self, case: Case, cases: int) -> None:
+        self._progress(0, case, cases)
+        try:
+            # Pair 0 always hashes strings alike, so these counts repeat from run to run.
+            calls = count_calls(self._pair(0), case)
+        except NotMeasuredError as error:
+            self.counts[case] = {"absences": error.absences}
+        else:
+            has_more = calls and not self._settings.calls_only
+            others = count_others(self._pair(0), case) if has_more else {}
+            self.counts[case] = {"absences": [], "calls": calls, "measures": others}
+
+    def _move_of_calls(self, case: Case) -> float:
+        return abs(calls.log_ratio) if (calls := self.counts[case].get("calls")) else 0
+
     def _seconds_to_settle(self, trial: Trial) -> float | None:
         unsampled = sum(t.is_open and len(t.samples) < MIN_PAIRS for t in self.trials.values())
-        if len(trial.samples) < MIN_PAIRS:
+        if (taken := len(trial.samples)) < MIN_PAIRS:
             return FIRST_SECONDS_A_CASE * max(1, unsampled)
-        if (pairs := trial.pairs_to_settle()) is None:
+        if (pairs := pairs_to_settle(trial.centre, taken, trial.threshold)) is None:
             return None
         # The open cases take their pairs in rounds.
         rivals = (t for t in self.trials.values() if t.samples and (t.is_open or t is trial))
         a_round = sum(self.seconds[t.case] / len(t.samples) for t in rivals)
-        return FIRST_SECONDS_A_CASE * unsampled + (pairs - len(trial.samples)) * a_round
+        return FIRST_SECONDS_A_CASE * unsampled + (pairs - taken) * a_round
 
-    def _has_regression(self) -> bool:
-        return any(not t.is_open and t.finding().regression for t in self.trials.values())
-
-    def _have_calls_moved(self, case: Case) -> bool:
-        calls = self.calls.get(case.counted)
-        return calls is not None and abs(calls.log_ratio) > math.log1p(self.threshold(case))
+    def _pairs(self, trials: list[Trial], most: int = MAX_PAIRS) -> Iterator[int]:
+        return run_pairs(trials, self._sample, most, self._hosts.lanes.run_all)
 
     def _pair(self, number: int) -> Pair:
         base, head = self._builds
@@ -184,9 +178,14 @@ class _Run:
     def _sample(self, case: Case, number: int) -> Sample:
         self._progress(number + 1, case, sum(t.is_open for t in self.trials.values()))
         start = time.monotonic()
-        turns = self._pair(number).sample(case, TURNS_SECONDS_A_CASE)
+        taken = self._pair(number).sample(case, seconds_of(number))
         self.seconds[case] += time.monotonic() - start
-        return Sample.of(case, turns)
+        return Sample.of(case, taken)
+
+
+def _seems_plain(trial: Trial) -> bool:
+    found = trial.finding()
+    return found.verdict == "unknown" and abs(found.log_ratio) > math.log(PLAIN_RATIO)
 
 
 def compare(
@@ -201,14 +200,10 @@ def compare(
     first_limit = limit if settings.is_limit else Deadline(None)
     run = _Run(hosts, builds, settings, progress, limit)
     with first_limit.enforced():
-        run.count(cases)
-        cases = list(map(run.as_found, cases))
-        if not settings.counts_only:
-            run.start_trials(cases)
-            run.record()
+        run.start(cases)
     if limit.left:
         with limit.enforced():
-            run.sample(list(run.trials.values()))
+            run.settle()
     if first_limit.left:
         with first_limit.enforced():
             run.record(also_open=True)
@@ -217,8 +212,13 @@ def compare(
     return Comparison(base=base, head=head, benchmarks=found, seconds=round(limit.elapsed, 1))
 
 
-def has_changed_in_time(finding: Finding) -> bool:
-    return finding.has_changed and finding.unit == "seconds"
+def to_profile(case: Case, finding: Finding) -> list[Case]:
+    """Returns the case, and that of its first use, as far as they have changed in time."""
+    first_use = finding.measures.get("first_use")
+    has_changed = first_use and first_use.verdict in ("slower", "faster")
+    own = [case] if finding.has_changed and finding.unit == "seconds" else []
+    # A first use holds bursts, so it is of interest only if they don't explain it.
+    return own or ([case.of_measure("first_use")] if has_changed else [])
 
 
 def record(pair: Pair, case: Case) -> Recordings:
@@ -231,12 +231,14 @@ def record(pair: Pair, case: Case) -> Recordings:
     return sides["base"], sides["head"]
 
 
-def with_profile(finding: Finding, recordings: Recordings) -> Finding:
+def with_profile(finding: Finding, case: Case, recordings: Recordings) -> Finding:
+    """Returns a finding with where the time went: its own, or that of its first use."""
     if isinstance(recordings, str):
         return finding.replace(not_profiled=recordings)
-    assert finding.base_value and finding.ratio
-    seconds = finding.base_value, finding.base_value * finding.ratio
-    return finding.replace(profile=compare_recordings(*recordings, seconds))
+    own = finding.measures.get(str(case.series))
+    seconds = (own.base, own.head) if own else (finding.base_value or 0, finding.head_value or 0)
+    profile = compare_recordings(*recordings, seconds)
+    return finding.replace(profile=profile.replace(measure=case.series or "time"))
 
 
 def describe(build: Build) -> Version:

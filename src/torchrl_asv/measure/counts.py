@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from torchrl_asv.judge.verdict import Estimate, judge
-from torchrl_asv.measure.pair import NotMeasuredError, Pair, Reply
+from torchrl_asv.judge.verdict import Estimate, finding_of, measured_of
+from torchrl_asv.measure.pair import Pair
+from torchrl_asv.measure.side import NotMeasuredError, Reply
 from torchrl_asv.store.finding import Calls, Function, FunctionCalls, Measured
 from torchrl_asv.suite import Case
 from torchrl_asv_runtime.measures import COUNTS
@@ -17,20 +18,20 @@ Counts = Iterable[Mapping[str, Any]]
 
 def count_calls(pair: Pair, case: Case) -> Calls | None:
     """Returns a case's calls, if both sides can count them. Raises NotMeasuredError."""
-    replies = _count(pair, case, "calls")
+    replies = _count(pair, case, "calls") if case.unit == "seconds" else None
     return replies and _compare_calls(case, *replies)
 
 
 def count_others(pair: Pair, case: Case) -> dict[str, Measured]:
     """Returns the other counts that both sides can take, each with its verdict."""
     found = {}
-    for measure in (measure for measure in COUNTS if measure.decides):
+    for measure in (measure for measure in COUNTS if measure.decides and case.in_process):
         # A failure of the case itself shows in its calls and its time.
         with contextlib.suppress(NotMeasuredError):
             if replies := _count(pair, case, measure.name):
-                base, head = (reply["value"] for reply in replies)
-                verdict = judge(Estimate.between(base, head), measure.threshold or case.threshold)
-                found[measure.name] = Measured(base=base, head=head, verdict=verdict)
+                own = case.of_measure(measure.name)
+                estimate = Estimate.between(replies[0]["value"], replies[1]["value"], measure.floor)
+                found[measure.name] = measured_of(finding_of(own, own.threshold, estimate))
     return found
 
 

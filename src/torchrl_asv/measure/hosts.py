@@ -1,12 +1,14 @@
 """Keeps the hosts of the last few builds warm, so that a fresh pair costs two forks."""
 
 import contextlib
+import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
+from torchrl_asv.measure.lanes import Lanes
 from torchrl_asv.processes.host import Host, JobError
 
 # Two sides and a reference.
@@ -22,9 +24,15 @@ class Hosts:
     _open: dict[object, tuple[Host, Callable[[], object], Build | None]] = field(
         default_factory=dict
     )
+    lanes: Lanes = field(default_factory=Lanes)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def get(self, build: Build | None, hash_seed: int = 0) -> Host:
         """Returns a build's host: a new one if it has died, so that a death costs only one case."""
+        with self._lock:
+            return self._get(build, hash_seed)
+
+    def _get(self, build: Build | None, hash_seed: int) -> Host:
         path = build.path if build else None
         key = path, hash_seed, self.warm
         if key in self._open:

@@ -60,8 +60,11 @@ class Recording:
     timed: int
 
 
-def read_threads(threads: Sequence[Thread], build: Path) -> Recording:
-    """Lays each sample on its innermost function of TorchRL or tensordict."""
+def read_threads(threads: Sequence[Thread], build: Path, is_whole: bool = False) -> Recording:
+    """Attributes each sample to its innermost function of TorchRL or tensordict.
+
+    `is_whole`: the work can't be repeated for more samples, as a first use can't.
+    """
     describe = _Describer(build)
     samples: Counter[_Sample] = Counter()
     timed = untimed = 0
@@ -82,7 +85,7 @@ def read_threads(threads: Sequence[Thread], build: Path) -> Recording:
                 timed += count
             if sample := describe.sample(lane, stack[marks[-1] + 1 :] if marks else stack):
                 samples[sample] += count
-    if timed < FEWEST_SAMPLES:
+    if timed < (1 if is_whole else FEWEST_SAMPLES):
         raise NotProfiledError(f"Only {timed} samples fell into its timed work.")
     if timed < LEAST_TIMED_SHARE * (timed + untimed):
         samples = Counter({s: n for s, n in samples.items() if s.lane == "main thread"})

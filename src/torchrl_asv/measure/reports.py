@@ -8,6 +8,8 @@ from torchrl_asv.measure.review import Code, Review
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.suite import Case
 
+STILL_OPEN = 3
+
 
 @dataclass(frozen=True)
 class Version:
@@ -55,14 +57,23 @@ class Comparison(BaseModel):
 
     @property
     def is_open(self) -> bool:
-        """Whether a case is unknown, or code has changed and no case was found to time it."""
-        misses_the_change = bool(self.review and self.review.edits and not self.benchmarks)
-        return misses_the_change or any(f.verdict == "unknown" for f in self.benchmarks)
+        """Whether a slowdown beyond a threshold is still possible in a case that was chosen."""
+        return any(finding.open_measures for finding in self.benchmarks)
+
+    @property
+    def unmeasured(self) -> int:
+        """How many pieces of the changed code no verdict speaks for."""
+        if self.review is None:
+            return 0
+        rest = len(self.review.unreached) + len(self.review.untimed)
+        return rest if self.benchmarks else self.review.edits
 
     @property
     def exit_status(self) -> int:
         if self.regression:
             return 1
+        if self.is_open:
+            return STILL_OPEN
         has_answer = (f.ratio if f.timed else f.calls for f in self.benchmarks)
         return 0 if any(has_answer) or (self.review and not self.benchmarks) else 2
 
@@ -72,6 +83,8 @@ class CaseSearch:
     """All that blame has found for one case."""
 
     case: Case
+    # For a further measure: the case whose pairs it is taken from.
+    timing: Case | None = None
     # Between the ends of the range, or the nearest commits on which the case runs.
     overall: Finding | None = None
     # Why it gives no number on an end of the range.

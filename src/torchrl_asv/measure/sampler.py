@@ -1,120 +1,195 @@
-"""The sampler: runs one fresh pair after another, on the cases that have no verdict yet."""
+"""The sampler: runs fresh pairs on each case until every measure of it has a verdict."""
 
 import math
-import statistics
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple, Self
 
-from torchrl_asv.judge.verdict import above, finding_of
-from torchrl_asv.measure import statistics as pairs
-from torchrl_asv.measure.pair import NotMeasuredError, Turns
-from torchrl_asv.measure.statistics import LOOKS, MAX_PAIRS, MIN_PAIRS, Centre
+from torchrl_asv.judge.verdict import Estimate, above, finding_of, judge, measured_of
+from torchrl_asv.measure.side import NotMeasuredError
+from torchrl_asv.measure.statistics import (
+    ERROR_RATE,
+    LOOKS,
+    MAX_PAIRS,
+    MIN_PAIRS,
+    Centre,
+    centre_of,
+)
+from torchrl_asv.measure.turns import Taken
 from torchrl_asv.store.finding import Absence, Finding
 from torchrl_asv.suite import Case
+from torchrl_asv_runtime.measures import MEASURES
 
-# How long one case's turns last in one pair.
-TURNS_SECONDS_A_CASE = 1
-# What no number of turns removes from a pair's scatter, in one process and with workers.
-IN_PROCESS_SCATTER, WORKERS_SCATTER = 0.01, 0.025
-# A ratio past this is not left unknown for want of a few more pairs, however small the budget.
-PLAIN_RATIO, PAIRS_FOR_PLAIN = 1.3, 11
-# An interval that spans more than this factor may show a change, but not its size. The verdict
-# stands, and a few more pairs are spent on the size.
-WIDEST_INTERVAL, PAIRS_FOR_SIZE = 1.5, 8
+# How long each side works in one pair. The first pairs are short, for a plain change. "same" needs
+# a long one too, since a stall that comes every thousand steps may never come in a short one.
+SHORT_SECONDS, LONG_SECONDS = 0.4, 1.2
+# What no number of turns removes from a pair's scatter: in one process, with workers, in a set-up.
+IN_PROCESS_SCATTER, WORKERS_SCATTER, START_SCATTER = 0.005, 0.015, 0.1
+
+
+def seconds_of(number: int) -> float:
+    return SHORT_SECONDS if number < MIN_PAIRS else LONG_SECONDS
 
 
 class Sample(NamedTuple):
-    """What one pair says of one case."""
+    """What one pair says of one measure of a case."""
 
-    log_ratio: float
-    # Medians, in the case's unit.
     base: float
     head: float
-    # How far such a pair's log ratio is expected to scatter.
+    # How far such a pair's log ratio is expected to scatter, if that can be told.
     scatter: float | None = None
+    # The units of work on each side.
+    work: float = 1
+    cause: str | None = None
+    # The measures that were taken from the same processes.
+    others: dict[str, "Sample"] = {}
 
     @classmethod
-    def of(cls, case: Case, turns: Turns) -> Self:
-        medians = statistics.median(turns["base"]), statistics.median(turns["head"])
-        least = IN_PROCESS_SCATTER if case.in_process else WORKERS_SCATTER
-        base, head = ([above(case.noise_floor, v) for v in turns[s]] for s in ("base", "head"))
-        scatter = math.hypot(least, pairs.pair_error(base, head))
+    def of(cls, case: Case, taken: Taken) -> Self:
+        if case.series:
+            return cls._beside_time(case, taken)
+        base, head = (
+            [above(case.noise_floor, v) for v in taken.turns[s]] for s in ("base", "head")
+        )
+        centre = centre_of(base, head)
         # The turns of a tracked value, such as memory, say nothing of another process's.
-        expected = scatter if case.unit == "seconds" else None
-        return cls(pairs.pair_log_ratio(base, head), *medians, expected)
+        if case.unit != "seconds":
+            return cls(fmean(taken.turns["base"]), fmean(taken.turns["head"]))
+        scatter = math.hypot(
+            IN_PROCESS_SCATTER if case.in_process else WORKERS_SCATTER, centre.error
+        )
+        both = [name for name, sides in taken.others.items() if len(sides) == 2]
+        others = {name: cls.of(case.of_measure(name), taken) for name in both}
+        return cls(centre.base, centre.head, scatter, taken.units, others=others)  # type: ignore[arg-type]
+
+    @classmethod
+    def _beside_time(cls, case: Case, taken: Taken) -> Self:
+        sides = taken.others.get(str(case.series), {})
+        if missing := [side for side in taken.turns if side not in sides]:
+            raise NotMeasuredError(Absence(missing[-1], "skipped", "it has no such measure"))
+        base, head = sides["base"]["value"], sides["head"]["value"]
+        # Two values under the floor are equal, however they scatter.
+        scatter = START_SCATTER if max(base, head) > case.noise_floor else IN_PROCESS_SCATTER
+        return cls(base, head, scatter, cause=sides["head" if head > base else "base"].get("cause"))
+
+    def log_ratio(self, floor: float) -> float:
+        return math.log(above(floor, self.head) / above(floor, self.base))
 
 
 class Trial:
-    """One case's samples so far. It gets one part in `cases` of the error rate."""
+    """One case's samples so far. It is one of `cases` that share the chance of a false alarm."""
 
     def __init__(self, case: Case, threshold: float, cases: float = 1) -> None:
         self.case, self.threshold, self.cases = case, threshold, cases
         self.samples: list[Sample] = []
         self.absences: list[Absence] = []
-        self._is_settled = False
+        self.is_settled = False
 
     @property
     def is_open(self) -> bool:
-        return not (self._is_settled or self.absences)
+        return not (self.is_settled or self.absences) and len(self.samples) < MAX_PAIRS
 
     @property
     def log_ratios(self) -> list[float]:
-        return [sample.log_ratio for sample in self.samples]
+        return [sample.log_ratio(self.case.noise_floor) for sample in self.samples]
 
     @property
     def centre(self) -> Centre:
-        return pairs.centre_of(self.log_ratios, self._expected)
+        floor, samples = self.case.noise_floor, self.samples
+        base = [above(floor, sample.base) for sample in samples]
+        head = [above(floor, sample.head) for sample in samples]
+        expected = [sample.scatter for sample in samples if sample.scatter]
+        return centre_of(base, head, [sample.work for sample in samples], expected)
 
-    def add(self, sample: Sample) -> None:
-        """Adds a pair, and judges them as often as the error rate allows."""
-        self.samples.append(sample)
-        if (taken := len(self.samples)) in LOOKS:
-            found = self.finding()
-            assert found.high and found.low
-            is_vague = found.high > WIDEST_INTERVAL * found.low and taken < PAIRS_FOR_SIZE
-            self._is_settled = not (is_vague or found.verdict == "unknown") or taken == MAX_PAIRS
+    def look(self) -> None:
+        """Judges the pairs so far. A regression in one measure settles the case."""
+        found = self.finding()
+        verdicts = {found.verdict, *(measured.verdict for measured in found.measures.values())}
+        self.is_settled = (
+            found.verdict == "slower"
+            or "unknown" not in verdicts
+            or (found.regression and len(self.samples) > MIN_PAIRS)
+        )
 
     def finding(self) -> Finding:
-        estimate, ratios = None, list(map(math.exp, self.log_ratios))
-        if len(ratios) >= MIN_PAIRS and not self.absences:
-            estimate = pairs.estimate(self.log_ratios, self.cases, self._expected)._replace(
-                base_value=statistics.median(sample.base for sample in self.samples),
-                head_value=statistics.median(sample.head for sample in self.samples),
-            )
-        taken = {"pairs": len(ratios), "pair_ratios": ratios, "absences": self.absences}
-        return finding_of(self.case, self.threshold, estimate, **taken)
+        fields: dict[str, Any] = {"absences": self.absences, "pairs": len(self.samples)}
+        fields["pair_ratios"] = list(map(math.exp, self.log_ratios))
+        if len(self.samples) < MIN_PAIRS or self.absences:
+            return finding_of(self.case, self.threshold, None, **fields)
+        others = {name: measured_of(trial.finding()) for name, trial in self.others().items()}
+        fields["measures"] = {name: own for name, own in others.items() if MEASURES[name].decides}
+        fields |= {"collector": others.get("collector"), "work": max(s.work for s in self.samples)}
+        fields["cause"] = next((s.cause for s in reversed(self.samples) if s.cause), None)
+        return finding_of(self.case, self.threshold, self._estimate(), **fields)
 
-    def pairs_to_settle(self) -> int | None:
-        return pairs.pairs_to_settle(self.centre, len(self.samples), self.threshold, self.cases)
+    def others(self) -> dict[str, "Trial"]:
+        """Returns a trial for each further measure that every pair has."""
+        trials = {}
+        for name in self.samples[0].others:
+            if all(name in sample.others for sample in self.samples):
+                case = self.case.of_measure(name)
+                trials[name] = Trial(case, case.threshold, self.cases)
+                trials[name].samples = [sample.others[name] for sample in self.samples]
+        return trials
 
-    @property
-    def _expected(self) -> list[float]:
-        return [sample.scatter for sample in self.samples if sample.scatter]
+    def _estimate(self) -> Estimate:
+        if self.case.measure.how == "end":
+            return self._of_the_median_pair()
+        centre, alpha = self.centre, ERROR_RATE / len(LOOKS)
+        # "same" speaks for one case, and in one direction at a time. An alarm speaks for the run.
+        alone, shared = centre.estimate(2 * alpha), centre.estimate(alpha / self.cases)
+        if judge(alone, self.threshold) != "same":
+            estimate = shared
+        elif len(self.samples) > MIN_PAIRS or self.case.series or self.case.unit != "seconds":
+            estimate = alone
+        else:
+            # No long pair has run yet, so a rare stall is still possible.
+            estimate = alone._replace(high=max(shared.high, 1 + 2 * self.threshold))
+        if min(centre.base, centre.head) > self.case.noise_floor:
+            return estimate
+        base, head = fmean(s.base for s in self.samples), fmean(s.head for s in self.samples)
+        return estimate._replace(base_value=base, head_value=head)
+
+    def _of_the_median_pair(self) -> Estimate:
+        """Returns the middle pair's ratio. It is a change only if nearly all pairs show one."""
+        floor = self.case.noise_floor
+        ordered = sorted(self.samples, key=lambda sample: sample.log_ratio(floor))
+        middle, spared = ordered[(len(ordered) - 1) // 2], (len(ordered) - 1) // 4
+        estimate = Estimate.between(middle.base, middle.head, floor)
+        if judge(estimate, self.threshold) == "same":
+            return estimate
+        low, high = (math.exp(ordered[at].log_ratio(floor)) for at in (spared, -1 - spared))
+        return estimate._replace(low=low, high=high)
+
+
+def _one_by_one(works: Iterable[Callable[[], object]]) -> None:
+    for work in works:
+        work()
 
 
 def run_pairs(
-    trials: Sequence[Trial], sample: Callable[[Case, int], Sample], most: int = MAX_PAIRS
+    trials: Sequence[Trial],
+    sample: Callable[[Case, int], Sample],
+    most: int = MAX_PAIRS,
+    run_all: Callable[[Iterable[Callable[[], object]]], None] = _one_by_one,
 ) -> Iterator[int]:
-    """Runs rounds of pairs until each trial is closed. Yields their number, so the caller may stop.
+    """Takes the open trials from look to look. Yields their pairs, so that the caller may stop.
 
     `sample` runs one case in the pair of a number, or raises NotMeasuredError.
     """
+
+    def add(trial: Trial, number: int) -> None:
+        try:
+            if not trial.absences:
+                trial.samples.append(sample(trial.case, number))
+        except NotMeasuredError as error:
+            trial.absences = error.absences
+
     while still_open := [t for t in trials if t.is_open and len(t.samples) < most]:
-        number = min(len(trial.samples) for trial in still_open)
+        fewest = min(len(trial.samples) for trial in still_open)
+        look = min(most, *(look for look in LOOKS if look > fewest))
+        run_all([partial(add, t, n) for t in still_open for n in range(len(t.samples), look)])
         for trial in still_open:
-            try:
-                trial.add(sample(trial.case, number))
-            except NotMeasuredError as error:
-                trial.absences = error.absences
-        yield number + 1
-
-
-def follow_up(
-    trial: Trial, sample: Callable[[Case, int], Sample], plain: float = PLAIN_RATIO
-) -> None:
-    """Goes on from look to look while a change seems plain, and the noise still hides it."""
-    for most in (look for look in LOOKS if len(trial.samples) < look <= PAIRS_FOR_PLAIN):
-        found = trial.finding()
-        if found.verdict != "unknown" or abs(found.log_ratio) <= math.log(plain):
-            return
-        list(run_pairs([trial], sample, most))
+            trial.look()
+        yield look

@@ -51,8 +51,7 @@ def _as_own(case: Case, code: OwnCode) -> Case:
     text = json.dumps(asdict(code))
     # An interrupted blame resumes only while the file is the same.
     version = hashlib.sha256(text.encode() + (file.read_bytes() if file.is_file() else b""))
-    twin = case.twin and _as_own(case.twin, code)
-    return replace(case, own=text, version=version.hexdigest()[:12], twin=twin)
+    return replace(case, own=text, version=version.hexdigest()[:12])
 
 
 def _undeclared(name: str, per: str, code: OwnCode) -> Case:

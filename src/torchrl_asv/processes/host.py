@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -193,8 +194,8 @@ class Host(contextlib.AbstractContextManager["Host"]):
         return not self._ready and self._failure is not None and bool(self._failure.output)
 
     def wait_until_ready(self) -> None:
-        if not self._ready:
-            if failure := self._receive():
+        with self._lock:
+            if not self._ready and (failure := self._receive()):
                 self._failure = _error_of_reply(failure, failure["output"])
                 raise self._failure
             self._ready = True
@@ -248,6 +249,8 @@ class Host(contextlib.AbstractContextManager["Host"]):
         """Opens the control socket, and returns the host's end."""
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._control.settimeout(START_TIMEOUT_SECONDS)
+        # Pairs that run side by side share their hosts.
+        self._lock = threading.Lock()
         self._ready = False
         self._failure = None
         return theirs
@@ -263,9 +266,10 @@ class Host(contextlib.AbstractContextManager["Host"]):
 
     def _ask(self, request: dict[str, object], *descriptors: int) -> int:
         try:
-            with contextlib.suppress(ConnectionError):
-                socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
-            return int(self._receive())
+            with self._lock:
+                with contextlib.suppress(ConnectionError):
+                    socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
+                return int(self._receive())
         except BaseException:
             # As when a budget ends. The unread reply would pass for that of the next request.
             reason = "a request to its host was interrupted"

@@ -84,7 +84,7 @@ def _verdict(finding: Finding) -> str:
 
 def _summary(changed: list[Finding], name: Namer) -> str | None:
     def first(finding: Finding) -> str:
-        function = finding.has_changed and profile_wording.first_function(finding)
+        function = profile_wording.first_function(finding)
         return name(function) if function else ""
 
     rows = [[_verdict(f), code(f.case), *wording.figures(f)[:2], first(f)] for f in changed]
@@ -140,8 +140,9 @@ def _cause(finding: Finding) -> str | None:
     why = wording.why(finding)
     if why is None:
         return None
-    # A failure's message and a twin's name come from the measured code.
-    is_ours = not finding.absences and (not finding.calls or finding.calls.case == finding.case)
+    # A failure's message and a cause's names come from the measured code.
+    causes = [finding.cause, *(measured.cause for measured in finding.measures.values())]
+    is_ours = not (finding.absences or any(causes))
     text = f"{code(finding.case)}: {why if is_ours else code(why)}"
     if not wording.functions(finding):
         return text

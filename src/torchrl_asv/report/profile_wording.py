@@ -12,6 +12,8 @@ def lead(finding: Finding) -> str | None:
         return finding.not_profiled and f"Not profiled. {finding.not_profiled}"
     if not finding.profile.functions:
         return "In the profile, no single function moved by more than the noise of its sampling."
+    if finding.profile.measure == "first_use":
+        return "Where the time of its first use went:"
     return f"Where the time went, per {finding.per}:"
 
 

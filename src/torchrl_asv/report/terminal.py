@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from torchrl_asv.measure.reports import Comparison
+from torchrl_asv.measure.reports import STILL_OPEN, Comparison
 from torchrl_asv.measure.review import Review
 from torchrl_asv.report import profile_wording, review_wording, wording
 from torchrl_asv.store.finding import Finding
@@ -46,9 +46,9 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
             print_lines(console, [(finding.case, _style(finding)), *causes])
         print_lines(console, [wording.imports(comparison)])
         console.print(plain(wording.method(comparison), "dim"))
-    style = (
-        "bold red" if comparison.exit_status else "bold yellow" if comparison.is_open else "bold"
-    )
+    is_partial = comparison.exit_status == STILL_OPEN or comparison.unmeasured
+    style = "bold yellow" if is_partial else "bold"
+    style = "bold red" if comparison.exit_status in (1, 2) else style
     print_lines(console, [(wording.headline(comparison), style)])
 
 

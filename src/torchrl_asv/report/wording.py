@@ -10,25 +10,36 @@ from torchrl_asv.measure.comparison import (
     START_SECONDS,
     Settings,
 )
-from torchrl_asv.measure.pair import LEAST_TURNS
 from torchrl_asv.measure.reports import Comparison, Version
 from torchrl_asv.measure.statistics import ERROR_RATE, MIN_PAIRS
-from torchrl_asv.store.finding import Finding, FunctionCalls
+from torchrl_asv.measure.turns import LEAST_TURNS
+from torchrl_asv.store.finding import EXPLAINING_SHARE, Finding, FunctionCalls, Measured
 from torchrl_asv.suite import Case
-from torchrl_asv_runtime.measures import MEASURES
+from torchrl_asv_runtime.measures import MEASURES, Measure
 
 # In place of a version, for the tensordict of 2022.
 INSIDE = "inside torchrl"
-COLUMNS = ("Verdict", "Benchmark", "Head / base", "Interval", "Base", "Head", "Pairs", "Calls")
+COLUMNS = (
+    "Verdict",
+    "Benchmark",
+    "Head / base",
+    "Interval",
+    "Base",
+    "Head",
+    "Pairs",
+    "Work",
+    "Calls",
+)
 METHOD = (
-    f"Times are per unit of work. All intervals together hold with {1 - ERROR_RATE:.0%} "
-    "confidence. 'same' means within the benchmark's threshold, and 'unknown' that the noise was "
-    "too high to tell within the budget."
+    "Times are total seconds per unit of work, less the waits for a core. 'same' means within the "
+    "benchmark's threshold, and 'unknown' that the noise was too high to tell within the budget. "
+    f"A run raises a false alarm with a chance of {ERROR_RATE:.0%}. Work is the most that one "
+    "process did: a rarer stall can't be ruled out."
 )
 _ORDER = ("slower", "failed", "faster", "unknown", "same", "not timed", "skipped")
 _SCALES: dict[str, list[tuple[float, str]]] = {
     "seconds": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
-    "bytes": [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")],
+    "bytes": [(1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")],
 }
 
 
@@ -97,8 +108,16 @@ def verdict(finding: Finding) -> str:
     """Returns the verdict on time, unless it would hide another measure's regression."""
     worse = [name for name in MEASURES if _verdict_of(name, finding) == "slower"]
     if worse and finding.verdict not in ("slower", "failed"):
-        return f"worse in {worse[0].replace('_', ' ')}"
+        return f"worse in {title(worse[0])}"
+    if finding.verdict == "unknown" and "time" not in finding.open_measures:
+        return "not slower"
+    if finding.verdict != "unknown" and finding.open_measures and not finding.regression:
+        return f"open in {title(finding.open_measures[0])}"
     return finding.verdict
+
+
+def title(measure: str) -> str:
+    return measure.replace("_", " ")
 
 
 def _verdict_of(measure: str, finding: Finding) -> str | None:
@@ -112,7 +131,7 @@ def headline(comparison: Comparison) -> str:
             return "Nothing to measure: no code differs, only docs, comments or other files"
         verb = "runs" if len(review.unreached) == review.edits else "times"
         return f"Not measured: no case {verb} the changed code"
-    unmeasured = len(review.unreached) + len(review.untimed) if review else 0
+    unmeasured = comparison.unmeasured
     rest = f". Not measured: {plural(unmeasured, 'piece')} of the changed code" * bool(unmeasured)
     if review and review.edits == unmeasured > 0 and not (review.chosen or comparison.regression):
         return "Not measured: no case runs the changed code, whatever the cases of -b show"
@@ -134,14 +153,12 @@ def _answer(comparison: Comparison) -> str:
         same = len(moves) - more - fewer
         tally = f"{more} with more calls, {fewer} with fewer, {same} equal"
         return f"Counts only, no verdict on time: {tally}"
-    return f"No regression: {tally}"
+    return f"{'Partly measured' if comparison.unmeasured else 'No regression'}: {tally}"
 
 
 def method(comparison: Comparison) -> str:
     findings = comparison.benchmarks
-    judged = [
-        name.replace("_", " ") for name in MEASURES if any(name in f.measures for f in findings)
-    ]
+    judged = [title(name) for name in MEASURES if any(name in f.measures for f in findings)]
     also = f" Also judged: {', '.join(judged)}." * bool(judged)
     if any(finding.timed for finding in findings):
         return METHOD + also
@@ -177,13 +194,14 @@ def figures(finding: Finding) -> list[str]:
     """Returns the cells of a row after its verdict and name."""
     calls = f"{math.expm1(finding.calls.log_ratio):+z.1%}" if finding.calls else ""
     if finding.base_value is None or finding.head_value is None:
-        return [*[""] * 5, calls]
+        return [*[""] * 6, calls]
     return [
         f"{finding.ratio:.3f}",
         f"{finding.low:.3f} to {finding.high:.3f}",
         amount(finding.base_value, finding.unit),
         amount(finding.head_value, finding.unit),
         str(finding.pairs),
+        plural(int(finding.work), finding.per) if finding.unit == "seconds" else "",
         calls,
     ]
 
@@ -200,7 +218,7 @@ def amount(value: float, unit: str) -> str:
 
 def seconds_a_build(cases: Sequence[Case]) -> float:
     """Returns roughly how long it takes to measure and store these cases of one build."""
-    own = (c for c in cases if "'cuda'" not in c.params)
+    own = (c for c in cases if "'cuda'" not in c.params and c.measure.how not in ("start", "end"))
     return BUILD_SECONDS + sum(COUNT_SECONDS if c.is_count else STORED_SECONDS for c in own)
 
 
@@ -230,11 +248,31 @@ def plural(count: int, noun: str) -> str:
 def why(finding: Finding) -> str | None:
     """Returns the cause of a change or of a missing measurement, or what is still possible."""
     sentences = [_absences(finding) if finding.absences else _time(finding)]
+    own, change = finding.collector, (finding.head_value or 0) - (finding.base_value or 0)
+    if own and finding.has_changed and (own.head - own.base) / change >= EXPLAINING_SHARE:
+        spent = _from_to(own, "seconds")
+        sentences.append(f"Of the time, {spent} go to collecting reference cycles.")
+    if finding.cause and finding.has_changed:
+        sentences.append(f"The cause: {finding.cause}.")
     for name, measure in MEASURES.items():
-        if _verdict_of(name, finding) in ("slower", "faster"):
-            found, about = finding.measures[name], measure.about.format(per=finding.per)
-            sentences.append(f"It goes from {_both(found.base, found.head, 1)} {about}.")
+        if (own := finding.measures.get(name)) and own.verdict != "same":
+            sentences.append(_measure(measure, own, finding))
     return " ".join(filter(None, sentences)) or None
+
+
+def _measure(measure: Measure, found: Measured, finding: Finding) -> str | None:
+    about = measure.about.format(per=finding.per)
+    text = f"{about[0].upper()}{about[1:]}: {_from_to(found, measure.unit)}"
+    if found.verdict != "unknown":
+        return f"{text}{f', from {found.cause}' if found.cause else ''}."
+    is_open = measure.name in finding.open_measures and not finding.regression
+    return f"{text}, and up to {found.high - 1:+.0%} is still possible." if is_open else None
+
+
+def _from_to(found: Measured, unit: str) -> str:
+    if unit in _SCALES:
+        return f"{amount(found.base, unit)} to {amount(found.head, unit)}"
+    return _both(found.base, found.head, 1)
 
 
 def _absences(finding: Finding) -> str:
@@ -249,11 +287,15 @@ def _absences(finding: Finding) -> str:
 
 def _time(finding: Finding) -> str | None:
     calls = finding.calls
+    if finding.verdict == "unknown" and finding.regression:
+        return None
     if finding.verdict == "unknown":
         return _still_possible(finding)
     if finding.timed and not finding.has_changed:
         return None
-    if finding.timed and finding.unit != "seconds":
+    if finding.timed and (finding.unit != "seconds" or not finding.per):
+        if finding.unit == "seconds":
+            return None
         direction = "higher" if finding.verdict == "slower" else "lower"
         return f"This is not a time: '{finding.verdict}' means that it is {direction} on the head."
     if not finding.was_reached:
@@ -261,17 +303,15 @@ def _time(finding: Finding) -> str | None:
     if calls is None:
         unnamed = ", so no function can be named" * (finding.timed and not finding.profile)
         return f"Its calls can't be counted exactly{unnamed}."
-    subject, place = "Calls", "waiting or native code"
-    if calls.case != finding.case:
-        subject = f"Its workers can't be counted. In its in-process twin {calls.case}, calls"
-        place = f"the workers, the exchange with them, {place}"
     change = math.expm1(calls.log_ratio)
     totals = f"{_both(calls.base, calls.head, 1)} per {finding.per}, {change:+z.1%}"
     if not finding.timed:
-        return f"{subject}: {totals}."
+        return f"Calls: {totals}."
     if finding.explained:
-        return f"{subject} moved with the time ({totals})."
-    return f"{subject} did not move with the time ({totals}), so the change is in {place}."
+        return f"Calls moved with the time ({totals})."
+    return (
+        f"Calls did not move with the time ({totals}), so the change is in waiting or native code."
+    )
 
 
 def _still_possible(finding: Finding) -> str:
@@ -279,10 +319,13 @@ def _still_possible(finding: Finding) -> str:
     if finding.low and finding.high:
         ends = f"{finding.low - 1:+.1%} to {finding.high - 1:+.1%}"
         possible = f"Anything from {ends} is still possible."
+    if "time" not in finding.open_measures:
+        return f"It is within the threshold, or up to {1 - (finding.low or 1):.1%} faster."
     if budget := finding.budget_to_settle:
         effect = "settle it" if finding.ratio else "show a plain change"
         return f"{possible} A budget of {budget:.0f}s should {effect}."
-    if abs(finding.log_ratio) > math.log1p(finding.threshold) / 2:
+    width, limit = math.log((finding.high or 1) / (finding.low or 1)), math.log1p(finding.threshold)
+    if abs(finding.log_ratio) > limit / 2 and width < 4 * limit:
         return f"{possible} It is too near the threshold to settle: try another --threshold."
     return f"{possible} It needs a quieter machine, or a larger --threshold."
 

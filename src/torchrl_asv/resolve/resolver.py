@@ -55,8 +55,7 @@ class Resolver:
 
     def prepare_for(self, cases: Iterable[Case]) -> None:
         """Says what the command will run, so that nothing else is compiled. Call before a build."""
-        with_twins = (c for case in cases for c in (case, case.twin) if c)
-        self.extension = any(case.needs_extension for case in with_twins)
+        self.extension = any(case.needs_extension for case in cases)
 
     def resolve(
         self,

@@ -10,7 +10,8 @@ from pathlib import Path
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.cache import Cache
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.pair import NotMeasuredError, Pair, unless_skipped
+from torchrl_asv.measure.pair import Pair
+from torchrl_asv.measure.side import NotMeasuredError, unless_skipped
 from torchrl_asv.store.reach import Trace, Weight, read_traces, write_traces
 from torchrl_asv.suite import Case
 

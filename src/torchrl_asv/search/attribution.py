@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from torchrl_asv.measure.pair import NotMeasuredError
+from torchrl_asv.measure.side import NotMeasuredError
 from torchrl_asv.search.evidence import Confirmer, Side, rough_estimates, rough_size, scatter_of
 from torchrl_asv.search.narrowing import furthest, narrow
 from torchrl_asv.store.finding import Bridge, Finding, ProjectName, Swap, TensordictStep

@@ -15,7 +15,7 @@ from torchrl_asv.store.records import Record
 from torchrl_asv.versions.links import Links
 from torchrl_asv.versions.tensordict_history import TensordictHistory
 
-# Each change takes several paired runs. At the 3% of `compare`, they would take hours.
+# Each change takes several paired runs. At the 2% of `compare`, they would take hours.
 LEAST_DEFAULT_THRESHOLD = 0.05
 
 
@@ -34,11 +34,12 @@ class Blame:
         self, result: CaseSearch, hints: Iterable[int], keep: Callable[[Finding], None]
     ) -> None:
         """Searches one case. It fills `result` in as it goes, which keeps it if time runs out."""
-        probe = CaseProbe(self.context, result.case)
+        probe = CaseProbe(self.context, result.case, result.timing or result.case)
         if result.case.may_have_workers and probe.has_workers(self._sides[0], self._sides[-1]):
             result.case = result.case.with_workers()
-            probe = CaseProbe(self.context, result.case)
-        threshold = self.threshold or max(LEAST_DEFAULT_THRESHOLD, result.case.threshold)
+            probe = CaseProbe(self.context, result.case, result.case)
+        threshold = max(LEAST_DEFAULT_THRESHOLD, result.case.threshold)
+        threshold = threshold if result.timing else self.threshold or threshold
         confirm = Confirmer(probe, threshold, self.cases)
         search = Search(confirm, self._sides)
         ends = search.usable_ends()
@@ -110,6 +111,15 @@ class Blame:
         held = replace(old, tensordict=before), replace(new, tensordict=after)
         attribution = Attribution(confirm, change, tensordicts.searchable)
         return attribution.of(*held, is_same_torchrl=change.project == "tensordict")
+
+
+def further_searches(result: CaseSearch) -> list[CaseSearch]:
+    """Returns a search for each other measure that differs between the ends of a timing's range."""
+    measures = result.overall.measures if result.overall else {}
+    changed = (name for name, own in measures.items() if own.verdict in ("slower", "faster"))
+    # A first use holds bursts, and so moves with their time.
+    own = (name for name in changed if not (name == "first_use" and result.changes))
+    return [CaseSearch(result.case.of_measure(name), result.case) for name in own]
 
 
 def linked(change: Finding, links: Links, tensordict: TensordictHistory | None) -> Finding:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
-from torchrl_asv.measure.statistics import LOOKS
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.wheels import Tensordict
 from torchrl_asv.suite import Case
 
-MAX_PAIRS = 15
+MAX_PAIRS = 16
 # A few pairs may agree by chance, so they are taken to scatter by at least this much.
 LEAST_SCATTER = 0.02
 # In standard errors, for decisions that only steer the search. A wrong one costs time, not truth.
@@ -37,7 +36,7 @@ class Probe(Protocol):
         """Returns why the case gives no number there, if it doesn't."""
 
     def calls(self, side: Side) -> float | None:
-        """Returns the calls per unit of work, of the case or of its twin."""
+        """Returns the calls per unit of work."""
 
     def sample(self, base: Side, head: Side, number: int) -> Sample:
         """Returns the sample of one fresh pair, or raises NotMeasuredError."""
@@ -62,7 +61,7 @@ def rough_estimates(
     """Yields an estimate after each of up to `pairs` pairs, from all of them so far."""
     log_ratios = []
     for number in range(pairs):
-        log_ratios.append(probe.sample(base, head, number).log_ratio)
+        log_ratios.append(probe.sample(base, head, number).log_ratio(probe.case.noise_floor))
         yield RoughEstimate.at(log_ratios, scatter)
 
 
@@ -88,11 +87,13 @@ class Confirmer:
         return math.log1p(self.threshold)
 
     def __call__(self, base: Side, head: Side, patient: bool = False) -> Finding:
-        """Returns the finding. Unless patient, it stops once a change is unlikely."""
+        """Returns the finding. Unless patient, it stops once a change in it is unlikely."""
         trial = Trial(self.probe.case, self.threshold, self.cases)
         rounds = run_pairs([trial], lambda _, n: self.probe.sample(base, head, n), MAX_PAIRS)
-        for pairs in rounds:
-            if not patient and pairs in LOOKS and self.is_small(trial.log_ratios):
+        for _ in rounds:
+            if not patient and (
+                trial.finding().verdict != "unknown" or self.is_small(trial.log_ratios)
+            ):
                 break
         return trial.finding()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from torchrl_asv.measure.pair import NotMeasuredError
+from torchrl_asv.measure.side import NotMeasuredError
 from torchrl_asv.search.bisection import next_probe
 from torchrl_asv.search.evidence import Confirmer, Side, rough_estimates, scatter_of
 from torchrl_asv.store.finding import EXPLAINING_SHARE, Finding, Unresolved

@@ -2,16 +2,18 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.errors import BuildError
-from torchrl_asv.measure.comparison import has_changed_in_time, record, with_profile
+from torchrl_asv.measure.comparison import record, to_profile, with_profile
 from torchrl_asv.measure.counts import count_calls, count_others
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.pair import NotMeasuredError, Pair
-from torchrl_asv.measure.sampler import TURNS_SECONDS_A_CASE, Sample
+from torchrl_asv.measure.pair import Pair
+from torchrl_asv.measure.sampler import Sample, seconds_of
+from torchrl_asv.measure.side import NotMeasuredError
+from torchrl_asv.measure.turns import Taken
 from torchrl_asv.resolve.resolver import Resolver
 from torchrl_asv.search.evidence import Side
 from torchrl_asv.search.journal import Journal
@@ -70,63 +72,65 @@ class CaseProbe:
 
     context: SearchContext
     case: Case
-    _tryouts: dict[tuple[Case, Side], _Tryout] = field(default_factory=dict)
+    # The timing whose pairs it reads, which is the case itself unless that is another measure's.
+    timing: Case
+    _tryouts: dict[Side, _Tryout] = field(default_factory=dict)
 
     def absence(self, side: Side) -> str | None:
-        return self._try(self.case, side).absence
+        return self._try(side).absence
 
     def calls(self, side: Side) -> float | None:
-        return self._try(self.case.counted, side).calls if self.case.counted else None
+        return None if self.case.series else self._try(side).calls
 
     def has_workers(self, *sides: Side) -> bool:
         """Says whether the case runs on one of the sides and can't be counted there."""
-        return any(not any(self._try(self.case, side)) for side in sides)
+        return any(not any(self._try(side)) for side in sides)
 
     def sample(self, base: Side, head: Side, number: int) -> Sample:
-        context, case = self.context, self.case
+        context, timing = self.context, self.timing
 
-        def measure() -> Sample:
+        def measure() -> object:
             sides = f"{context.name(base)} and {context.name(head)}"
-            context.show(f"{case}: pair {number + 1}, {sides}")
-            turns = context.pair(base, head, number).sample(case, TURNS_SECONDS_A_CASE)
-            return Sample.of(case, turns)
+            context.show(f"{self.case}: pair {number + 1}, {sides}")
+            return asdict(context.pair(base, head, number).sample(timing, seconds_of(number)))
 
         builds = [context.build(side).path.name for side in (base, head)]
-        key = str(case), case.version, Sample._fields, builds, number
-        return Sample(*context.journal.recall(key, measure))
+        key = str(timing), timing.version, list(Taken.__annotations__), builds, number
+        return Sample.of(self.case, Taken(**context.journal.recall(key, measure)))
 
     def with_counts(self, finding: Finding, base: Side, head: Side) -> Finding:
-        pair, counted = self.context.pair(base, head), self.case.counted
+        pair = self.context.pair(base, head)
         with contextlib.suppress(NotMeasuredError):
-            if counted and (calls := count_calls(pair, counted)):
-                others = count_others(pair, counted) if counted == self.case else {}
+            if not self.case.series and (calls := count_calls(pair, self.case)):
+                others = finding.measures | count_others(pair, self.case)
                 return finding.replace(calls=calls, measures=others)
         return finding
 
     def with_profile(self, change: Finding, base: Side, head: Side) -> Finding:
-        if not has_changed_in_time(change):
-            return change
-        self.context.show(f"{self.case}: profiling {self.context.name(head)}")
-        return with_profile(change, record(self.context.pair(base, head), self.case))
+        for case in to_profile(self.case, change):
+            self.context.show(f"{self.case}: profiling {self.context.name(head)}")
+            change = with_profile(change, case, record(self.context.pair(base, head), case))
+        return change
 
-    def _try(self, case: Case, side: Side) -> _Tryout:
-        if (case, side) not in self._tryouts:
+    def _try(self, side: Side) -> _Tryout:
+        if side not in self._tryouts:
             try:
-                key = str(case), case.version, _Tryout._fields, self.context.build(side).path.name
+                build = self.context.build(side)
             except BuildError as error:
                 return _Tryout(str(error))
+            key = str(self.timing), self.timing.version, _Tryout._fields, build.path.name
             recalled = self.context.journal.recall(
-                key, lambda: self._run(case, side), lambda tryout: not tryout.may_pass
+                key, lambda: self._run(side), lambda tryout: not tryout.may_pass
             )
-            self._tryouts[case, side] = _Tryout(*recalled)
-        return self._tryouts[case, side]
+            self._tryouts[side] = _Tryout(*recalled)
+        return self._tryouts[side]
 
-    def _run(self, case: Case, side: Side) -> _Tryout:
-        context = self.context
+    def _run(self, side: Side) -> _Tryout:
+        context, case = self.context, self.timing
         context.show(f"{case}: trying {context.name(side)}")
         alone = Pair(context.hosts, {"base": context.build(side)}, context.timeout)
         try:
-            replies = alone.ask(case, {"do": "calls"} if case == self.case.counted else None)
+            replies = alone.ask(case, {"do": "calls"} if case.unit == "seconds" else None)
         except NotMeasuredError as error:
             (absence,) = error.absences
             verb = "is skipped, because" if absence.kind == "skipped" else "fails with"

@@ -69,7 +69,9 @@ class StoredResults:
         return again
 
     def _is_superseded(self, case: Case, reading: Reading, run: Run) -> bool:
-        """Says whether a time was taken alone, and could be paired if it were measured again."""
+        """Says whether a time is of an earlier method, or was taken alone and could be paired."""
+        if reading.value is not None and case.is_timed and not reading.method:
+            return str(case) not in run.notes.unpaired
         is_alone = reading.value is not None and reading.reference != case.reference
         return self.project.is_paired and is_alone and str(case) not in run.notes.unpaired
 

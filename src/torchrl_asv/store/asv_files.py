@@ -123,7 +123,6 @@ class Benchmark(Model):
     needs_extension: bool = True
     core: bool | dict[str, list[str]] = True
     reference: str | None = None
-    twin: str | None = None
     series: str | None = None
     timing: str | None = None
 

@@ -90,7 +90,6 @@ class StackTime:
 
 
 class Calls(Model):
-    # Of the case itself, or of its in-process twin if it can't be counted.
     name: str
     params: list[Any]
     base: Amount
@@ -98,15 +97,13 @@ class Calls(Model):
     functions: Annotated[list[FunctionCalls], _FEW]
 
     @property
-    def case(self) -> str:
-        return name_of(self.name, self.params)
-
-    @property
     def log_ratio(self) -> float:
         return math.log(self.head / self.base)
 
 
 class Profile(Model):
+    # The measure that it explains: "time" or "first_use".
+    measure: Literal["time", "first_use"] = "time"
     # Largest difference first.
     functions: Annotated[list[FunctionTime], _FEW]
     # Those that moved only because they wait for another process or thread.
@@ -122,6 +119,12 @@ class Measured(Model):
     base: Amount
     head: Amount
     verdict: Verdict
+    ratio: Amount = 1
+    low: Amount = 1
+    high: Amount = 1
+    threshold: float = 0
+    # What piles up and what holds it, or the function that took the time.
+    cause: str | None = None
 
 
 class Swap(Model):
@@ -188,6 +191,8 @@ class _Figures(Model):
     # None are behind a finding in stored numbers.
     pairs: int = 0
     pair_ratios: list[float] = []
+    # The most units of work that one process did. A rarer stall can't have been seen.
+    work: Amount = 0
     # The report's sentence about it.
     why: str | None = None
     # False if only the counts were asked for.
@@ -197,6 +202,9 @@ class _Figures(Model):
     absences: list[Absence] = []
     calls: Calls | None = None
     measures: dict[str, Measured] = {}
+    # The garbage collector's part of the time, and what causes a change in another measure.
+    collector: Measured | None = None
+    cause: str | None = None
     # For a change in time: where the time went, or else why that is not known.
     profile: Profile | None = None
     not_profiled: str | None = None
@@ -266,6 +274,13 @@ class Finding(_Figures):
     @property
     def has_changed(self) -> bool:
         return self.verdict in ("slower", "faster")
+
+    @property
+    def open_measures(self) -> list[str]:
+        """The measures in which a slowdown beyond the threshold is still possible."""
+        judged: dict[str, Finding | Measured] = {"time": self, **self.measures}
+        unknown = ((name, own) for name, own in judged.items() if own.verdict == "unknown")
+        return [name for name, own in unknown if (own.high or math.inf) > 1 + own.threshold]
 
     def dump(self) -> Record:
         unset = Finding.model_fields.keys() - _Figures.model_fields.keys() - self.model_fields_set

@@ -13,6 +13,8 @@ from torchrl_asv.store.records import Model, Record, read_models, write_records
 
 # A commit that times out or runs out of memory this often is most likely the cause itself.
 MOST_TRIES = 3
+# The method of a time: total seconds over total work, with garbage collection and less waiting.
+TOTAL = "total"
 
 
 class Superseded(Model):
@@ -42,6 +44,9 @@ class Notes(Model):
     paired: dict[str, PairedTime] = {}
     # By case: why it was timed alone, though a reference was asked for.
     unpaired: dict[str, str] = {}
+    # By case: how its time was taken. Without an entry it is that of a typical burst with the
+    # garbage collector off, as up to format 3.
+    methods: dict[str, str] = {}
     # By case: how many runs in a row have ended in a trouble of the machine's.
     tries: dict[str, int] = {}
     # The processor, which a machine that is named for its kind doesn't tell.
@@ -59,7 +64,8 @@ class Notes(Model):
 
     @property
     def by_case(self) -> list[dict[str, Any]]:
-        return [self.skipped, self.failed, self.shared_with, self.paired, self.unpaired, self.tries]
+        reasons = self.skipped, self.failed, self.unpaired
+        return [*reasons, self.shared_with, self.paired, self.methods, self.tries]
 
     @classmethod
     def beside(cls, result_file: Path, untrusted: bool = False) -> Self:

@@ -25,8 +25,9 @@ Record = dict[str, Any]
 T = TypeVar("T")
 
 # The version of everything stored beside asv's own files in a results folder.
-# Each only adds to the last: 2 paired times, and 3 tensordict's commits and superseded results.
-FORMAT = 3
+# Each only adds to the last: 2 paired times, 3 tensordict's commits and superseded results,
+# and 4 the method of each time.
+FORMAT = 4
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 

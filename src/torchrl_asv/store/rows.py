@@ -38,7 +38,7 @@ def renew_cases(target: Run, source: Run, name: str, only: Collection[Params]) -
     """Puts new readings in place of the stored ones, but no failure or skip in that of a number.
 
     Returns the cases that so keep their number. A number that is not renewed goes to the notes:
-    one of another version, of a case that is gone, or of the other kind of time.
+    one of another version, of a case that is gone, or of another kind of time.
     """
     ours, theirs = target.row(name), source.row(name)
     stored = target.readings(name, theirs.version)
@@ -46,7 +46,7 @@ def renew_cases(target: Run, source: Run, name: str, only: Collection[Params]) -
     numbers = {params: old for params, old in stored.items() if old.value is not None}
     kept = [params for params in numbers if params in new and new[params].value is None]
     _put(target, source, name, theirs, new.keys() - kept)
-    renewed = {p for p in new.keys() & numbers if _rank(new[p]) == _rank(numbers[p])}
+    renewed = {p for p in new.keys() & numbers if new[p].kind == numbers[p].kind}
     if _has_lost(ours, target.row(name), renewed):
         _add_repeats(target, name, [ours.dump()])
     return kept
@@ -81,7 +81,7 @@ def _add_repeats(run: Run, name: str, rows: list[Record]) -> None:
 
 def _rank(reading: Reading) -> int:
     """Returns what a reading is worth: a paired time most, and a reason for no number least."""
-    return (reading.value is not None) + (reading.reference is not None)
+    return (reading.value is not None) + 2 * bool(reading.reference) + bool(reading.method)
 
 
 def _cells(row: Row) -> dict[Params, Record]:

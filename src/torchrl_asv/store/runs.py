@@ -17,6 +17,13 @@ from torchrl_asv.store.records import parse, read_json
 Params = tuple[str, ...]
 
 
+class Kind(NamedTuple):
+    """How a number was taken. Only those of one kind compare."""
+
+    reference: str | None = None
+    method: str | None = None
+
+
 class Reading(NamedTuple):
     """A number with its 99% interval if it has one, or else the reason why there is none."""
 
@@ -28,6 +35,11 @@ class Reading(NamedTuple):
     # For a paired time: its reference, and the standard error of its logarithm.
     reference: str | None = None
     error: float | None = None
+    method: str | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.reference, self.method)
 
 
 def result_files(results: Path, commit: str = "") -> list[Path]:
@@ -107,7 +119,10 @@ class Run:
         readings = {}
         for params, value, low, high in zip(itertools.product(*row.params), *columns, strict=False):
             if finite(value) is not None:
-                readings[params] = Reading(value, finite(low), finite(high))
+                method = (
+                    self.notes.methods.get(case_name(name, params)) if self.notes.methods else None
+                )
+                readings[params] = Reading(value, finite(low), finite(high), method=method)
                 if paired := self._paired(name, params, value):
                     own = readings[params]
                     readings[params] = own._replace(reference=paired.reference, error=paired.error)

@@ -22,6 +22,10 @@ from torchrl_asv.asv_bridge import commands, continuous, plugin, stock_pages
 
 # For each patch: the parameters of what it replaces, and a function of asv that looks it up.
 RESULTS = "params requirements commit_hash date python env_name env_vars"
+RUN_BENCHMARKS = (
+    "benchmarks env results show_stderr quick profile extra_params record_samples append_samples "
+    "run_rounds launch_method"
+)
 PATCHED = {
     "util.write_json": ("path data api_version compact", results.Results.save),
     "Machine.load": (
@@ -31,6 +35,8 @@ PATCHED = {
     "Benchmarks.discover": ("conf repo environments commit_hash regex check", run.Run.run),
     "runner.get_spawner": ("env benchmark_dir launch_method", runner.run_benchmarks),
     "runner.format_benchmark_result": ("results benchmark", runner.log_benchmark_result),
+    "run.run_benchmarks": (RUN_BENCHMARKS, run.Run.run),
+    "find.run_benchmarks": (RUN_BENCHMARKS, find.Find.run),
     "run.Results": (RESULTS, run.Run.run),
     "find.Results": (RESULTS, find.Find.run),
     "find.log": (None, find.Find.run),

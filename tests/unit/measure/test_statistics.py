@@ -6,9 +6,9 @@ import statistics
 
 import pytest
 
-from torchrl_asv.measure.pair import LEAST_TURNS
-from torchrl_asv.measure.sampler import Sample, Trial, follow_up, run_pairs
-from torchrl_asv.measure.statistics import MAX_PAIRS, pair_log_ratio
+from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
+from torchrl_asv.measure.statistics import MAX_PAIRS, centre_of, pairs_to_settle
+from torchrl_asv.measure.turns import LEAST_TURNS, Taken
 from torchrl_asv.suite import Case
 
 NOISES = {
@@ -20,16 +20,19 @@ NOISES = {
 }
 
 
+def sample_of(log_ratio, scatter=None):
+    return Sample(math.exp(-log_ratio / 2), math.exp(log_ratio / 2), scatter)
+
+
 def trial_of(log_ratios, threshold, cases, scatter=None):
     trial = Trial(Case("a", (), 0), threshold, cases)
-    for log_ratio in log_ratios:
-        trial.add(Sample(log_ratio, 1, math.exp(log_ratio), scatter))
+    trial.samples = [sample_of(log_ratio, scatter) for log_ratio in log_ratios]
     return trial
 
 
 def sample_until_decided(draw, threshold, benchmarks, most_pairs=MAX_PAIRS):
     trial = trial_of([], threshold, benchmarks)
-    list(run_pairs([trial], lambda *_: Sample(draw(), 1, 1), most_pairs))
+    list(run_pairs([trial], lambda *_: sample_of(draw()), most_pairs))
     return trial.finding()
 
 
@@ -82,26 +85,28 @@ def test_swapping_the_sides_mirrors_the_answer(seed):
     assert (forward.verdict == "same") == (forward.low >= 1 / 1.03 and forward.high <= 1.03)
 
 
-def test_a_large_change_is_sampled_until_its_size_is_known():
-    rng = random.Random(0)
-    for _ in range(50):
-        result = sample_until_decided(lambda: rng.gauss(math.log(2), 0.02), 0.03, 1)
-        assert result.verdict == "slower"
-        assert result.high / result.low <= 1.5
+def test_a_rare_stall_counts_for_what_it_costs():
+    base, head = [1.0] * 100, [1.0] * 99 + [36.0]
+    estimate = centre_of(base, head).estimate(0.01)
+    assert (estimate.ratio, estimate.base_value, estimate.head_value) == (1.35, 1, 1.35)
 
 
-def test_a_pair_ignores_disturbed_bursts_and_the_advantage_of_going_first():
-    base = [1.0, 1.1] * 10
-    head = [1.1 * 1.05, 1.05] * 10
-    head[3], base[8] = 9.0, 7.0
-    assert math.exp(pair_log_ratio(base, head)) == pytest.approx(1.05)
+@pytest.mark.parametrize("seed", range(20))
+def test_the_ratio_is_that_of_the_two_values_and_of_the_totals(seed):
+    rng, trial = random.Random(seed), trial_of([], 0.02, 1)
+    trial.samples = [Sample(1 + rng.random(), 1 + rng.random(), 0.1, n) for n in range(1, 9)]
+    found = trial.finding()
+    base, head = (sum(s[side] * s.work for s in trial.samples) for side in (0, 1))
+    assert found.ratio == pytest.approx(head / base)
+    assert found.ratio == pytest.approx(found.head_value / found.base_value)
+    assert found.low < found.ratio < found.high
 
 
 def simulated_pair(rng, log_ratio, noise, between, turns):
     """A pair as the sampler sees it. `between` is scatter that its turns can't show."""
     offset = log_ratio + rng.gauss(0, between)
-    head = [math.exp(offset + 0.12 * NOISES[noise](rng)) for _ in range(turns)]
-    return Sample.of(Case("a", (), 0, in_process=True), {"base": [1] * turns, "head": head})
+    base, head = ([math.exp(at + 0.08 * NOISES[noise](rng)) for _ in range(turns)] for at in (0, offset))
+    return Sample.of(Case("a", (), 0, in_process=True), Taken({"base": base, "head": head}, units=1))
 
 
 def judge(draw, most_pairs, threshold=0.03):
@@ -111,7 +116,7 @@ def judge(draw, most_pairs, threshold=0.03):
 
 
 @pytest.mark.parametrize("noise", NOISES)
-@pytest.mark.parametrize(("between", "turns"), [(0.01, LEAST_TURNS), (0.01, 16), (0.04, 16)])
+@pytest.mark.parametrize(("between", "turns"), [(0.005, LEAST_TURNS), (0.005, 16), (0.03, 16)])
 def test_the_turns_scatter_is_used_and_the_error_rate_holds(noise, between, turns):
     rng = random.Random(0)
     findings = [
@@ -121,28 +126,10 @@ def test_the_turns_scatter_is_used_and_the_error_rate_holds(noise, between, turn
 
 
 @pytest.mark.parametrize("ratios", [(2, 2, 2), (2, 28, 5), (40, 3, 300)])
-def test_a_plain_slowdown_is_called_at_once_however_its_size_scatters(ratios):
+def test_a_plain_slowdown_is_called_within_a_few_pairs_however_its_size_scatters(ratios):
     for sign, verdict in ((1, "slower"), (-1, "faster")):
         logs = [sign * math.log(ratio) for ratio in ratios]
-        assert trial_of(logs, 0.1, 1, 0.1).finding().verdict == verdict
-
-
-@pytest.mark.parametrize(("ratio", "verdict", "most"), [(2, "slower", 11), (1, "unknown", 4)])
-def test_on_a_saturated_machine_only_a_large_ratio_gets_more_than_its_first_pairs(
-    ratio, verdict, most
-):
-    rng = random.Random(0)
-
-    def sample(case, number):
-        head = [ratio * rng.lognormvariate(0, 0.35) for _ in range(LEAST_TURNS)]
-        return Sample.of(case, {"base": [1] * LEAST_TURNS, "head": head})
-
-    trials = [Trial(Case("a", (), 0), 0.03, 2) for _ in range(100)]
-    list(run_pairs(trials, sample, 3))
-    for trial in trials:
-        follow_up(trial, sample)
-    assert {trial.finding().verdict for trial in trials} == {verdict}
-    assert max(len(trial.samples) for trial in trials) <= most
+        assert trial_of(logs * 3, 0.1, 1, 0.1).finding().verdict == verdict
 
 
 def test_fewer_than_three_pairs_give_no_verdict():
@@ -154,8 +141,8 @@ def test_the_pairs_that_are_said_to_settle_a_case_mostly_do():
     rng, settled = random.Random(0), []
     for _ in range(100):
         trial = trial_of([rng.gauss(0, 0.04) for _ in range(4)], 0.03, 1, 0.04)
-        if needed := trial.pairs_to_settle():
-            list(run_pairs([trial], lambda *_: Sample(rng.gauss(0, 0.04), 1, 1, 0.04), needed))
+        if needed := pairs_to_settle(trial.centre, 4, 0.03):
+            list(run_pairs([trial], lambda *_: sample_of(rng.gauss(0, 0.04), 0.04), needed))
             settled += [needed] * (trial.finding().verdict == "same")
     assert len(settled) >= 60
     assert statistics.median(settled) <= MAX_PAIRS / 2

@@ -71,11 +71,11 @@ def test_a_rise_in_any_measure_is_a_regression_in_every_report(time, verdict):
     report = comparison_record(result)
     (entry,) = report["benchmarks"]
     assert (entry["regression"], report["regression"], result.exit_status) == (expected,) * 3
-    assert (entry["verdict"], entry["measures"]) == (time.verdict, {"operators": operators.dump()})
+    assert (entry["verdict"], entry["measures"]) == (time.verdict, {"operators": operators.model_dump()})
     assert wording.headline(result).startswith("Regression") == expected
     assert Comparison.model_validate(report).regression == expected
     if verdict == "slower":
-        assert "10.0 to 20.0 torch operators per frame" in comparison_markdown(result)
+        assert "Torch operators per frame: 10.0 to 20.0" in comparison_markdown(result)
 
 
 def test_a_stored_regression_flag_does_not_outweigh_the_verdicts():

@@ -30,7 +30,7 @@ class Simulated:
         assert not self.broken(head)
         self.pairs.add((base, head, number))
         error = random.Random(repr((self.seed, base, head, number))).gauss(0, self.noise)
-        return Sample(math.log(self.time(head) / self.time(base)) + error, 1, 1)
+        return Sample(self.time(base), self.time(head) * math.exp(error))
 
 
 def stepping(factors):

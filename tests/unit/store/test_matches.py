@@ -13,7 +13,7 @@ def test_the_first_stored_match_stands(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [('{"format": 1, "comm', "Line 1 .* damaged"), ('{"format": 4}', "newer")]
+    ("text", "message"), [('{"format": 1, "comm', "Line 1 .* damaged"), ('{"format": 99}', "newer")]
 )
 def test_an_unreadable_store_is_named_and_kept(tmp_path, text, message):
     (tmp_path / "pairings.jsonl").write_text(text)

@@ -41,12 +41,13 @@ class Setup:
         return sorted(own, key=self.places.age)
 
     def best(self, number: int) -> Place:
-        """Returns the version with the lowest number: on the main branch and paired, if any is."""
+        """Returns the version with the lowest number of the newest's kind, on the main branch."""
 
         def merit(place: Place) -> tuple[bool, bool, float]:
             reading = self.readings[number][place.commit]
-            return self.places.age(place)[0], bool(reading.reference), -(reading.value or 0)
+            return self.places.age(place)[0], reading.kind == kind, -(reading.value or 0)
 
+        kind = self.readings[number][self.versions(number)[-1].commit].kind
         return max(self.versions(number), key=merit)
 
 
@@ -118,6 +119,6 @@ class Archive:
 
 
 def figures(reading: Reading) -> list[float | str | None]:
-    """Returns a value and its interval as a page could show them, and a paired time's reference."""
+    """Returns a value and its interval as a page could show them, and the kind of a time."""
     rounded: list[float | str | None] = [f and float(f"{f:.7g}") for f in reading[:3]]
-    return [*rounded, reading.reference] if reading.reference else rounded
+    return [*rounded, *reading.kind] if any(reading.kind) else rounded

@@ -173,7 +173,7 @@ def _since(
             levels = {
                 place: math.log(reading.value / old.value)
                 for place in setup.versions(number)
-                if (reading := own[place.commit]).value and reading.reference == old.reference
+                if (reading := own[place.commit]).value and reading.kind == old.kind
             }
             own_branch = (p for p in levels if p.branch == change.place.branch and not p.is_beside)
             later = {p.label: levels[p] for p in own_branch if p.rank > change.place.rank}

@@ -111,7 +111,7 @@ def chart(archive: Archive, summaries: list[Summary]) -> Record:
                 ratios = {
                     commit: [figure and round(figure / unit.value, 4) for figure in reading[:3]]
                     for commit, reading in own.items()
-                    if reading.reference == unit.reference
+                    if reading.kind == unit.kind
                 }
                 line = {"case": number, "setup": summary.setup.number, "hue": hue}
                 line |= {"is_beside": summary is not fullest, "is_unpaired": not unit.reference}

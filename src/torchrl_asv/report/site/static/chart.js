@@ -34,7 +34,7 @@ export const intervalBars = {
 };
 
 // `lines` are {label, isDashed, isBeside, hue, points}, and a point is null or {value, low, high, href, isUnpaired}.
-// An unpaired time is a cross, and no line joins it to a paired one.
+// An unpaired time is a cross, and no line joins times of two kinds.
 export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog, isRatio }) {
   const points = lines.flatMap((line) => line.points.filter(Boolean));
   const values = points.map((point) => point.value);
@@ -81,7 +81,7 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog, isRati
         pointHitRadius: 10,
         pointStyle: points.map((point) => (point?.isUnpaired ? "crossRot" : isBeside ? "rectRot" : "circle")),
         pointRadius: points.map((point) => (point?.isUnpaired || isBeside ? 5 : isRatio ? 2 : 3)),
-        segment: { borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a]?.reference === points[b]?.reference ? undefined : "transparent") },
+        segment: { borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a]?.kind === points[b]?.kind ? undefined : "transparent") },
       })),
     },
     options: {

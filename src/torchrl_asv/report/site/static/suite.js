@@ -83,13 +83,18 @@ export function duration(seconds) {
 export const times = (ratio) => `${ratio.toFixed(2)}×`;
 export const day = (seconds) => new Date(seconds * 1000).toISOString().slice(0, 10);
 
-// A time that did not take turns with the reference build. The machine's noise is in it.
-export const isUnpaired = (c, figures) => c.unit === "seconds" && !figures[3];
+// How a stored number was taken. An unpaired time took no turns with the reference build, so the machine's noise is in it.
+export function kindOf(c, [, , , reference, method]) {
+  if (c.unit !== "seconds") return {};
+  return { reference, method: method ?? "typical burst", kind: `${reference ?? ""} ${method ?? ""}`, isUnpaired: !reference };
+}
 
-// A stored [value, low, high, reference] as readers think of it: a time becomes a rate.
+export const remarks = (point) => [interval(point), point.isUnpaired && "unpaired", point.method === "typical burst" && point.method].filter(Boolean).join(", ");
+
+// A stored [value, low, high, reference, method] as readers think of it: a time becomes a rate.
 export function shown(c, figures) {
   const [value, low, high] = figures;
-  if (c.unit === "seconds") return { value: 1 / value, low: high ? 1 / high : null, high: low > 0 ? 1 / low : null, isUnpaired: isUnpaired(c, figures), reference: figures[3] };
+  if (c.unit === "seconds") return { value: 1 / value, low: high ? 1 / high : null, high: low > 0 ? 1 / low : null, ...kindOf(c, figures) };
   const scale = (number) => (number === null ? null : number / (c.unit === "bytes" ? 1e6 : 1));
   return { value: scale(value), low: scale(low), high: scale(high) };
 }
@@ -104,14 +109,14 @@ export function unit(c) {
 export function costUnit(c, smallest) {
   if (c.unit !== "seconds") return [c.unit === "bytes" ? 1e6 : 1, unit(c)];
   const [scale, symbol] = timeUnit(smallest);
-  return [scale, `${symbol} per ${c.per || "call"}`];
+  return [scale, c.series ? symbol : `${symbol} per ${c.per || "call"}`];
 }
 
 export const interval = ({ low, high }) => (low !== null && high !== null ? `${digits(low)} to ${digits(high)}` : "");
 
 export function amountCell(c, figures) {
   const amount = shown(c, figures);
-  return [`${digits(amount.value)} ${unit(c).replace(" per second", "/s")}`, small([interval(amount), amount.isUnpaired && "unpaired"].filter(Boolean).join(", "))];
+  return [`${digits(amount.value)} ${unit(c).replace(" per second", "/s")}`, small(remarks(amount))];
 }
 
 // For CSV: the value, the interval and the reference of a row's figures, in the unit that `unit` names.

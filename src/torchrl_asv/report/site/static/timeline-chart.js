@@ -47,7 +47,7 @@ function ticks(scale, { runs }) {
   return chosen.map(({ rank }) => ({ value: rank })).sort((a, b) => a.value - b.value);
 }
 
-// A point is {run} and, if it has a number, {value, low, high, reference, isUnpaired}.
+// A point is {run} and, if it has a number, {value, low, high, kind, isUnpaired}.
 export function timelineChart({ points, unit, hue, isMain }, view, { onChoose, onZoom }) {
   const canvas = el("canvas", { role: "img", ariaLabel: `${unit}, commit by commit` });
   const labels = new Map(view.runs.map((run) => [run.rank, run.label.replace("nightly-", "")]));
@@ -64,7 +64,7 @@ export function timelineChart({ points, unit, hue, isMain }, view, { onChoose, o
         borderWidth: isFew ? 2 : 1,
         pointStyle: points.map((p) => (p.isUnpaired ? "crossRot" : "circle")),
         pointRadius: points.map((p) => (isFew ? 3 : 1) + (p.isUnpaired ? 2 : 0)),
-        segment: new Set(points.map((p) => p.reference)).size > 1 && { borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a].reference === points[b].reference ? undefined : "transparent") },
+        segment: new Set(points.map((p) => p.kind)).size > 1 && { borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a].kind === points[b].kind ? undefined : "transparent") },
       }],
     },
     options: {

@@ -48,7 +48,7 @@ async function series(n) {
   const point = ([run, ...figures]) => {
     if (typeof figures[0] === "string") return { run: runs[run], absence: figures[0] };
     const [value, low, high] = figures.slice(0, 3).map((figure) => (figure === null ? null : +(figure / scale).toPrecision(7)));
-    return { run: runs[run], value, low, high, reference: figures[3], isUnpaired: suite.isUnpaired(cases[n], figures) };
+    return { run: runs[run], value, low, high, ...suite.kindOf(cases[n], figures) };
   };
   return { unit, points: new Map(own.map((row) => [runs[row[0]].commit, point(row)])) };
 }
@@ -108,7 +108,7 @@ function zoomBy(factor) {
 
 function amount({ points, unit }, run) {
   const p = points.get(run.commit);
-  return p && (p.absence ?? [`${suite.digits(p.value)} ${unit}`, small([suite.interval(p), p.isUnpaired && "unpaired"].filter(Boolean).join(", "))]);
+  return p && (p.absence ?? [`${suite.digits(p.value)} ${unit}`, small(suite.remarks(p))]);
 }
 
 function describe(run) {
@@ -148,7 +148,7 @@ function figures(rows) {
       subject: (run) => run.subject,
       tensordict: (run) => run.tensordict,
       unit: () => main.unit,
-      ...Object.fromEntries(["value", "low", "high", "reference", "absence"].map((key) => [key, own(key)])),
+      ...Object.fromEntries(["value", "low", "high", "reference", "method", "absence"].map((key) => [key, own(key)])),
       calls: (run) => calls.points.get(run.commit)?.value,
       "calls unit": () => calls.unit,
     },

@@ -1,0 +1,121 @@
+"""Takes one pair's turns, and the measures that come before and after them."""
+
+import contextlib
+import math
+import os
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from torchrl_asv.measure.side import Reply, Side, of_each
+from torchrl_asv.store.finding import SideName
+from torchrl_asv_runtime.measures import MEASURES
+
+# Shorter than this, a turn would mostly measure the caches that the other side left cold.
+MIN_TURN_SECONDS = 0.02
+# Fewer would not show how far they scatter.
+LEAST_TURNS = 4
+# However busy the machine, turns end after this many times their length.
+MOST_STRETCH = 5
+Turns = dict[SideName, list[float]]
+
+
+@dataclass
+class Taken:
+    """What one pair has measured."""
+
+    turns: Turns
+    # By measure: the replies of those sides that have it.
+    others: dict[str, dict[SideName, Reply]] = field(default_factory=dict)
+    # Each side's units of work, the bursts in a turn, and the wall time of all turns.
+    units: float = 0
+    bursts: int = 1
+    seconds: float = 0
+
+
+class NeedsAllLanesError(Exception):
+    pass
+
+
+class Lane(NamedTuple):
+    core: int
+    is_whole: bool
+
+
+class TurnTaker:
+    """The turns of one pair, with the measures that are taken before and after them."""
+
+    def __init__(self, sides: list[Side], lane: Lane) -> None:
+        self._sides, self._lane, self._case = sides, lane, sides[0].case
+        self._measure = "overhead" if self._case.series == "overhead" else "time"
+        self._is_timing = self._measure == "time" and bool(
+            self._case.series or self._case.unit == "seconds"
+        )
+        self._taken = Taken({side.name: [] for side in sides})
+        # Of the timed work of all sides: its seconds, and the wall time that they took.
+        self._seconds = self._wall = 1e-9
+
+    def take(self, seconds: float, least: int, bursts: int) -> Taken:
+        taken, turns = self._taken, self._taken.turns[self._sides[0].name]
+        self._note("first_use", of_each(self._sides, lambda side: side.take("first_use")))
+        self._share_a_core()
+        self._mark()
+        start = time.perf_counter()
+        self._turn()
+        # That turn shows how many bursts make one, and counts only if it was a whole one.
+        each = (time.perf_counter() - start) * self._share / len(self._sides)
+        taken.bursts = max(bursts, math.ceil(MIN_TURN_SECONDS / each))
+        if taken.bursts > 1:
+            for own in taken.turns.values():
+                own.clear()
+        for half in (1, 2):
+            enough = half / 2 * seconds * len(self._sides)
+            # After an even number, each side has led as often as the other.
+            while (
+                len(turns) < half / 2 * max(LEAST_TURNS, least)
+                or len(turns) % 2
+                or (time.perf_counter() - start) * self._share < enough
+            ):
+                self._turn()
+            start += self._mark() if half == 1 else 0
+        taken.seconds = time.perf_counter() - start
+        for measure in MEASURES.values() if self._is_timing else ():
+            if measure.how == "end":
+                self._note(measure.name, [side.ask(measure.name) for side in self._sides])
+        return taken
+
+    @property
+    def _share(self) -> float:
+        """How much of the wall time the machine leaves to the work."""
+        return max(self._seconds / self._wall, 1 / MOST_STRETCH)
+
+    def _turn(self) -> None:
+        replies = of_each(
+            self._sides, lambda side: side.take(self._measure, bursts=self._taken.bursts)
+        )
+        for side, reply in zip(self._sides, replies, strict=True):
+            self._taken.turns[side.name].append(float(reply["value"]))
+            self._seconds += reply.get("seconds", 0)
+            self._wall += reply.get("wall", 0)
+        self._taken.units += replies[0].get("units", 0)
+        self._sides.reverse()
+
+    def _mark(self) -> float:
+        """Has what is alive counted, and returns how long that took."""
+        start = time.perf_counter()
+        for side in self._sides if self._is_timing else ():
+            side.ask("mark")
+        return time.perf_counter() - start
+
+    def _note(self, measure: str, replies: list[Reply]) -> None:
+        given = zip(self._sides, replies, strict=True)
+        self._taken.others[measure] = {side.name: r for side, r in given if "value" in r}
+
+    def _share_a_core(self) -> None:
+        """Pins single threads to one core. Else one side may get a busier or a slower one."""
+        if self._case.in_process and all(side.job.is_one_thread for side in self._sides):
+            for side in self._sides:
+                with contextlib.suppress(ProcessLookupError):
+                    os.sched_setaffinity(side.job.pid, [self._lane.core])
+        elif not self._lane.is_whole:
+            raise NeedsAllLanesError

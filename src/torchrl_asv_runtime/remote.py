@@ -1,0 +1,68 @@
+"""Calls a function of the runtime in every worker, between two steps of the worker's own code."""
+
+import importlib
+import json
+import multiprocessing
+import os
+import signal
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from .skips import Skip
+from .stopwatch import family
+
+# A process that has no handler for it ignores it.
+_SIGNAL = signal.SIGURG
+ANSWER_SECONDS, REST_SECONDS, POLL_SECONDS = 20, 5, 0.002
+# A worker is at rest once it has been seen asleep this often in a row.
+LOOKS_AT_REST = 5
+
+
+def listen() -> None:
+    """Lets this process answer, and those that it forks. Call before any worker starts."""
+    signal.signal(_SIGNAL, _answer)
+
+
+def in_workers(function: str) -> list[Any]:
+    """Returns what `module:function` returns in each worker, and in the workers of those."""
+    workers = [worker.pid for worker in multiprocessing.active_children() if worker.pid]
+    for pid in workers:
+        _file(pid, "request").write_text(function)
+        os.kill(pid, _SIGNAL)
+    answers, deadline = [], time.monotonic() + ANSWER_SECONDS
+    for pid in workers:
+        while not (file := _file(pid, "answer")).exists():
+            if time.monotonic() > deadline:
+                raise Skip("a worker does not answer")
+            time.sleep(POLL_SECONDS)
+        answers += json.loads(file.read_bytes())
+        file.unlink()
+    return answers
+
+
+def wait_for_rest() -> None:
+    """Waits until the workers have done all that they were given, or raises Skip."""
+    workers, looks, deadline = family()[1:], 0, time.monotonic() + REST_SECONDS
+    while workers and looks < LOOKS_AT_REST:
+        if time.monotonic() > deadline:
+            raise Skip("its workers never rest, so their work belongs to no one burst")
+        time.sleep(POLL_SECONDS)
+        is_busy = any(w.is_running() and w.status() == psutil.STATUS_RUNNING for w in workers)
+        looks = 0 if is_busy else looks + 1
+
+
+def _answer(*_: object) -> None:
+    if (request := _file(os.getpid(), "request")).exists():
+        module, function = (name := request.read_text()).split(":")
+        request.unlink()
+        own = getattr(importlib.import_module(module), function)()
+        request.write_text(json.dumps([own, *in_workers(name)]))
+        request.rename(_file(os.getpid(), "answer"))
+
+
+def _file(pid: int, kind: str) -> Path:
+    return Path(tempfile.gettempdir(), f"{pid}.{kind}")
