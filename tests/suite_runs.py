@@ -12,9 +12,16 @@ def take(hosts, build, case, measures):
     """Returns why a case skips, or else some measures' values. `Pair` would set up for each."""
     options = {"case_id": case.id, "own": None, "copies": 1}
     with hosts.get(build).start(hosts.stack.job("serve"), **options) as job:
-        if reason := job.receive(600).get("skipped"):
+        found = job.receive(600)
+        opened = found if "skipped" in found else job.ask({"do": "first_use"}, 600)
+        if reason := opened.get("skipped"):
             return reason
-        values = {measure: job.ask({"do": measure}, 600).get("value") for measure in measures}
+        values = {"first_use": opened["value"]}
+        if {"kept", "kept_tensors"} & set(measures):
+            for request in ("mark", "time") * 2:
+                job.ask({"do": request}, 600)
+        for measure in (measure for measure in measures if measure not in values):
+            values[measure] = job.ask({"do": measure}, 600).get("value")
         job.ask({"do": "close"}, 600)
         return values
 

@@ -4,7 +4,7 @@ import contextlib
 import gc
 import marshal
 import sys
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable
 from itertools import pairwise
 from types import ModuleType
@@ -16,7 +16,7 @@ from .skips import Skip
 
 # Less growth than this between two marks is a process's own coming and going.
 NOISE = {"references": 10, "bytes": 100_000}
-_CONTAINERS = (list, dict, set, deque)
+_CONTAINERS = {list, dict, set, deque}
 # What the build's import made. The collector no longer lists it once it is frozen.
 imported: list[object] = []
 # The last census, as bytes so that the next one does not count it.
@@ -57,13 +57,16 @@ def census() -> dict[str, Any]:
     """Returns how much this process has gained since its last census, and where that lies."""
     global _last
     gc.collect()
-    objects: list[Any] = [*imported, *gc.get_objects()]
+    if not _last:
+        # This makes an object for each storage, which the next census would take for growth.
+        _tensor_bytes(gc.get_objects() + imported)
+    objects: list[Any] = gc.get_objects() + imported
     held = gc.get_referents(*objects)
     # The collector does not list a dict of plain values.
     plain = {id(o): o for o in held if type(o) is dict and not gc.is_tracked(o)}
-    containers = plain | {id(o): o for o in objects if type(o) in _CONTAINERS and o is not imported}
-    now: dict[str, Any] = {"references": len(held) + sum(map(len, plain.values()))}
-    now |= {
+    containers = plain | {id(o): o for o in objects if type(o) in _CONTAINERS}
+    now: dict[str, Any] = {
+        "references": len(held) + sum(map(len, plain.values())),
         "bytes": _tensor_bytes(objects),
         "sizes": {i: len(o) for i, o in containers.items() if o},
     }
@@ -83,8 +86,9 @@ def in_cycles() -> str | None:
     gc.collect()
     gc.set_debug(0)
     garbage, gc.garbage[:] = gc.garbage[:], []
-    own = Counter(type(o).__qualname__ for o in garbage if type(o).__module__ != "builtins")
-    names = ", ".join(name for name, _ in own.most_common(3))
+    own = [type(o).__qualname__ for o in garbage if type(o).__module__ != "builtins"]
+    # Not Counter, whose first use fills a cache that the next census would count.
+    names = ", ".join(sorted(set(own), key=own.count, reverse=True)[:3])
     return f"tensors that reference cycles keep alive ({names})" if _tensor_bytes(garbage) else None
 
 

@@ -16,7 +16,7 @@ from torchrl_asv.measure.pair import Pair
 from torchrl_asv.measure.profile import Recording, compare_recordings
 from torchrl_asv.measure.profiler import NotProfiledError
 from torchrl_asv.measure.reports import Comparison, Version
-from torchrl_asv.measure.sampler import Sample, Trial, run_pairs, seconds_of
+from torchrl_asv.measure.sampler import Sample, Trial, reads_end, run_pairs, seconds_of
 from torchrl_asv.measure.side import NotMeasuredError
 from torchrl_asv.measure.statistics import MAX_PAIRS, MIN_PAIRS, pairs_to_settle
 from torchrl_asv.processes.deadline import Deadline
@@ -178,7 +178,9 @@ class _Run:
     def _sample(self, case: Case, number: int) -> Sample:
         self._progress(number + 1, case, sum(t.is_open for t in self.trials.values()))
         start = time.monotonic()
-        taken = self._pair(number).sample(case, seconds_of(number))
+        taken = self._pair(number).sample(
+            case, seconds_of(case, number), takes_end=reads_end(number)
+        )
         self.seconds[case] += time.monotonic() - start
         return Sample.of(case, taken)
 

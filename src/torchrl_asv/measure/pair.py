@@ -44,10 +44,12 @@ class Pair:
     # What each side printed in the last case.
     output: dict[SideName, str] = field(default_factory=dict)
 
-    def sample(self, case: Case, seconds: float, least: int = 0, bursts: int = 0) -> Taken:
+    def sample(
+        self, case: Case, seconds: float, least: int = 0, bursts: int = 0, takes_end: bool = True
+    ) -> Taken:
         """Lets the sides do the same work in turns, A B B A: `least`, or `seconds` of each."""
         return self._in_a_lane(
-            case, lambda sides, core: TurnTaker(sides, core).take(seconds, least, bursts)
+            case, lambda sides, lane: TurnTaker(sides, lane, takes_end).take(seconds, least, bursts)
         )
 
     def ask(self, case: Case, request: Reply | None, **options: object) -> dict[SideName, Reply]:
@@ -78,7 +80,7 @@ class Pair:
         return self._in_a_lane(case, work, profiler=os.getpid())
 
     def _in_a_lane(
-        self, case: Case, work: Callable[[list[Side], "Lane"], Answer], **options: object
+        self, case: Case, work: Callable[[list[Side], Lane], Answer], **options: object
     ) -> Answer:
         """Does some work on a case's fresh processes, again with all lanes if one won't do."""
         lanes = self.hosts.lanes

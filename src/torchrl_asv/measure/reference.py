@@ -44,7 +44,8 @@ def time_in_turns(
         # Each further pair takes longer, since turns cost less than a set-up.
         seconds = IN_PROCESS_SECONDS if case.in_process else WORKERS_SECONDS
         lasting = seconds * min(4, 2 ** max(0, len(taken) - pairs + 1))
-        taken.append(new_pair(len(taken)).sample(case, lasting, 0 if taken else turns, bursts))
+        pair = new_pair(len(taken))
+        taken.append(pair.sample(case, lasting, 0 if taken else turns, bursts, takes_end=not taken))
     return taken
 
 

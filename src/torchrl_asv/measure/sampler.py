@@ -23,13 +23,20 @@ from torchrl_asv_runtime.measures import MEASURES
 
 # How long each side works in one pair. The first pairs are short, for a plain change. "same" needs
 # a long one too, since a stall that comes every thousand steps may never come in a short one.
-SHORT_SECONDS, LONG_SECONDS = 0.4, 1.2
+SHORT_SECONDS, LONG_SECONDS, WORKERS_SECONDS = 0.4, 1.5, 3
 # What no number of turns removes from a pair's scatter: in one process, with workers, in a set-up.
 IN_PROCESS_SCATTER, WORKERS_SCATTER, START_SCATTER = 0.005, 0.015, 0.1
 
 
-def seconds_of(number: int) -> float:
-    return SHORT_SECONDS if number < MIN_PAIRS else LONG_SECONDS
+def seconds_of(case: Case, number: int) -> float:
+    if number < MIN_PAIRS:
+        return SHORT_SECONDS
+    return LONG_SECONDS if case.in_process else WORKERS_SECONDS
+
+
+def reads_end(number: int) -> bool:
+    """Says whether a pair counts what is kept. That hardly scatters, and takes long."""
+    return number < MIN_PAIRS or number + 1 in LOOKS
 
 
 class Sample(NamedTuple):
@@ -124,13 +131,13 @@ class Trial:
         return finding_of(self.case, self.threshold, self._estimate(), **fields)
 
     def others(self) -> dict[str, "Trial"]:
-        """Returns a trial for each further measure that every pair has."""
+        """Returns a trial for each further measure that the first pairs all have."""
         trials = {}
         for name in self.samples[0].others:
-            if all(name in sample.others for sample in self.samples):
+            if all(name in sample.others for sample in self.samples[:MIN_PAIRS]):
                 case = self.case.of_measure(name)
                 trials[name] = Trial(case, case.threshold, self.cases)
-                trials[name].samples = [sample.others[name] for sample in self.samples]
+                trials[name].samples = [s.others[name] for s in self.samples if name in s.others]
         return trials
 
     def _estimate(self) -> Estimate:

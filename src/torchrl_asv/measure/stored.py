@@ -121,4 +121,6 @@ class Work:
 def _turns_of(case: Case, taken: Taken) -> Turns:
     if case.measure.how in ("turns", "alone"):
         return taken.turns
-    return {side: [reply["value"]] for side, reply in taken.others[case.measure.name].items()}
+    return {
+        side: [reply["value"]] for side, reply in taken.others.get(case.measure.name, {}).items()
+    }

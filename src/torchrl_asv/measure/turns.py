@@ -45,12 +45,11 @@ class Lane(NamedTuple):
 class TurnTaker:
     """The turns of one pair, with the measures that are taken before and after them."""
 
-    def __init__(self, sides: list[Side], lane: Lane) -> None:
+    def __init__(self, sides: list[Side], lane: Lane, takes_end: bool = True) -> None:
         self._sides, self._lane, self._case = sides, lane, sides[0].case
         self._measure = "overhead" if self._case.series == "overhead" else "time"
-        self._is_timing = self._measure == "time" and bool(
-            self._case.series or self._case.unit == "seconds"
-        )
+        is_timing = self._measure == "time" and (self._case.series or self._case.unit == "seconds")
+        self._takes_end = bool(is_timing and takes_end)
         self._taken = Taken({side.name: [] for side in sides})
         # Of the timed work of all sides: its seconds, and the wall time that they took.
         self._seconds = self._wall = 1e-9
@@ -79,7 +78,7 @@ class TurnTaker:
                 self._turn()
             start += self._mark() if half == 1 else 0
         taken.seconds = time.perf_counter() - start
-        for measure in MEASURES.values() if self._is_timing else ():
+        for measure in MEASURES.values() if self._takes_end else ():
             if measure.how == "end":
                 self._note(measure.name, [side.ask(measure.name) for side in self._sides])
         return taken
@@ -103,7 +102,7 @@ class TurnTaker:
     def _mark(self) -> float:
         """Has what is alive counted, and returns how long that took."""
         start = time.perf_counter()
-        for side in self._sides if self._is_timing else ():
+        for side in self._sides if self._takes_end else ():
             side.ask("mark")
         return time.perf_counter() - start
 

@@ -248,10 +248,6 @@ def plural(count: int, noun: str) -> str:
 def why(finding: Finding) -> str | None:
     """Returns the cause of a change or of a missing measurement, or what is still possible."""
     sentences = [_absences(finding) if finding.absences else _time(finding)]
-    own, change = finding.collector, (finding.head_value or 0) - (finding.base_value or 0)
-    if own and finding.has_changed and (own.head - own.base) / change >= EXPLAINING_SHARE:
-        spent = _from_to(own, "seconds")
-        sentences.append(f"Of the time, {spent} go to collecting reference cycles.")
     if finding.cause and finding.has_changed:
         sentences.append(f"The cause: {finding.cause}.")
     for name, measure in MEASURES.items():
@@ -309,6 +305,11 @@ def _time(finding: Finding) -> str | None:
         return f"Calls: {totals}."
     if finding.explained:
         return f"Calls moved with the time ({totals})."
+    own, moved = finding.collector, (finding.head_value or 0) - (finding.base_value or 0)
+    if own and (own.head - own.base) / moved >= EXPLAINING_SHARE:
+        return f"Collecting reference cycles takes {_from_to(own, 'seconds')} per {finding.per}."
+    if _verdict_of("peak_memory", finding) == finding.verdict:
+        return f"Calls did not move with the time ({totals}), but memory did."
     return (
         f"Calls did not move with the time ({totals}), so the change is in waiting or native code."
     )

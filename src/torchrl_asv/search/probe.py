@@ -11,7 +11,7 @@ from torchrl_asv.measure.comparison import record, to_profile, with_profile
 from torchrl_asv.measure.counts import count_calls, count_others
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.pair import Pair
-from torchrl_asv.measure.sampler import Sample, seconds_of
+from torchrl_asv.measure.sampler import Sample, reads_end, seconds_of
 from torchrl_asv.measure.side import NotMeasuredError
 from torchrl_asv.measure.turns import Taken
 from torchrl_asv.resolve.resolver import Resolver
@@ -88,14 +88,16 @@ class CaseProbe:
 
     def sample(self, base: Side, head: Side, number: int) -> Sample:
         context, timing = self.context, self.timing
+        takes_end = self.case.measure.how == "end" or reads_end(number)
 
         def measure() -> object:
             sides = f"{context.name(base)} and {context.name(head)}"
             context.show(f"{self.case}: pair {number + 1}, {sides}")
-            return asdict(context.pair(base, head, number).sample(timing, seconds_of(number)))
+            pair = context.pair(base, head, number)
+            return asdict(pair.sample(timing, seconds_of(timing, number), takes_end=takes_end))
 
         builds = [context.build(side).path.name for side in (base, head)]
-        key = str(timing), timing.version, list(Taken.__annotations__), builds, number
+        key = str(timing), timing.version, list(Taken.__annotations__), builds, number, takes_end
         return Sample.of(self.case, Taken(**context.journal.recall(key, measure)))
 
     def with_counts(self, finding: Finding, base: Side, head: Side) -> Finding:

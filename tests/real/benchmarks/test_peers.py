@@ -4,7 +4,7 @@ import pytest
 from helpers import ENV_DIR, RAW, track
 
 from torchrl_asv import suite
-from torchrl_asv.measure.pair import NotMeasuredError
+from torchrl_asv.measure.side import NotMeasuredError
 
 CASES = r"peers.(CartPole|Vmas.*, 10\)|Policy.time_(policy|data).*lstm)"
 

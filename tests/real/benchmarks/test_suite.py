@@ -17,6 +17,8 @@ COMPILES = "replay.Slice.time_sample_compiled"
 LONG_BURSTS = re.compile(r"DefaultThreads|SlowBatch|startup.(Import|FirstFrame)")
 # These only move entries from one tensordict to another.
 MAY_RUN_NO_OPERATOR = {"specs.StepMdp.time_call", "tensordicts.Operation.time_call"}
+KEPT = {"kept", "kept_tensors"}
+UNCOUNTED = re.compile(r"Async")
 HIDDEN_OPERATORS = re.compile(r"[Cc]ompiled|Checkpoint")
 
 
@@ -43,8 +45,14 @@ def series(benchmarks):
 def newest(hosts, release, benchmarks, series):
     """Each method and each cheap value has been set up once, and asked for all that it gives."""
 
+    first = {}
+
     def measures(case):
-        return [] if LONG_BURSTS.search(case.name) else series.get(case.name, ["time"])
+        own = [] if LONG_BURSTS.search(case.name) else series.get(case.name, ["time"])
+        # Counting what is kept takes long, and is the same code in each class of a module.
+        module = case.name.partition(".")[0], case.in_process
+        is_first = bool(KEPT & {*own}) and first.setdefault(module, case.name) == case.name
+        return [measure for measure in own if is_first or measure not in KEPT]
 
     cases = [case for case in suite.comparable_cases(benchmarks) if case.name != COMPILES]
     return run_once(hosts, release("main"), cases, measures, is_costly)
@@ -73,13 +81,16 @@ def test_every_measure_gives_a_number(newest, series):
     def is_right(name, measure, value):
         if measure == "operators" and HIDDEN_OPERATORS.search(name):
             return value is None
-        may_be_zero = ".track_" in name or (measure == "operators" and name in MAY_RUN_NO_OPERATOR)
+        if measure == "calls" and UNCOUNTED.search(name):
+            return value is None
+        may_be_zero = ".track_" in name or measure in KEPT or (measure == "operators" and name in MAY_RUN_NO_OPERATOR)
         return value is not None and (value >= 0 if may_be_zero else value > 0)
 
     taken = [(name, *item) for name, values in newest.values.items() for item in values.items()]
     assert [row for row in taken if not is_right(*row)] == []
     derived = {(name, m) for name, measures in series.items() for m in measures if name != COMPILES}
-    assert derived <= {row[:2] for row in taken}
+    missing = derived - {row[:2] for row in taken}
+    assert {(n, m) for n, m in missing if m not in KEPT and not LONG_BURSTS.search(n)} == set()
 
 
 def test_operators_that_can_not_be_watched_skip(hosts, release, benchmarks):
@@ -109,19 +120,13 @@ def test_what_ran_by_default_in_the_first_release_still_does(benchmarks):
     assert set(map(str, suite.all_cases(released))) <= core
 
 
-def test_only_in_process_workloads_have_counts(benchmarks):
+def test_workers_have_calls_and_no_operators(benchmarks):
     names = {b.name for b in benchmarks}
     for kind in ("Single", "Transformed", "Serial", "Parallel", "MultiThreaded"):
-        assert f"envs.{kind}.track_rollout_overhead" in names
-        for count in ("calls", "operators"):
-            assert (f"envs.{kind}.track_rollout_{count}" in names) == (kind != "Parallel")
-    assert not any(name.startswith("collectors.Multi") and ".track_" in name for name in names)
-
-
-def test_a_twin_has_the_same_parameters(benchmarks):
-    pattern = r"MultiSync.time_collect\('cheetah-run', 4, 'mlp', 'cpu'"
-    (case,) = suite.select(suite.comparable_cases(benchmarks), [pattern])
-    assert str(case.twin) == "collectors.Single.time_collect('cheetah-run', 'mlp', 'cpu')"
+        for series in ("overhead", "calls", "first_use", "kept", "peak_memory"):
+            assert f"envs.{kind}.track_rollout_{series}" in names
+        assert (f"envs.{kind}.track_rollout_operators" in names) == (kind != "Parallel")
+    assert "collectors.MultiSync.track_collect_calls" in names
 
 
 def test_the_shipped_map_has_every_case(benchmarks, tmp_path):

@@ -120,7 +120,9 @@ def test_counts_alone_are_exact_and_give_no_verdict_on_time(counted):
     single, parallel = counted.by_class["Single"], counted.by_class["Parallel"]
     assert (single["verdict"], single["pairs"], single["ratio"]) == ("not timed", 0, None)
     assert single["calls"]["head"] - single["calls"]["base"] == pytest.approx(401)
-    assert parallel["calls"]["name"] == "envs.Serial.time_rollout"
+    # With workers, only TorchRL's own functions count, and not their calls of `sum`.
+    assert parallel["calls"]["head"] - parallel["calls"]["base"] == pytest.approx(201, abs=1)
+    assert parallel["calls"]["functions"][0]["function"] == "_planted_work"
 
 
 def test_more_calls_with_the_same_operators_are_no_regression(counted):
@@ -141,7 +143,7 @@ def test_added_operators_are_a_regression_that_every_report_names(counted):
     assert counted.comment.startswith(f"### {headline}\n")
     assert f"| **worse in operators** | `{TD0_CASE}` |" in counted.comment
     for text in (td0["why"], counted.screen, counted.comment):
-        assert "torch operators per" in text
+        assert "Torch operators per" in text
 
 
 @pytest.fixture(scope="module")
@@ -173,8 +175,8 @@ def test_the_function_refuses_a_bad_option(on_pypi, monkeypatch, options, messag
     assert not (on_pypi.root / "results").exists()
 
 
-def test_the_budget_ends_a_case_that_hangs_and_strict_exits_3(on_git, repo):
-    options = ["-b", "WithWorkers.time.*hangs", "--budget=20s", "--strict", "--markdown=c.md"]
+def test_the_budget_ends_a_case_that_hangs_and_exits_3(on_git, repo):
+    options = ["-b", "WithWorkers.time.*hangs", "--budget=20s", "--markdown=c.md"]
     screen = on_git.compare(repo.first, repo.mended, *options, status=3)
     assert "any change is still possible" in screen
     assert (on_git.root / "c.md").read_text().startswith("### Not settled")

@@ -15,7 +15,7 @@ class SimulatedPair:
     def __init__(self, rng, noise):
         self.rng, self.noise = rng, noise
 
-    def sample(self, case, seconds, least, bursts):
+    def sample(self, case, seconds, least, bursts, takes_end):
         turns = max(LEAST_TURNS, round(seconds / SECONDS_A_TURN))
         head = [self.rng.lognormvariate(-(self.noise**2) / 2, self.noise) for _ in range(turns)]
         return Taken({"base": [1] * turns, "head": head}, seconds=seconds)

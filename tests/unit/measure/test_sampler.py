@@ -38,7 +38,7 @@ def settled(others, head=1):
 
 
 def test_same_needs_a_long_pair():
-    assert seconds_of(settled(lambda _: {}).pairs - 1) == LONG_SECONDS
+    assert seconds_of(TIME, settled(lambda _: {}).pairs - 1) == LONG_SECONDS
     assert settled(lambda _: {}, head=2).pairs == MIN_PAIRS
 
 

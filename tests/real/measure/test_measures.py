@@ -1,0 +1,73 @@
+"""Each cost that a typical burst doesn't show, planted in real TorchRL."""
+
+import pytest
+from helpers import append, git, prepared
+
+from torchrl_asv import suite
+from torchrl_asv.measure.comparison import Settings, compare
+from torchrl_asv.report import wording
+from torchrl_asv.versions.sources import FolderSource
+
+CASES = [r"envs.(Single|Parallel).time_rollout\(.CartPole-v1., (2, )?.cpu"]
+PLANTS = """
+
+import itertools, time
+
+_calls, _seen = itertools.count(1), []
+
+
+def _planted_step(self, tensordict, _step=GymLikeEnv._step):
+    if (call := next(_calls)) == 1:
+        time.sleep(1)
+        _seen.append(b"x" * 300_000_000)
+    elif call % 250 == 0:
+        time.sleep(0.2)
+    _seen.append(torch.zeros(1000))
+    return _step(self, tensordict)
+
+
+GymLikeEnv._step = _planted_step
+"""
+
+
+@pytest.fixture(scope="module")
+def findings(open_resolver, repo, hosts, benchmarks, tmp_path_factory):
+    """By class. `Parallel` runs the plants only in its workers."""
+    git(repo.path, "clone", "--no-checkout", ".", tree := tmp_path_factory.mktemp("plants"))
+    git(tree, "checkout", "--detach", repo.mended)
+    append(tree / "torchrl/envs/gym_like.py", PLANTS)
+    resolver = open_resolver(repo.path)
+    builds = prepared(resolver, repo.mended), prepared(resolver, FolderSource.read(tree))
+    cases = suite.select(suite.comparable_cases(benchmarks), CASES)
+    result = compare(hosts, builds, cases, Settings(120, budget=1), lambda *_: None)
+    return {finding.name.split(".")[1]: finding for finding in result.benchmarks}
+
+
+@pytest.fixture(params=["Single", "Parallel"])
+def finding(request, findings):
+    return findings[request.param]
+
+
+def test_a_stall_in_few_of_the_bursts_counts(finding):
+    assert finding.ratio == pytest.approx(finding.head_value / finding.base_value)
+    assert finding.head_value - finding.base_value > 0.2 / 250 / 10
+    assert finding.work >= 250
+
+
+def test_a_slow_first_call_is_a_regression(finding):
+    first_use = finding.measures["first_use"]
+    assert first_use.head - first_use.base > 0.5
+    assert finding.regression
+
+
+def test_a_leak_is_named_with_what_holds_it(finding):
+    kept, tensors = finding.measures["kept"], finding.measures["kept_tensors"]
+    assert (kept.verdict, tensors.verdict) == ("slower", "slower")
+    assert (kept.base, tensors.base, tensors.head) == (0, 0, pytest.approx(4000, rel=0.05))
+    assert "Tensor in a list, torchrl.envs.gym_like._seen" in wording.why(finding)
+
+
+def test_memory_that_is_taken_once_raises_the_peak(finding):
+    peak = finding.measures["peak_memory"]
+    assert peak.verdict == "slower"
+    assert peak.head - peak.base > 250e6
