@@ -89,4 +89,6 @@ def verdicts(
         statuses = dict(sorted(Counter(result.exit_status for result in results).items()))
         words = Counter(wording.verdict(f) for result in results for f in result.benchmarks)
         seconds = statistics.median(result.seconds for result in results)
-        print(f"{name}: exit statuses {statuses}, {dict(words)}, median {seconds:.0f} s", flush=True)
+        print(
+            f"{name}: exit statuses {statuses}, {dict(words)}, median {seconds:.0f} s", flush=True
+        )

@@ -111,6 +111,8 @@ def compare(
         result = _measure(
             measured, sides, None if measured.code else diff, patterns, settings, start
         )
+    if result.review:
+        result.review = replace(result.review, start=sides.start, commits=sides.commits)
 
     links = CodeLinks.of(project.history, project.tensordict_git, measured.conf.project_url)
     if json_file:

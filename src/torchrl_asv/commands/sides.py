@@ -10,7 +10,7 @@ from torchrl_asv.project import Project
 from torchrl_asv.resolve.merge_base import is_on_main, merge_base
 from torchrl_asv.resolve.names import find_source, find_tensordict
 from torchrl_asv.resolve.resolver import Resolver
-from torchrl_asv.versions.sources import FolderSource, GitSource, Source
+from torchrl_asv.versions.sources import FolderSource, GitSource, Source, WheelSource
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class Sides:
     head_tensordict: Source | None
     # Whether only the head was named.
     is_review: bool
+    # For a review: the commit at which the change starts, and how many it has.
+    start: str | None = None
+    commits: int = 0
 
     def with_both_tensordicts(self, resolver: Callable[[], Resolver]) -> "Sides":
         """Where one side's tensordict is given, gives the other side its match."""
@@ -60,10 +63,21 @@ def find_sides(
         )
     head = find_source(names[0] if names else history.branches[0], history)
     is_only_tensordict = new and not onto and (is_on_main(head, history) or not _has_git(head))
-    base = head if is_only_tensordict else merge_base(head, history, onto)
+    own = None if is_only_tensordict else merge_base(head, history, onto)
+    bases = [own] if own else []
     if new and not old and (isinstance(new, GitSource | FolderSource) and _has_git(new)):
-        old = merge_base(new, project.tensordict_git)
-    return Sides(base, head, old, new, True)
+        bases.append(merge_base(new, project.tensordict_git))
+        old = bases[-1].source
+    elif new:
+        return Sides(own.source if own else head, head, old, new, True)
+    if (changed := next((base for base in bases if not base.is_empty), None)) is None:
+        raise UserError(
+            f"{(new or head).label} has no commit and no edit beyond the main branch. To review a "
+            "commit of that branch, name it: compare COMMIT."
+        )
+    # A wheel's commit is one of our own making.
+    start = None if isinstance(changed.source, WheelSource) else changed.commit
+    return Sides(own.source if own else head, head, old, new, True, start, changed.commits)
 
 
 def check_names(names: list[str], head_tensordict: str | None, onto: str | None) -> None:

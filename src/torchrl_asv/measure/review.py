@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from torchrl_asv.store.records import Hash
+
 # Why a case is timed. docs/reviewing.md explains each.
 Reason = Literal["rate", "share", "workers", "related", "calls", "absent", "import"]
 
@@ -45,3 +47,6 @@ class Review:
     unreached: tuple[Code, ...] = ()
     # Changed code that some case runs, but not within the timed work of a chosen one.
     untimed: tuple[Code, ...] = ()
+    # The commit at which the change starts, and how many it has.
+    start: Hash | None = None
+    commits: int = 0

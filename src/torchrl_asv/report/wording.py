@@ -125,6 +125,13 @@ def _verdict_of(measure: str, finding: Finding) -> str | None:
 
 
 def headline(comparison: Comparison) -> str:
+    if not ((review := comparison.review) and review.start):
+        return _outcome(comparison)
+    change = plural(review.commits, "commit") if review.commits else "uncommitted edits"
+    return f"{_outcome(comparison)} ({change} on {review.start[:8]})"
+
+
+def _outcome(comparison: Comparison) -> str:
     review = comparison.review
     if review and not comparison.benchmarks:
         if not review.edits:

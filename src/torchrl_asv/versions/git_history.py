@@ -1,8 +1,9 @@
 """History from a git URL or a local clone."""
 
+import contextlib
 import shlex
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from filelock import FileLock
@@ -26,7 +27,8 @@ class GitHistory:
     ) -> None:
         self._origin, self._say = source, say
         self.package, self._remedy = package, source_remedy(package)
-        self._configured_branches = branches
+        self._configured_branches, self.main_name = branches, branches[0]
+        self._line_of = cache(self._commits_of)
         if source.kind == "clone":
             self.repository = _open_clone(Path(source.location), self._remedy)
         else:
@@ -84,14 +86,13 @@ class GitHistory:
             holds_tensordict=bool(self.repository.find(f"{tree}:{INNER_TENSORDICT}")),
         )
 
-    def fork_point(self, commit: str) -> str | None:
-        """Returns where a commit left the main branch, or None if it is on it."""
-        if commit in self._main_line:
-            return None
-        if not (start := self.repository.merge_base(commit, *self._main_tips)):
+    def fork_point(self, commit: str, tips: tuple[str, ...] = ()) -> str | None:
+        """Returns where a commit left the main branch, or that of `tips`. None if it is on it."""
+        line = self._line_of(tips := tips or self._main_tips)
+        if commit in line or not (start := self.repository.merge_base(commit, *tips)):
             return None
         # A branch that has been merged is its own merge base, so follow it back to the main line.
-        return next((c for c in self.repository.commits(start) if c in self._main_line), None)
+        return next((c for c in self.repository.commits(start) if c in line), None)
 
     def pull_request(self, number: int) -> str:
         """Returns the head commit of a pull request."""
@@ -101,6 +102,9 @@ class GitHistory:
                 self._fetch(f"+{ref}:{ref}")
             except UserError as error:
                 raise UserError(f"Can't fetch pull request {number}. {error}") from None
+            # It tells the target. GitHub has one only while the pull request is open.
+            with contextlib.suppress(UserError):
+                self._fetch(f"+refs/pull/{number}/merge:refs/pull/{number}/merge")
         if commit := self.repository.find(ref):
             return commit
         raise UserError(
@@ -115,10 +119,17 @@ class GitHistory:
 
     def addresses(self) -> list[str]:
         """Returns the URLs of the repositories that this history is known to come from."""
-        if self._origin.kind == "url":
-            return [str(self._origin)]
-        remotes = self.repository.text("remote", "--verbose").splitlines()
-        return [without_credentials(line.split()[1]) for line in remotes if " " in line]
+        return [str(self._origin)] if self._origin.kind == "url" else [*self.remotes.values()]
+
+    @cached_property
+    def remotes(self) -> dict[str, str]:
+        """The address from which each of a clone's remotes is fetched."""
+        rows = (line.split("\t") for line in self.repository.text("remote", "-v").splitlines())
+        return {
+            row[0]: without_credentials(row[-1].partition(" (fetch)")[0])
+            for row in rows
+            if " (fetch)" in row[-1]
+        }
 
     @cached_property
     def _edited_head(self) -> str | None:
@@ -129,15 +140,14 @@ class GitHistory:
         return None
 
     @cached_property
-    def _main_tips(self) -> list[str]:
+    def _main_tips(self) -> tuple[str, ...]:
         """The main branch, and what a clone has fetched of it but not yet pulled."""
-        fetched = f"refs/remotes/*/{self._configured_branches[0]}"
+        fetched = f"refs/remotes/*/{self.main_name}"
         tips = self.repository.text("for-each-ref", "--format=%(objectname)", fetched).split()
-        return [self.branches[0], *tips]
+        return self.branches[0], *tips
 
-    @cached_property
-    def _main_line(self) -> set[str]:
-        return {commit for tip in self._main_tips for commit in self.repository.commits(tip)}
+    def _commits_of(self, tips: tuple[str, ...]) -> set[str]:
+        return {commit for tip in tips for commit in self.repository.commits(tip)}
 
     def _clone(self) -> None:
         with self._lock():

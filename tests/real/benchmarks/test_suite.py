@@ -83,7 +83,11 @@ def test_every_measure_gives_a_number(newest, series):
             return value is None
         if measure == "calls" and UNCOUNTED.search(name):
             return value is None
-        may_be_zero = ".track_" in name or measure in KEPT or (measure == "operators" and name in MAY_RUN_NO_OPERATOR)
+        may_be_zero = (
+            ".track_" in name
+            or measure in KEPT
+            or (measure == "operators" and name in MAY_RUN_NO_OPERATOR)
+        )
         return value is not None and (value >= 0 if may_be_zero else value > 0)
 
     taken = [(name, *item) for name, values in newest.values.items() for item in values.items()]

@@ -88,15 +88,19 @@ def test_docs_and_comments_are_answered_without_a_stack(workspace, branch):
     workspace.configure(env_dir="no stack")
     screen, report = review(workspace, "HEAD", "--strict")
     assert "Nothing to measure" in screen
+    assert screen.endswith(f"(1 commit on {git(branch, 'rev-parse', 'main')[:8]})")
     assert (report["benchmarks"], report["unreached"]) == ([], [])
     assert not (workspace.root / "no stack").exists()
 
 
-def test_code_that_nothing_runs_is_listed_and_is_no_pass(workspace, branch):
+def test_code_that_nothing_runs_is_listed_and_is_no_pass(workspace, branch, repo):
+    assert "no commit and no edit" in workspace.compare(branch, status=2)
     (branch / "torchrl/unused.py").write_text("def never():\n    pass\n")
     screen, report = review(workspace, branch, "--strict", status=3)
     assert report["unreached"] == [{"file": "torchrl/unused.py", "function": "never"}]
-    assert screen.endswith("Not measured: no case runs the changed code")
+    assert screen.endswith(
+        f"no case runs the changed code (uncommitted edits on {repo.mended[:8]})"
+    )
 
 
 @pytest.mark.slow

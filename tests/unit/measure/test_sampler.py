@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from torchrl_asv.measure.side import NotMeasuredError
 from torchrl_asv.measure.sampler import LONG_SECONDS, Sample, Trial, run_pairs, seconds_of
+from torchrl_asv.measure.side import NotMeasuredError
 from torchrl_asv.measure.statistics import MIN_PAIRS
 from torchrl_asv.store.finding import Absence
 from torchrl_asv.suite import Case
@@ -18,7 +18,9 @@ def test_pairs_are_spent_on_open_cases_only():
         opened.append((case.name, number))
         if case.name == "fails":
             raise NotMeasuredError(Absence("head", "failed", "why"))
-        return Sample(1, rng.lognormvariate(math.log(2) * (case.name == "plain"), scatter[case.name]))
+        return Sample(
+            1, rng.lognormvariate(math.log(2) * (case.name == "plain"), scatter[case.name])
+        )
 
     trials = [Trial(Case(name, (), 0), 0.03, 3) for name in scatter]
     assert list(run_pairs(trials, sample, most=6)) == [3, 4, 6]

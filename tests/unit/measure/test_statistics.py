@@ -105,8 +105,12 @@ def test_the_ratio_is_that_of_the_two_values_and_of_the_totals(seed):
 def simulated_pair(rng, log_ratio, noise, between, turns):
     """A pair as the sampler sees it. `between` is scatter that its turns can't show."""
     offset = log_ratio + rng.gauss(0, between)
-    base, head = ([math.exp(at + 0.08 * NOISES[noise](rng)) for _ in range(turns)] for at in (0, offset))
-    return Sample.of(Case("a", (), 0, in_process=True), Taken({"base": base, "head": head}, units=1))
+    base, head = (
+        [math.exp(at + 0.08 * NOISES[noise](rng)) for _ in range(turns)] for at in (0, offset)
+    )
+    return Sample.of(
+        Case("a", (), 0, in_process=True), Taken({"base": base, "head": head}, units=1)
+    )
 
 
 def judge(draw, most_pairs, threshold=0.03):

@@ -71,7 +71,10 @@ def test_a_rise_in_any_measure_is_a_regression_in_every_report(time, verdict):
     report = comparison_record(result)
     (entry,) = report["benchmarks"]
     assert (entry["regression"], report["regression"], result.exit_status) == (expected,) * 3
-    assert (entry["verdict"], entry["measures"]) == (time.verdict, {"operators": operators.model_dump()})
+    assert (entry["verdict"], entry["measures"]) == (
+        time.verdict,
+        {"operators": operators.model_dump()},
+    )
     assert wording.headline(result).startswith("Regression") == expected
     assert Comparison.model_validate(report).regression == expected
     if verdict == "slower":
