@@ -81,6 +81,11 @@ class Case:
         return f"{self.name}-{self.index}" if self.params else self.name
 
     @property
+    def shares_cores(self) -> bool:
+        """Whether others may run beside it: not on a GPU, nor beside a user's code."""
+        return self.in_process and not (self.own or "'cuda'" in self.params)
+
+    @property
     def is_count(self) -> bool:
         return any(self.series == measure.name for measure in COUNTS)
 

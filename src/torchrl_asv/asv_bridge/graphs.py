@@ -19,11 +19,11 @@ Jump = tuple[int, int, float, float]
 
 def method_of(case: Case, reading: Reading) -> str:
     """Returns what keeps a number's line apart from those that don't compare with it."""
-    if not case.is_timed:
-        return "as measured"
-    return ("paired" if reading.reference else "alone") + (
-        "" if reading.method else ", typical burst"
-    )
+    differences = {
+        "typical burst": case.is_timed and not reading.method,
+        "unpaired": case.unit == "seconds" and not reading.reference,
+    }
+    return ", ".join(word for word, applies in differences.items() if applies) or "standard"
 
 
 class _Results:
@@ -37,7 +37,7 @@ class _Results:
         self.params, self.env_vars = data.params.dump() | {"method": method}, data.env_vars
 
     def get_result_keys(self, benchmarks: object) -> Iterable[str]:
-        return [name for name in self.started_at if self._values.keys() & self._numbers[name]]
+        return self.started_at
 
     def get_result_value(self, key: str, params: object) -> list[float | None]:
         return list(map(self._values.get, self._numbers[key]))
@@ -57,13 +57,18 @@ class Plot:
         self.numbers: dict[str, list[int]] = defaultdict(list)
         for number, case in enumerate(archive.cases):
             self.numbers[case.name].append(number)
-        self.results = []
-        for entry in archive.entries:
-            methods: dict[str, dict[int, float]] = defaultdict(dict)
+        values: dict[str, dict[int, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
+        for at_entry, entry in enumerate(archive.entries):
             for number, reading in entry.readings.items():
                 if reading.value is not None:
-                    methods[method_of(archive.cases[number], reading)][number] = reading.value
-            self.results += [_Results(entry, *own, self.numbers) for own in methods.items()]
+                    method = method_of(archive.cases[number], reading)
+                    values[method][at_entry][number] = reading.value
+        # Also those with no number, since asv's page asks for each benchmark under each method.
+        self.results = [
+            _Results(entry, method, values[method][at_entry], self.numbers)
+            for method in list(values) or ["standard"]
+            for at_entry, entry in enumerate(archive.entries)
+        ]
         self._changes: dict[int | None, list[tuple[Listed, float]]] = defaultdict(list)
         for change in changes:
             own, calls = change.case, change.finding.calls

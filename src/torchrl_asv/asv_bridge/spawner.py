@@ -83,7 +83,9 @@ class HostSpawner(runner.Spawner):
             self.env.coming = []
             works = [(self._work(cases, settings), cases) for cases in by_work.values()]
             for work, cases in works:
-                future = self.env.hosts.lanes.submit(partial(work.measure, cases))
+                future = self.env.hosts.lanes.submit(
+                    partial(work.measure, cases), not cases[0].shares_cores
+                )
                 self._ahead |= dict.fromkeys(cases, future)
         return self._ahead.pop(case).result()[case]
 

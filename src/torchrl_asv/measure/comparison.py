@@ -104,7 +104,9 @@ class _Run:
             self.trials[case].absences = self.counts[case].pop("absences")
         list(self._pairs(list(self.trials.values()), MIN_PAIRS))
         for trial in self.trials.values():
-            while trial.is_open and len(trial.samples) < PAIRS_FOR_PLAIN and _seems_plain(trial):
+            while (
+                trial.is_open and len(trial.samples) < PAIRS_FOR_PLAIN and _is_nearly_settled(trial)
+            ):
                 next(self._pairs([trial]))
         self.record()
 
@@ -185,9 +187,10 @@ class _Run:
         return Sample.of(case, taken)
 
 
-def _seems_plain(trial: Trial) -> bool:
+def _is_nearly_settled(trial: Trial) -> bool:
     found = trial.finding()
-    return found.verdict == "unknown" and abs(found.log_ratio) > math.log(PLAIN_RATIO)
+    is_large = found.verdict == "unknown" and abs(found.log_ratio) > math.log(PLAIN_RATIO)
+    return is_large or found.was_brief
 
 
 def compare(

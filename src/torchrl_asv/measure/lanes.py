@@ -62,8 +62,10 @@ class Lanes:
             # What an ended job seemed to say must not pass for its result.
             self._require_wanted()
 
-    def submit(self, work: Callable[[], Result]) -> "futures.Future[Result]":
-        future = self._pool.submit(work)
+    def submit(self, work: Callable[[], Result], whole: bool = False) -> "futures.Future[Result]":
+        """Starts a work when a lane is free. One that needs them all lets the earlier ones end."""
+        earlier = [future for future in self._pending if whole and not future.done()]
+        future = self._pool.submit(lambda: (futures.wait(earlier), work())[1])
         self._pending.add(future)
         return future
 

@@ -84,9 +84,7 @@ class Pair:
     ) -> Answer:
         """Does some work on a case's fresh processes, again with all lanes if one won't do."""
         lanes = self.hosts.lanes
-        # A user's code may write files, and a GPU is the whole machine's.
-        is_shared = case.in_process and not (case.own or "'cuda'" in case.params)
-        if lanes.count > 1 and is_shared and case.work not in lanes.whole:
+        if lanes.count > 1 and case.shares_cores and case.work not in lanes.whole:
             try:
                 with (
                     lanes.take(whole=False) as core,
@@ -96,7 +94,8 @@ class Pair:
             except NeedsAllLanesError:
                 lanes.whole.add(case.work)
             except NotMeasuredError as error:
-                if all(absence.trouble != "memory" for absence in error.absences):
+                # The pair beside it may have taken its memory, or killed their host.
+                if all(absence.trouble not in ("memory", "machine") for absence in error.absences):
                     raise
                 lanes.whole.add(case.work)
         with lanes.take(whole=True) as core, self._open(case, 1, options) as sides:

@@ -128,7 +128,12 @@ class Trial:
         fields["measures"] = {name: own for name, own in others.items() if MEASURES[name].decides}
         fields |= {"collector": others.get("collector"), "work": max(s.work for s in self.samples)}
         fields["cause"] = next((s.cause for s in reversed(self.samples) if s.cause), None)
-        return finding_of(self.case, self.threshold, self._estimate(), **fields)
+        found = finding_of(self.case, self.threshold, self._estimate(), **fields)
+        is_time = self.case.unit == "seconds" and not self.case.series
+        is_brief = is_time and len(self.samples) == MIN_PAIRS and not found.has_changed
+        if is_brief and (found.high or 0) <= 1 + self.threshold:
+            return found.replace(verdict="unknown", was_brief=True)
+        return found
 
     def others(self) -> dict[str, "Trial"]:
         """Returns a trial for each further measure that the first pairs all have."""
@@ -146,13 +151,7 @@ class Trial:
         centre, alpha = self.centre, ERROR_RATE / len(LOOKS)
         # "same" speaks for one case, and in one direction at a time. An alarm speaks for the run.
         alone, shared = centre.estimate(2 * alpha), centre.estimate(alpha / self.cases)
-        if judge(alone, self.threshold) != "same":
-            estimate = shared
-        elif len(self.samples) > MIN_PAIRS or self.case.series or self.case.unit != "seconds":
-            estimate = alone
-        else:
-            # No long pair has run yet, so a rare stall is still possible.
-            estimate = alone._replace(high=max(shared.high, 1 + 2 * self.threshold))
+        estimate = alone if judge(alone, self.threshold) == "same" else shared
         if min(centre.base, centre.head) > self.case.noise_floor:
             return estimate
         base, head = fmean(s.base for s in self.samples), fmean(s.head for s in self.samples)

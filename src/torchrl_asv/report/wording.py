@@ -323,6 +323,8 @@ def _time(finding: Finding) -> str | None:
 
 
 def _still_possible(finding: Finding) -> str:
+    if finding.was_brief:
+        return "The budget ended before it had run long enough to meet a rare stall."
     possible = "The budget ran out before it was timed, so any change is still possible."
     if finding.low and finding.high:
         ends = f"{finding.low - 1:+.1%} to {finding.high - 1:+.1%}"

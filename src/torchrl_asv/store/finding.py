@@ -218,6 +218,8 @@ class Finding(_Figures):
     # Whether the case is a user's own code, and whether a budget ended before it was counted.
     own: bool = False
     was_reached: bool = True
+    # True if it shows no slowdown, but ran too briefly to meet a rare stall.
+    was_brief: bool = False
     # In a history: the benchmark's version, the two commits, and where and when it was measured.
     version: Plain = ""
     before: Hash = ""
@@ -280,7 +282,8 @@ class Finding(_Figures):
         """The measures in which a slowdown beyond the threshold is still possible."""
         judged: dict[str, Finding | Measured] = {"time": self, **self.measures}
         unknown = ((name, own) for name, own in judged.items() if own.verdict == "unknown")
-        return [name for name, own in unknown if (own.high or math.inf) > 1 + own.threshold]
+        wide = [name for name, own in unknown if (own.high or math.inf) > 1 + own.threshold]
+        return ["time"] * self.was_brief + wide
 
     def dump(self) -> Record:
         unset = Finding.model_fields.keys() - _Figures.model_fields.keys() - self.model_fields_set

@@ -18,7 +18,8 @@ LONG_BURSTS = re.compile(r"DefaultThreads|SlowBatch|startup.(Import|FirstFrame)"
 # These only move entries from one tensordict to another.
 MAY_RUN_NO_OPERATOR = {"specs.StepMdp.time_call", "tensordicts.Operation.time_call"}
 KEPT = {"kept", "kept_tensors"}
-UNCOUNTED = re.compile(r"Async")
+# Their threads do part of the work, or their workers never rest.
+UNCOUNTED = re.compile(r"PolicyServer|Preemption|AsyncPool|Prefetch")
 HIDDEN_OPERATORS = re.compile(r"[Cc]ompiled|Checkpoint")
 
 
@@ -82,7 +83,7 @@ def test_every_measure_gives_a_number(newest, series):
         if measure == "operators" and HIDDEN_OPERATORS.search(name):
             return value is None
         if measure == "calls" and UNCOUNTED.search(name):
-            return value is None
+            return value is None or value > 0
         may_be_zero = (
             ".track_" in name
             or measure in KEPT

@@ -76,7 +76,7 @@ def test_faults_of_an_uncommitted_tree_spare_the_other_benchmarks(on_git, repo, 
         "kills its host": "failed",
     }
     assert "timed out" in found["hangs"]["why"]
-    assert found[""]["pairs"] == 3
+    assert found[""]["pairs"] in (3, 4)
     assert found[""]["ratio"] > 0
     assert not report["tensordict_differs"]
     assert on_git.processes() == []

@@ -212,7 +212,9 @@ def check(reader, command, shown, stderr=subprocess.STDOUT, **env):
     done = subprocess.run(["bash", "-c", command], stdout=subprocess.PIPE, **options)
     print(f"$ {command}\n{done.stdout}")
     is_regression = re.search("^Regression: |PERFORMANCE DECREASED", done.stdout, re.MULTILINE)
-    assert done.returncode == bool(is_regression and not command.startswith("python"))
+    is_open = re.search("^(Not settled|NOT SETTLED)", done.stdout, re.MULTILINE)
+    status = 1 if is_regression else 3 if is_open else 0
+    assert done.returncode == (0 if command.startswith("python") else status)
     assert shown is None or first_difference(shown, done.stdout) is None
 
 
