@@ -1,6 +1,7 @@
 """How often `compare` is right on changes whose truth is known, on a quiet and a loaded machine."""
 
 import contextlib
+import math
 import statistics
 from collections import Counter
 from pathlib import Path
@@ -69,6 +70,7 @@ def _size(change: Change) -> float:
         return change.share
     # A worker can't see how long a step of the whole env takes. One gives two frames.
     (found,) = _compare(change._replace(head="identical"))["benchmarks"]
+    print("  with no change:", found["verdict"], found["ratio"], f"{found['pairs']} pairs")
     return float(change.share * 2 * found["base_value"])
 
 
@@ -86,6 +88,8 @@ def verdicts(
                     first = found.profile and found.profile.functions[:1]
                     said = wording.verdict(found), *wording.figures(found), found.why or ""
                     print(" ", found.case, *said, *(f.function for f in first or ()), flush=True)
+        pairs = [r for result in results for f in result.benchmarks for r in f.pair_ratios]
+        print(f"  {len(pairs)} pairs scatter by {statistics.stdev(map(math.log, pairs)):.1%}")
         statuses = dict(sorted(Counter(result.exit_status for result in results).items()))
         words = Counter(wording.verdict(f) for result in results for f in result.benchmarks)
         seconds = statistics.median(result.seconds for result in results)

@@ -145,6 +145,9 @@ class Workspace:
     def add_stored_sample(self):
         return shutil.copytree(STORED, self.root / "results" / "pypi")
 
+    def result_files(self):
+        return list(self.root.glob("results/*/*/*-*.json"))
+
     def result_file(self, commit):
         (path,) = self.root.glob(f"results/*/*/{commit[:8]}-*.json")
         return path

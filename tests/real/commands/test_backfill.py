@@ -2,6 +2,7 @@
 
 import re
 import signal
+from pathlib import Path
 
 import pytest
 from helpers import SINGLE_CALLS, Workspace, append, git, snapshot, wait_until
@@ -59,12 +60,14 @@ def test_a_stop_loses_only_the_benchmark_in_flight(on_git, repo, ending):
     args = ("backfill", f"{repo.mended}^!", "-b", "Quick.time", "-b", "WithWorkers.time.*hangs")
     run = on_git.start("torchrl-asv", *args, "--budget", "1h")
     wait_until((on_git.root / "started").exists)
+    # The next benchmark starts while the last is being stored.
+    wait_until(lambda: "time_nothing" in "".join(map(Path.read_text, on_git.result_files())))
     # The budget's own alarm, rung early: a short budget would race with the machine.
     run.send_signal(ending)
     assert ("Run this again to resume" in run.communicate()[0]) == (ending == signal.SIGALRM)
     wait_until(lambda: not on_git.processes(), seconds=20)
     assert on_git.row(repo.mended, "faults.Quick.time_nothing")["result"][0] > 0
-    assert "(end): 1 case" in on_git.tool(*args, "--dry-run")
+    assert "(end): 2 cases" in on_git.tool(*args, "--dry-run")
 
 
 def test_a_budget_ends_a_run_that_would_never_end(forked_git, repo):

@@ -43,6 +43,8 @@ def test_ending_asv_keeps_what_was_finished(on_git, repo, ending):
     run = on_git.start("asv", "run", f"{repo.mended}^!", "-b", "Quick.time", "-b", HANGS)
     started = on_git.root / "started"
     wait_until(lambda: started.exists() and started.read_text())
+    # The next benchmark starts while the last is being stored.
+    wait_until(on_git.result_files)
     assert len(on_git.processes()) > 4
     assert any(path.parent.name == "shm" for path in traces(on_git))
     os.killpg(run.pid, SIGNALS[ending])
