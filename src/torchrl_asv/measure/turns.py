@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from torchrl_asv.measure.side import Reply, Side, of_each
+from torchrl_asv.measure.side import Reply, Side, of_each, tell_all, unless_skipped
 from torchrl_asv.store.finding import SideName
 from torchrl_asv_runtime.measures import MEASURES
 
@@ -49,7 +49,9 @@ class TurnTaker:
         self._sides, self._lane, self._case = sides, lane, sides[0].case
         self._measure = "overhead" if self._case.series == "overhead" else "time"
         is_timing = self._measure == "time" and (self._case.series or self._case.unit == "seconds")
-        self._takes_end = bool(is_timing and takes_end)
+        self._is_timing, self._takes_end = bool(is_timing), bool(is_timing and takes_end)
+        # How many sides run at once.
+        self._at_once = 1
         self._taken = Taken({side.name: [] for side in sides})
         # Of the timed work of all sides: its seconds, and the wall time that they took.
         self._seconds = self._wall = 1e-9
@@ -86,12 +88,15 @@ class TurnTaker:
     @property
     def _share(self) -> float:
         """How much of the wall time the machine leaves to the work."""
-        return max(self._seconds / self._wall, 1 / MOST_STRETCH)
+        return max(min(1, self._at_once * self._seconds / self._wall), 1 / MOST_STRETCH)
 
     def _turn(self) -> None:
-        replies = of_each(
-            self._sides, lambda side: side.take(self._measure, bursts=self._taken.bursts)
-        )
+        bursts = self._taken.bursts
+        if self._at_once > 1:
+            both = tell_all(self._sides, {"do": self._measure, "bursts": bursts})
+            replies = of_each(self._sides, lambda side: unless_skipped(side.name, both[side.name]))
+        else:
+            replies = of_each(self._sides, lambda side: side.take(self._measure, bursts=bursts))
         for side, reply in zip(self._sides, replies, strict=True):
             self._taken.turns[side.name].append(float(reply["value"]))
             self._seconds += reply.get("seconds", 0)
@@ -116,5 +121,9 @@ class TurnTaker:
             for side in self._sides:
                 with contextlib.suppress(ProcessLookupError):
                     os.sched_setaffinity(side.job.pid, [self._lane.core])
+            # The scheduler then alternates them every few milliseconds, so a swing in the machine's
+            # speed hits both alike. The stopwatch leaves out each one's waits for the other.
+            if self._is_timing and self._case.shares_cores:
+                self._at_once = len(self._sides)
         elif not self._lane.is_whole:
             raise NeedsAllLanesError
