@@ -96,12 +96,10 @@ def commit_all(path: Path, message: str, date: int, tag: str | None = None) -> N
 
 @contextlib.contextmanager
 def load() -> Iterator[None]:
-    """Keeps two processes busy for each core."""
-    with contextlib.ExitStack() as stack:
-        # A host each, since Linux may give all the processes of one session a single share.
+    """Keeps two processes busy for each core, as if one shell had started them."""
+    with Host(env={**os.environ, "PYTHONPATH": str(ROOT)}) as host, contextlib.ExitStack() as jobs:
         for _ in range(2 * len(os.sched_getaffinity(0))):
-            host = stack.enter_context(Host(env={**os.environ, "PYTHONPATH": str(ROOT)}))
-            stack.enter_context(host.start(f"{__name__}:keep_busy"))
+            jobs.enter_context(host.start(f"{__name__}:keep_busy"))
         yield
 
 

@@ -61,6 +61,8 @@ class Stopwatch:
             sum(now[i] - self._figures.get(thread, (0, 0))[i] for thread, now in figures.items())
             for i in (0, 1)
         )
+        # Linux adds to a running thread's time only at each tick, so short work may get too much.
+        running = min(running, len(figures) * wall - waiting)
         self.seconds += without_waiting(wall, running, waiting, len(os.sched_getaffinity(0)))
         self.wall += wall
 

@@ -149,9 +149,9 @@ class Trial:
         if self.case.measure.how == "end":
             return self._of_the_median_pair()
         centre, alpha = self.centre, ERROR_RATE / len(LOOKS)
-        # "same" speaks for one case, and in one direction at a time. An alarm speaks for the run.
+        # A bound speaks for one case, and in one direction at a time. An alarm speaks for the run.
         alone, shared = centre.estimate(2 * alpha), centre.estimate(alpha / self.cases)
-        estimate = alone if judge(alone, self.threshold) == "same" else shared
+        estimate = shared if judge(alone, self.threshold) in ("slower", "faster") else alone
         if min(centre.base, centre.head) > self.case.noise_floor:
             return estimate
         base, head = fmean(s.base for s in self.samples), fmean(s.head for s in self.samples)
