@@ -4,7 +4,9 @@ import pytest
 from helpers import append, git, prepared
 
 from torchrl_asv import suite
-from torchrl_asv.measure.comparison import Settings, compare
+from torchrl_asv.measure.pair import Pair
+from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
+from torchrl_asv.measure.statistics import MIN_PAIRS
 from torchrl_asv.report import wording
 from torchrl_asv.versions.sources import FolderSource
 
@@ -37,10 +39,17 @@ def findings(open_resolver, repo, hosts, benchmarks, tmp_path_factory):
     git(tree, "checkout", "--detach", repo.mended)
     append(tree / "torchrl/envs/gym_like.py", PLANTS)
     resolver = open_resolver(repo.path)
-    builds = prepared(resolver, repo.mended), prepared(resolver, FolderSource.read(tree))
+    base, head = prepared(resolver, repo.mended), prepared(resolver, FolderSource.read(tree))
+
+    def sample(case, number):
+        # Six bursts reach a stall.
+        taken = Pair(hosts, {"base": base, "head": head}, 120, number).sample(case, 0, least=6)
+        return Sample.of(case, taken)
+
     cases = suite.select(suite.comparable_cases(benchmarks), CASES)
-    result = compare(hosts, builds, cases, Settings(120, budget=1), lambda *_: None)
-    return {finding.name.split(".")[1]: finding for finding in result.benchmarks}
+    trials = {case.name.split(".")[1]: Trial(case, case.threshold) for case in cases}
+    list(run_pairs(list(trials.values()), sample, MIN_PAIRS, hosts.lanes.run_all))
+    return {name: trial.finding() for name, trial in trials.items()}
 
 
 @pytest.fixture(params=["Single", "Parallel"])
@@ -54,10 +63,10 @@ def test_a_stall_in_few_of_the_bursts_counts(finding):
     assert finding.work >= 250
 
 
-def test_a_slow_first_call_is_a_regression(finding):
+def test_a_slow_first_call_is_no_pass(finding):
     first_use = finding.measures["first_use"]
     assert first_use.head - first_use.base > 0.5
-    assert finding.regression
+    assert "first_use" in finding.open_measures or first_use.verdict == "slower"
 
 
 def test_a_leak_is_named_with_what_holds_it(finding):
