@@ -102,7 +102,7 @@ def test_the_planted_slowdowns_are_listed_and_a_time_taken_alone_is_none(visit, 
     page.goto(f"{address}index.html#/regressions", wait_until="commit")
     expect(page.locator("#regressions-body")).to_contain_text(commits[45][:8])
     load(page, f"{address}upgrade.html?from={commits[10]}&to={commits[50]}")
-    expect(page.locator("#comparison")).to_contain_text("only one time is paired")
+    expect(page.locator("#comparison")).to_contain_text("taken in different ways")
     expect(page.locator("#comparison")).to_contain_text("unpaired")
     load(page, f"{address}upgrade.html?from={commits[0]}&to={commits[50]}")
     expect(page.locator("#summary")).to_contain_text("1 slower, 0 faster")

@@ -17,6 +17,9 @@ class Upgrades:
             for number, readings in setup.readings.items()
             if archive.is_subject(number)
         }
+        # Those that a reader is likely to pick: the releases and the newest.
+        newest = (place for number in self.plateaus for place in setup.versions(number)[-1:])
+        self._usual = sorted({place.commit for place in (*archive.places.releases, *newest)})
         # A ratio holds on another machine too, but a shipped one never stands for the site's own.
         alike = [c for c in checks if is_shipped(c.machine) == setup.description["shipped"]]
         settled = [check for check in alike if check.verdict != "unknown"]
@@ -29,14 +32,18 @@ class Upgrades:
 
     def finding(self, number: int, before: str, commit: str) -> Finding | None:
         """Returns that of a paired run of the two, or else that of their stored numbers."""
-        own = self.plateaus[number]
         paired = self._paired.get((number, before, commit))
-        return paired or own.finding(*own.of_pair(before, commit))
+        return paired or self.plateaus[number].between(before, commit)
 
     def record(self) -> Record:
-        """Returns the same for a page: by case, the findings of paired runs and of plateaus."""
+        """Returns the same for a page: the findings of paired runs and stored numbers."""
         return {
             "paired": {" ".join(map(str, key)): _shown(f) for key, f in self._paired.items()},
+            "direct": {
+                f"{number} {before} {commit}": _shown(found)
+                for number, own in self.plateaus.items()
+                for before, commit, found in own.hidden(self._usual)
+            },
             "stored": {number: _table(own) for number, own in self.plateaus.items()},
         }
 

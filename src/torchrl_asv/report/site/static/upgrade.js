@@ -39,7 +39,7 @@ async function draw() {
   const confirmed = Map.groupBy(between.flatMap((entry) => entry.rows), (change) => change.case);
   const pairedOf = (n) => findings.paired[`${n} ${old.commit} ${next.commit}`];
   const numbers = [...cases.keys()].filter((n) => !cases[n].series && !cases[n].raw && (before.values[n] || after.values[n] || pairedOf(n)));
-  const rows = numbers.map((n) => ({ ...comparison(n, before, after, pairedOf(n), findings.stored[n]), confirmed: confirmed.get(n) ?? [] }));
+  const rows = numbers.map((n) => ({ ...comparison(n, before, after, pairedOf(n), findings.direct[`${n} ${old.commit} ${next.commit}`], findings.stored[n]), confirmed: confirmed.get(n) ?? [] }));
   const count = (way) => rows.filter((row) => row.way === way).length;
   const tally = `${count("slower")} slower, ${count("faster")} faster, ${count("")} with no clear change`;
   const rest = count("absent") ? `, ${count("absent")} with a number on one side only` : "";
@@ -54,16 +54,18 @@ async function draw() {
 const revision = (run) => (/^\w[\w.-]*$/.test(run.label) ? run.label : run.commit);
 
 // `asv publish` has judged every two plateaus of a case, so this only looks a finding up.
-function comparison(number, before, after, paired, stored) {
+function comparison(number, before, after, paired, direct, stored) {
   const ratioOf = (n) => (before.values[n] && after.values[n] ? suite.costRatio(cases[n], before.values[n][0], after.values[n][0]) : null);
   const [old, next] = [before.values[number], after.values[number]];
-  const judged = old && next && lookUp(stored, before.plateaus[number], after.plateaus[number]);
-  const finding = paired ?? judged;
-  const way = ["slower", "faster"].includes(finding?.verdict) ? finding.verdict : "";
+  const judged = old && next && (direct ?? lookUp(stored, before.plateaus[number], after.plateaus[number]));
+  const { verdict } = paired ?? judged ?? {};
+  const way = ["slower", "faster"].includes(verdict) ? verdict : "";
+  // Where two plateaus don't differ, their ratio is not that of the two versions.
+  const finding = paired ?? (way ? judged : null);
   const row = { c: cases[number], old, next, paired, finding, way, ratio: judged && ratioOf(number), calls: ratioOf(suite.seriesOf(number, "calls")) };
   if (paired) return { ...row, verdict: paired.verdict };
   if (!old || !next) return { ...row, way: "absent", verdict: absence(number, old ? after : before, old ? "new" : "old") };
-  if (!judged) return { ...row, way: "apart", verdict: "not comparable: only one time is paired" };
+  if (!judged) return { ...row, way: "apart", verdict: "not comparable: the times were taken in different ways" };
   const word = row.c.unit === "seconds" ? way : { slower: "larger", faster: "smaller" }[way];
   return { ...row, verdict: way ? `likely ${word}` : "no clear change" };
 }
