@@ -79,7 +79,7 @@ def _name(function: Function, comparison: Comparison, links: CodeLinks | None) -
 
 
 def _verdict(finding: Finding) -> str:
-    return f"**{wording.verdict(finding)}**" if finding.regression else finding.verdict
+    return f"**{wording.verdict(finding)}**" if finding.regression else wording.verdict(finding)
 
 
 def _summary(changed: list[Finding], name: Namer) -> str | None:

@@ -81,6 +81,14 @@ def test_a_rise_in_any_measure_is_a_regression_in_every_report(time, verdict):
         assert "Torch operators per frame: 10.0 to 20.0" in comparison_markdown(result)
 
 
+def test_an_open_measure_is_no_pass_in_any_report():
+    first_use = Measured(base=1, head=1.2, verdict="unknown", low=0.9, high=1.6, threshold=0.25)
+    result = comparison(SAME.replace(measures={"first_use": first_use}))
+    assert result.exit_status == 3
+    assert wording.headline(result).startswith("Not settled")
+    assert "| open in first use |" in comparison_markdown(result)
+
+
 def test_a_stored_regression_flag_does_not_outweigh_the_verdicts():
     report = comparison_record(comparison(SLOWER))
     report["benchmarks"][0]["regression"] = report["regression"] = False
