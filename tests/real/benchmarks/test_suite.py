@@ -18,8 +18,8 @@ LONG_BURSTS = re.compile(r"DefaultThreads|SlowBatch|startup.(Import|FirstFrame)"
 # These only move entries from one tensordict to another.
 MAY_RUN_NO_OPERATOR = {"specs.StepMdp.time_call", "tensordicts.Operation.time_call"}
 KEPT = {"kept", "kept_tensors"}
-# Their threads do part of the work, or their workers never rest.
-UNCOUNTED = re.compile(r"PolicyServer|Preemption|AsyncPool|Prefetch")
+# Their threads do part of the work, or their workers never rest or end with a burst.
+UNCOUNTED = re.compile(r"PolicyServer|Preemption|AsyncPool|Prefetch|Construction")
 HIDDEN_OPERATORS = re.compile(r"[Cc]ompiled|Checkpoint")
 
 

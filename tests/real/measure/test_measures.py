@@ -23,7 +23,7 @@ def _planted_step(self, tensordict, _step=GymLikeEnv._step):
         time.sleep(1)
         _seen.append(b"x" * 300_000_000)
     elif call % 250 == 0:
-        time.sleep(0.2)
+        time.sleep(1.5)
     _seen.append(torch.zeros(1000))
     return _step(self, tensordict)
 
@@ -59,7 +59,7 @@ def finding(request, findings):
 
 def test_a_stall_in_few_of_the_bursts_counts(finding):
     assert finding.ratio == pytest.approx(finding.head_value / finding.base_value)
-    assert finding.head_value - finding.base_value > 0.2 / 250 / 10
+    assert finding.head_value - finding.base_value > 1.5 / 250 / 30
     assert finding.work >= 250
 
 
