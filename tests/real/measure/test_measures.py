@@ -23,7 +23,7 @@ def _planted_step(self, tensordict, _step=GymLikeEnv._step):
         time.sleep(1)
         _seen.append(b"x" * 300_000_000)
     elif call % 250 == 0:
-        time.sleep(1.5)
+        time.sleep(0.8)
     _seen.append(torch.zeros(1000))
     return _step(self, tensordict)
 
@@ -42,8 +42,8 @@ def findings(open_resolver, repo, hosts, benchmarks, tmp_path_factory):
     base, head = prepared(resolver, repo.mended), prepared(resolver, FolderSource.read(tree))
 
     def sample(case, number):
-        # Six bursts reach a stall.
-        taken = Pair(hosts, {"base": base, "head": head}, 120, number).sample(case, 0, least=6)
+        # Ten bursts bring a worker to its stall.
+        taken = Pair(hosts, {"base": base, "head": head}, 120, number).sample(case, 0, least=10)
         return Sample.of(case, taken)
 
     cases = suite.select(suite.comparable_cases(benchmarks), CASES)
@@ -59,7 +59,7 @@ def finding(request, findings):
 
 def test_a_stall_in_few_of_the_bursts_counts(finding):
     assert finding.ratio == pytest.approx(finding.head_value / finding.base_value)
-    assert finding.head_value - finding.base_value > 1.5 / 250 / 30
+    assert finding.head_value - finding.base_value > 0.8 / 250 / 30
     assert finding.work >= 250
 
 
