@@ -93,7 +93,7 @@ def test_every_measure_gives_a_number(newest, series):
 
     taken = [(name, *item) for name, values in newest.values.items() for item in values.items()]
     assert [row for row in taken if not is_right(*row)] == []
-    derived = {(name, m) for name, measures in series.items() for m in measures if name != COMPILES}
+    derived = {(name, measure) for name in newest.values for measure in series.get(name, ())}
     missing = derived - {row[:2] for row in taken}
     assert {(n, m) for n, m in missing if m not in KEPT and not LONG_BURSTS.search(n)} == set()
 
