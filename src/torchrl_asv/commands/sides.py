@@ -64,12 +64,12 @@ def find_sides(
     head = find_source(names[0] if names else history.branches[0], history)
     is_only_tensordict = new and not onto and (is_on_main(head, history) or not _has_git(head))
     own = None if is_only_tensordict else merge_base(head, history, onto)
-    bases = [own] if own else []
+    before, bases = (own.source, [own]) if own else (head, [])
     if new and not old and (isinstance(new, GitSource | FolderSource) and _has_git(new)):
         bases.append(merge_base(new, project.tensordict_git))
         old = bases[-1].source
     elif new:
-        return Sides(own.source if own else head, head, old, new, True)
+        return Sides(before, head, old, new, True)
     if (changed := next((base for base in bases if not base.is_empty), None)) is None:
         raise UserError(
             f"{(new or head).label} has no commit and no edit beyond the main branch. To review a "
@@ -77,7 +77,7 @@ def find_sides(
         )
     # A wheel's commit is one of our own making.
     start = None if isinstance(changed.source, WheelSource) else changed.commit
-    return Sides(own.source if own else head, head, old, new, True, start, changed.commits)
+    return Sides(before, head, old, new, True, start, changed.commits)
 
 
 def check_names(names: list[str], head_tensordict: str | None, onto: str | None) -> None:
