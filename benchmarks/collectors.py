@@ -138,6 +138,28 @@ class IntoReplayBuffer(_OnSimulator):
         return frames
 
 
+class OverParallelEnv(_OnSimulator):
+    """One collector over a ParallelEnv of Pong: each copy of the large observations shows."""
+
+    version = "1"
+    needs = ("ale-py",)
+    in_process = False
+    core = False
+
+    WORKERS = 2
+
+    def setup(self) -> None:
+        from torchrl.envs import ParallelEnv
+
+        require_workers(self.WORKERS)
+        options = compat.options_for(ParallelEnv, num_threads=1)
+        env = ParallelEnv(self.WORKERS, partial(make_env, PONG), **options)
+        self.start("Collector", env, self.choose(PONG, "mlp"), FRAMES_PER_BATCH)
+
+    def time_collect(self) -> list[Any]:
+        return self.take(1)
+
+
 class SlowBatch(_OnSimulator):
     """MultiSync on a simulator that sleeps, over a second a batch: idle waiting shows."""
 
@@ -330,6 +352,29 @@ class PostProcessed(_OnCounting):
         return FRAMES_PER_BATCH
 
 
+class ExtendingBuffer(_OnCounting):
+    """A collector in the training process that writes each batch to a replay buffer itself."""
+
+    version = "1"
+    since = "0.8.0"
+
+    def setup(self) -> None:
+        from torchrl.data import LazyTensorStorage, ReplayBuffer
+
+        compat.require_option(compat.find("Collector"), "extend_buffer")
+        self.buffer = ReplayBuffer(storage=LazyTensorStorage(FRAMES_PER_BATCH, ndim=2))
+        self.start_alone(None, replay_buffer=self.buffer, extend_buffer=True)
+
+    def time_collect(self) -> None:
+        next(self.batches)
+
+    def verify(self, _: None) -> int:
+        frames = self.verify_episodes(self.buffer[:])
+        # So that only a new batch can pass the next check.
+        self.buffer[:]["observation"].zero_()
+        return frames
+
+
 class RecurrentPolicy(_OnCounting):
     """A collector that carries the state of an LSTM from step to step, across partial resets."""
 
@@ -353,6 +398,31 @@ class RecurrentPolicy(_OnCounting):
         has_state, goes_on = batch["recurrent_state_h"].flatten(2).any(-1), ~batch["is_init"]
         expect("the state is carried on", bool(has_state[goes_on.squeeze(-1)].all()), True)
         return self.verify_episodes(batch)
+
+
+class WholeEpisodes(_OnCounting):
+    """A collector that delivers eight complete episodes at a time, however its batches fall."""
+
+    version = "1"
+    since = "0.12.0"
+
+    EPISODES = 8
+
+    def setup(self) -> None:
+        compat.require_option(compat.find("Collector"), "trajs_per_batch")
+        self.start_alone(None, trajs_per_batch=self.EPISODES)
+
+    def time_collect(self) -> list[Any]:
+        return self.take(4)
+
+    def verify(self, batches: list[Any]) -> int:
+        frames = 0
+        for batch in batches:
+            last = batch["next", "observation"][..., 0][batch["next", "done"].squeeze(-1)]
+            expect("episodes", len(last), self.EPISODES)
+            expect("they have every step", int(batch["collector", "mask"].sum()), int(last.sum()))
+            frames += int(last.sum())
+        return frames
 
 
 class CompiledPolicy(_OnCounting):

@@ -11,6 +11,8 @@ LOSSES = [
     *("DQN", "DDPG", "SAC", "discrete SAC", "TD3", "REDQ", "CQL", "IQL", "A2C", "PPO"),
     *("REINFORCE", "old REDQ", "TQC", "FQL", "transitive Q", "DreamerV3 value"),
     *("KL PPO", "CrossQ", "TD3+BC", "discrete CQL", "discrete IQL", "distributional DQN", "QMIX"),
+    *("unclipped PPO", "SAC with a value network", "BC", "diffusion BC", "GAIL", "RND"),
+    *("DT", "online DT", "DreamerV3 model", "DreamerV3 actor"),
 ]
 
 

@@ -3,11 +3,12 @@
 from typing import Any
 
 from torchrl_asv_runtime.skips import require_device
-from torchrl_asv_runtime.workload import DEVICES, Workload, expect, per
+from torchrl_asv_runtime.workload import DEVICES, Workload, expect, grid, per
 
 from .support import compat
 
 CALLS = 10
+CELLS = ["LSTM", "GRU", "Python LSTM", "Python GRU"]
 
 
 class _Module(Workload):
@@ -103,11 +104,16 @@ class Recurrent(_Module):
     """A recurrent module: one step as in collecting, and sequences with resets as in training."""
 
     version = "1"
-    params = [["LSTM", "GRU"], DEVICES]
+    params = [CELLS, DEVICES]
     param_names = ["cell", "device"]
     core = {"cell": ["LSTM"]}
 
     SEQUENCES, STEPS = 8, 32
+    VARIANTS: dict[str, dict[str, object]] = {
+        "": {},
+        "Python": {"python_based": True},
+        "recomputed": {"recurrent_backend": "scan", "recurrent_recompute": "full"},
+    }
 
     def setup(self, cell: str, device: str) -> None:
         from .support import networks
@@ -115,7 +121,11 @@ class Recurrent(_Module):
         require_device(device)
         sizes = {"input_size": networks.FEATURES, "hidden_size": networks.WIDTH}
         keys = {"in_key": "observation", "out_key": "features"}
-        self.module = compat.find(f"modules:{cell}Module")(**sizes, **keys).to(device)
+        variant, _, name = cell.rpartition(" ")
+        kind, options = compat.find(f"modules:{name}Module"), self.VARIANTS[variant]
+        for option in options:
+            compat.require_option(kind, option)
+        self.module = kind(**sizes, **keys, **options).to(device)
         frames = networks.trajectories(self.SEQUENCES, self.STEPS).to(device)
         frames["is_init"] = frames["next", "done"]
         self.sequences = frames.select("observation", "is_init")
@@ -133,6 +143,7 @@ class Recurrent(_Module):
         return len(outputs)
 
     @per("batch")
+    @grid([*CELLS, "recomputed LSTM", "recomputed GRU"], DEVICES)
     def time_sequences(self, *params: object) -> Any:
         with compat.sequence_mode():
             features = self.reader(self.sequences.clone(False))["features"]

@@ -28,7 +28,7 @@ class Vmas(Collecting):
         from .support import actors, agents
 
         require_device(device)
-        require_memory(envs * 180_000)
+        require_memory(envs * 180_000, device=device)
         self.shape = (envs, agents.STEPS, agents.SCENARIO_AGENTS)
         options = {**agents.SCENARIO_OPTIONS, "num_envs": envs, "device": device}
         env = compat.find("VmasEnv")(agents.SCENARIO, **options)

@@ -7,9 +7,9 @@ from torchrl_asv_runtime.skips import require_memory, require_workers
 from torchrl_asv_runtime.workload import Workload, expect, grid, per, split
 
 from .support import compat
+from .support.numbered import BATCH_SIZE, Numbered
 
 STORAGES = ["list", "tensor", "memmap"]
-BATCH_SIZE = 256
 LARGE = [1_000_000, 10_000_000]
 
 
@@ -235,30 +235,7 @@ class Remote(Workload):
         return 1
 
 
-class _Numbered(Workload):
-    """A buffer whose frames hold their own number, so that whatever is read can be checked."""
-
-    needs_extension = False
-    core = False
-    CAPACITY = 4 * BATCH_SIZE
-
-    def fill(self, storage: Any, shape: tuple[int, ...] = (-1,), **options: object) -> None:
-        from torchrl.data import ReplayBuffer
-
-        from .support.buffers import numbered
-
-        self.frames = numbered(self.CAPACITY)
-        self.buffer = ReplayBuffer(storage=storage, **{"batch_size": BATCH_SIZE} | options)
-        self.buffer.extend(self.frames.reshape(shape))
-
-    def verify(self, batch: Any, size: int = BATCH_SIZE) -> int:
-        expect("frames", batch.numel(), size)
-        stored = self.frames["observation"][batch["step"]]
-        expect("the frames are those stored", batch["observation"].equal(stored), True)
-        return 1
-
-
-class ItemStorage(_Numbered):
+class ItemStorage(Numbered):
     """The storages that keep each frame by itself: stacked lazily, or compressed with zlib."""
 
     version = "1"
@@ -287,7 +264,7 @@ class ItemStorage(_Numbered):
         return self.verify(batch, self.FRAMES)
 
 
-class Sampling(_Numbered):
+class Sampling(Numbered):
     """Other ways to draw a batch: by epochs, over envs, by groups, by streams, from given data."""
 
     version = "1"
@@ -341,7 +318,7 @@ class Sampling(_Numbered):
         return sum(map(self.verify, batches))
 
 
-class Ensemble(_Numbered):
+class Ensemble(Numbered):
     """One batch from four buffers, as when offline data is mixed with an agent's own."""
 
     version = "1"
@@ -370,7 +347,7 @@ class Ensemble(_Numbered):
         return 1
 
 
-class Prefetch(_Numbered):
+class Prefetch(Numbered):
     """Sampling while threads draw the next batches."""
 
     version = "1"
@@ -390,7 +367,7 @@ class Prefetch(_Numbered):
         return sum(map(self.verify, batches))
 
 
-class NStep(_Numbered):
+class NStep(Numbered):
     """Writing frames through MultiStepTransform, which sums the rewards of three steps."""
 
     version = "1"
@@ -415,7 +392,7 @@ class NStep(_Numbered):
         return self.CAPACITY
 
 
-class Checkpoint(_Numbered):
+class Checkpoint(Numbered):
     """Saving a buffer of 1,024 frames to a folder, and loading it into another."""
 
     version = "1"

@@ -1,14 +1,12 @@
 """Whole training loops on Pendulum. A frame's time includes its share of the learning."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from torchrl_asv_runtime.skips import require_device
 from torchrl_asv_runtime.workload import DEVICES, expect, split
 
 from .support import compat
-from .support.collecting import Collecting
+from .support.collecting import Collecting, OneBatch
 from .support.simulators import PENDULUM, make_env
 
 IN_PARTS = split("collecting", "buffer", "loss", "optimizer")
@@ -159,7 +157,7 @@ class Trainer(_SAC):
 
         super().setup(device)
         self.trainer = trainers.Trainer(
-            collector=_OneBatch(self.collector, self.batches),
+            collector=OneBatch(self.collector, self.batches),
             total_frames=2**62,
             frame_skip=1,
             optim_steps_per_batch=self.UPDATES,
@@ -179,22 +177,3 @@ class Trainer(_SAC):
         expect("frames", frames, self.FRAMES)
         self.verify_learning()
         return frames
-
-
-class _OneBatch:
-    """A collector that ends after each batch and is never shut down, so that `train` is a burst."""
-
-    # In 0.2 a collector has None here, on which the Trainer fails.
-    init_random_frames = 0
-
-    def __init__(self, collector: Any, batches: Iterator[Any]) -> None:
-        self._collector, self._batches = collector, batches
-
-    def __iter__(self) -> Iterator[Any]:
-        return islice(self._batches, 1)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._collector, name)
-
-    def shutdown(self) -> None:
-        pass

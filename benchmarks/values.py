@@ -6,7 +6,7 @@ from torchrl_asv_runtime.workload import Workload, expect
 
 from .support import compat
 
-GAMMA, LAMBDA = 0.99, 0.95
+GAMMA, LAMBDA, CALLS = 0.99, 0.95, 5
 # The number of trajectories, and the steps in each.
 SHAPES = {"many short": (64, 16), "few long": (4, 256)}
 
@@ -50,6 +50,67 @@ class Estimator(_Values):
 
     def time_estimate(self, *params: object) -> Any:
         return self.estimator(self.batch.clone(False))["value_target"]
+
+
+class OtherEstimator(_Values):
+    """The estimators of actor-critics, of IMPALA and of teams, each with its value network."""
+
+    version = "1"
+    params = [["TD0Estimator", "TD1Estimator", "VTrace", "MultiAgentGAE"]]
+    param_names = ["estimator"]
+    core = False
+
+    def setup(self, estimator: str) -> None:
+        from .support import networks
+
+        kind = compat.find(f"objectives.value:{estimator}")
+        critic, self.batch = networks.state_value(), networks.trajectories(*SHAPES["few long"])
+        weight = {"TD0Estimator": 0, "MultiAgentGAE": LAMBDA}.get(estimator, 1)
+        next_values = critic(self.batch["next"].clone())["state_value"].detach()
+        self.expect_returns(self.batch, next_values, weight)
+        options: dict[str, object] = {}
+        if estimator == "VTrace":
+            options["actor_network"] = actor = networks.gaussian_actor()
+            with compat.random_actions():
+                self.batch = actor(self.batch).detach()
+            # Every importance weight is then cut to 1, which leaves the plain returns.
+            compat.log_probability(self.batch).fill_(-50)
+        if estimator == "MultiAgentGAE":
+            options = {"lmbda": LAMBDA, "average_gae": True}
+            # Three agents that see the same, and share their rewards.
+            for side in (self.batch, self.batch["next"]):
+                side["observation"] = side["observation"][:, :, None].repeat(1, 1, 3, 1)
+            self.returns = self.returns[:, :, None]
+        self.estimator = kind(gamma=GAMMA, value_network=critic, **options)
+
+    def time_estimate(self, estimator: str) -> list[Any]:
+        return [self.estimator(self.batch.clone(False))["value_target"] for _ in range(CALLS)]
+
+    def verify_estimate(self, outputs: list[Any]) -> int:
+        for returns in outputs:
+            self.verify(returns)
+        return len(outputs) * int(self.batch.numel())
+
+
+class Targets(_Values):
+    """GAE's value targets alone, as a loss module asks its estimator for them."""
+
+    version = "1"
+    core = False
+
+    def setup(self) -> None:
+        from .support import networks
+
+        critic, self.batch = networks.state_value(), networks.trajectories(*SHAPES["few long"])
+        kind = compat.find("objectives.value:GAE")
+        self.estimator = kind(gamma=GAMMA, lmbda=LAMBDA, value_network=critic)
+        self.expect_returns(self.batch, critic(self.batch["next"].clone())["state_value"], LAMBDA)
+
+    def time_estimate(self) -> list[Any]:
+        return [self.estimator.value_estimate(self.batch.clone(False)) for _ in range(CALLS)]
+
+    def verify_estimate(self, outputs: list[Any]) -> int:
+        return sum(map(self.verify, outputs))
 
 
 class Function(_Values):

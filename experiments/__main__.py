@@ -5,7 +5,18 @@ from collections.abc import Callable
 
 import typer
 
-from experiments import calibration, costs, findings, reach, reviews, searches, verdicts
+from experiments import (
+    calibration,
+    costs,
+    findings,
+    nightlies,
+    reach,
+    reviews,
+    searches,
+    shipping,
+    unreached,
+    verdicts,
+)
 from experiments.calibration import repeated
 
 PARTS: dict[str, tuple[Callable[..., None], str]] = {
@@ -28,12 +39,15 @@ PARTS: dict[str, tuple[Callable[..., None], str]] = {
     "counts": (repeated(20, calibration.counts), "Whether counts repeat exactly."),
     "reviews": (reviews.score_planted, "Reviews of 20 branches with a slowdown."),
     "reviews-harmless": (reviews.score_harmless, "Reviews of branches with none."),
-    "shipped": (findings.shipped, "Measures and replaces the history that the package ships."),
+    "unreached": (unreached.unreached, "Reviews of ten functions that only tests reach."),
+    "nightlies": (nightlies.nightlies, "Reviews of 30 real nightlies."),
+    "shipped": (shipping.shipped, "Measures the releases that the package ships, and adds them."),
+    "shipped-commits": (shipping.commits, "Counts the calls of the commits that it ships."),
     "changes": (
         findings.changes_table,
         "The table of TorchRL's changes, and the README's picture.",
     ),
-    "calls": (findings.calls_table, "The table of calls by release, and docs/calls.csv."),
+    "calls": (findings.calls_table, "docs/calls.csv, and the largest moves in it."),
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """A real Chromium on a site that is served from a sub-path of loopback."""
 
 import contextlib
+import gzip
+import json
 import shutil
 import threading
 from collections.abc import Callable, Iterator
@@ -10,6 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Page, Route, sync_playwright
+
+
+def site_data(site: Path, name: str, machine: str | None = None) -> Any:
+    """Returns a data file of one machine, by default of the one that the pages open on."""
+    suite = json.loads((site / "observatory/data/suite.json").read_text())
+    number = [s["machine"] for s in suite["setups"]].index(machine) if machine else suite["usual"]
+    path = site / "observatory/data" / suite["edition"] / str(number) / f"{name}.json.gz"
+    return json.loads(gzip.decompress(path.read_bytes()))
 
 
 class Quiet(SimpleHTTPRequestHandler):

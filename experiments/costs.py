@@ -117,11 +117,11 @@ def site(commits: int = 3000) -> None:
         run(history, "asv", "publish", cwd=root, TORCHRL_ASV_CACHE=str(ROOT / ".asv" / "cache"))
         seconds, cases = time.perf_counter() - start, len(all_cases(benchmarks))
         size = sum(path.stat().st_size for path in html.rglob("*") if path.is_file())
-        print(f"{commits} commits of {cases} cases: {seconds:.0f} s, {size / 1e6:.0f} MB")
+        print(f"{commits} commits of {cases} cases: {seconds:.0f} s, {size / 1e6:.1f} MB")
         with visit(html) as (page, address):
             for name in NAVIGATION:
                 start = time.perf_counter()
                 page.goto(f"{address}{name}.html")
                 is_charted = name in ("index", "timeline", GRAPHS)
-                page.wait_for_selector("canvas[width]" if is_charted else "tbody tr")
+                page.wait_for_selector("canvas[width]" if is_charted else "tbody tr", timeout=0)
                 print(f"  {name} loads in {time.perf_counter() - start:.1f} s", flush=True)

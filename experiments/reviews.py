@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -105,17 +105,22 @@ def harmless_branches(repository: Path, seed: int) -> Iterator[Branch]:
     yield Branch(f"{seed}-unreached", file, function, ("__import__('time').sleep(1)",))
 
 
-def commit(repository: Path, branch: Branch) -> None:
-    git(repository, "switch", "--quiet", "--force-create", branch.name, "main")
-    module = Module((path := repository / branch.file).read_bytes())
+def insert(repository: Path, file: str, function: str, statements: Sequence[str]) -> None:
+    """Puts statements at the top of a function, after its docstring."""
+    module = Module((path := repository / file).read_bytes())
     lines = list(module.lines)
-    for node in reversed(_nodes(module, branch.function)):
+    for node in reversed(_nodes(module, function)):
         first = node.body[bool(ast.get_docstring(node)) and len(node.body) > 1]
         line = min(part.lineno for part in (first, *getattr(first, "decorator_list", ()))) - 1
         # An overload's body stands on the line of its signature.
         if not (indent := lines[line][: first.col_offset]).strip():
-            lines[line:line] = [indent + text.encode() for text in branch.lines]
+            lines[line:line] = [indent + text.encode() for text in statements]
     path.write_bytes(b"\n".join(lines) + b"\n")
+
+
+def commit(repository: Path, branch: Branch) -> None:
+    git(repository, "switch", "--quiet", "--force-create", branch.name, "main")
+    insert(repository, branch.file, branch.function, branch.lines)
     git(repository, "commit", "--quiet", "--all", "--message", branch.name)
     git(repository, "switch", "--quiet", "main")
 

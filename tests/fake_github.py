@@ -1,7 +1,10 @@
-"""A stand-in for GitHub's API on loopback, as far as the workflows use it."""
+"""A stand-in for GitHub's API and git server on loopback, as far as the workflows use it."""
 
+import base64
 import json
+import os
 import re
+import subprocess
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -12,6 +15,12 @@ from helpers import git
 BOT = {"login": "github-actions[bot]"}
 # Smaller than GitHub's, so that a few items need several pages.
 PAGE = 2
+PAGES = {
+    "build_type": "legacy",
+    "source": {"branch": "gh-pages", "path": "/"},
+    "cname": None,
+    "html_url": "https://example.invalid/site/",
+}
 
 
 @dataclass
@@ -20,21 +29,40 @@ class FakeGitHub:
     server: Path
     issues: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    # All of the API but Pages.
     is_down: bool = False
     # The number of each open pull request, by OWNER:BRANCH.
     pulls: dict = field(default_factory=dict)
+    # By number: the target of each pull request, if that is not main.
+    targets: dict = field(default_factory=dict)
+    # The repositories that git can't read without a token for them.
+    private: set = field(default_factory=set)
+    # The settings of Pages, None if it is off, and the commit of each of its builds.
+    pages: dict | None = field(default_factory=lambda: dict(PAGES))
+    builds: list = field(default_factory=list)
+
+    def allows_git(self, repository, token, is_push):
+        """A token with no `repository` is for all of them."""
+        access = (
+            token.get("contents") if token.get("repository", repository) == repository else None
+        )
+        return access == "write" if is_push else bool(access) or repository not in self.private
 
     def answer(self, method, path, query, body, may_write):
         """A token is the JSON of its job's permissions."""
-        if self.is_down or path == "/user":
-            return (503 if self.is_down else 403), {}
+        if self.is_down and "/pages" not in path:
+            return 503, {}
+        if path == "/user":
+            return 403, {}
         repository, rest = re.fullmatch(r"/repos/([^/]+/[^/]+)/(.*)", path).groups()
         bare = self.server / f"{repository}.git"
-        if method != "GET" and not may_write("issues" if rest == "issues" else "pull-requests"):
+        scope = {"issues": "issues", "pages/builds": "pages"}.get(rest, "pull-requests")
+        if method != "GET" and not may_write(scope):
             return 403, {}
         match method, rest.split("/"):
             case "GET", ["pulls", number] if git(bare, "for-each-ref", f"refs/pull/{number}"):
-                base, head = git(bare, "rev-parse", "main", f"refs/pull/{number}/head").split()
+                target = self.targets.get(int(number), "main")
+                base, head = git(bare, "rev-parse", target, f"refs/pull/{number}/head").split()
                 return 200, {"number": int(number), "base": {"sha": base}, "head": {"sha": head}}
             case "GET", ["pulls"]:
                 numbers = [n for head, n in self.pulls.items() if head == query["head"]]
@@ -42,6 +70,11 @@ class FakeGitHub:
             case "GET", ["compare", ends]:
                 sha = git(bare, "merge-base", *ends.split("..."))
                 return 200, {"merge_base_commit": {"sha": sha}}
+            case "GET", ["pages"] if self.pages:
+                return 200, self.pages
+            case "POST", ["pages", "builds"]:
+                self.builds.append(git(bare, "rev-parse", self.pages["source"]["branch"]))
+                return 201, {"status": "queued"}
             case "GET", ["issues"]:
                 return 200, self.issues
             case "POST", ["issues"]:
@@ -64,6 +97,8 @@ class FakeGitHub:
         class Handler(BaseHTTPRequestHandler):
             def respond(self):
                 url, length = urlsplit(self.path), int(self.headers["Content-Length"] or 0)
+                if match := re.match(r"/([^/]+/[^/]+)\.git/", url.path):
+                    return self.serve_git(match[1], url, self.rfile.read(length))
                 body = json.loads(self.rfile.read(length) or "null")
                 granted = json.loads(self.headers["Authorization"].removeprefix("Bearer "))
                 query = {key: values[0] for key, values in parse_qs(url.query).items()}
@@ -81,6 +116,33 @@ class FakeGitHub:
                     reply = reply[page * PAGE :][:PAGE]
                 self.end_headers()
                 self.wfile.write(json.dumps(reply).encode())
+                return None
+
+            def serve_git(self, repository, url, body):
+                logins = self.headers.get_all("Authorization", [])
+                tokens = [base64.b64decode(login.split()[1]).partition(b":")[2] for login in logins]
+                token = json.loads(tokens[0]) if tokens else {}
+                is_push = "git-receive-pack" in self.path
+                if len(tokens) > 1 or not github.allows_git(repository, token, is_push):
+                    self.send_error(403)
+                    return
+                env = {
+                    "PATH": os.environ["PATH"],
+                    "GIT_PROJECT_ROOT": str(github.server),
+                    "GIT_HTTP_EXPORT_ALL": "1",
+                    "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+                    "REMOTE_USER": "anyone",
+                    "REQUEST_METHOD": self.command,
+                    "PATH_INFO": url.path,
+                    "QUERY_STRING": url.query,
+                    "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+                    "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
+                }
+                command = ["git", "http-backend"]
+                reply = subprocess.run(command, input=body, env=env, capture_output=True).stdout
+                self.send_response(404 if reply.startswith(b"Status: 404") else 200)
+                self.flush_headers()
+                self.wfile.write(reply)
 
             do_GET = do_POST = do_PATCH = respond
 

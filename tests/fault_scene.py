@@ -6,6 +6,7 @@ same command succeeds or names the damaged file and the remedy.
 
 import json
 import random
+import re
 import signal
 from dataclasses import dataclass
 
@@ -28,6 +29,11 @@ slow = pytest.mark.slow
 
 def only_quick(quick, *values):
     return [pytest.param(value, marks=[] if value in quick else slow) for value in values]
+
+
+def _without_edition(paths):
+    """The folder of a site's data is named for its contents."""
+    return {re.sub("/data/[0-9a-f]{12}/", "/", str(path)) for path in paths}
 
 
 @dataclass
@@ -79,7 +85,7 @@ class Scene:
 
     def assert_site_is_whole(self):
         files = snapshot(self.site)
-        assert files.keys() >= self.pages
+        assert _without_edition(files) >= _without_edition(self.pages)
         assert all(json.loads(files[path]) is not None for path in files if path.suffix == ".json")
 
     def assert_recovers(self, command):

@@ -2,7 +2,7 @@
 
 from torchrl_asv.judge.verdict import Estimate, finding_of
 from torchrl_asv.measure.reports import Comparison, Version
-from torchrl_asv.measure.review import Choice, Code, Review
+from torchrl_asv.measure.review import ChangedCode, Choice, Code, Review
 from torchrl_asv.store.finding import Function, FunctionTime, Profile, StackTime
 from torchrl_asv.suite import Case
 
@@ -25,7 +25,8 @@ def reviewed(name="Env.step", file="torchrl/env.py", copies=1):
     slower = finding_of(case, 0.03, Estimate(2, 1.9, 2.1, 1e-4, 2e-4), pairs=3, profile=profile)
     same = finding_of(other, 0.03, Estimate(1, 0.99, 1.01, 1e-4, 1e-4), pairs=3)
     choice = Choice(str(case), "rate", Code(file, name), 5432)
-    review = Review(2, (choice,), unreached=(Code(file, f"{name}_unused"),))
+    unused = ChangedCode(file, f"{name}_unused")
+    review = Review(2, (ChangedCode(file, name, measured_by="case"), unused), (choice,))
     return Comparison(
         base=BASE, head=HEAD, seconds=1, benchmarks=[same, *[slower] * copies], review=review
     )

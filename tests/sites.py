@@ -9,8 +9,9 @@ import re
 import shutil
 from collections import defaultdict
 from functools import partial
+from urllib.parse import urlencode
 
-from helpers import STORED, Workspace
+from helpers import STORED, Workspace, wait_until
 from playwright.sync_api import expect, sync_playwright
 
 from experiments.browser import Quiet, serve
@@ -24,6 +25,13 @@ ROLLOUT = "envs.Single.time_rollout"
 CARTPOLE = f"{ROLLOUT}('CartPole-v1', 'cpu')"
 FINDINGS = read_records(STORED / "findings.jsonl")
 TAGS = {line["tag"]: line["commit"] for line in read_records(shipped.FOLDER / shipped.TAGS_FILE)}
+TRANSFORMED = "envs.Transformed.time_rollout"
+OWN_MACHINE = result_files(STORED)[0].parent.name
+SHIPPED_MACHINE = shipped.PREFIX + OWN_MACHINE
+# As an address names the machines of the `site`.
+OWN, THEIRS, COUNTED = (
+    f"{name} 958bf373" for name in (OWN_MACHINE, SHIPPED_MACHINE, shipped.COUNTS_MACHINE)
+)
 SHIPPED = {"TORCHRL_ASV_SHIPPED": ""}
 
 expect.set_options(timeout=60_000)
@@ -98,6 +106,36 @@ def download(page, place):
         return list(csv.DictReader(file))
 
 
+def address_of(name, **query):
+    return f"{name}.html?{urlencode(query)}".rstrip("?")
+
+
+def datasets(page, chart, field):
+    """Returns a field of each line of one of the timeline's charts, by its label."""
+    script = "(c, key) => Chart.getChart(c).data.datasets.map(set => [set.label, set[key]])"
+    return dict(settled(page).locator("#charts canvas").nth(chart).evaluate(script, field))
+
+
+def spot(canvas, line, index):
+    script = "(c, [n, i]) => Chart.getChart(c).getDatasetMeta(n).data.at(i).getCenterPoint()"
+    return canvas.evaluate(script, [line, index])
+
+
+def open_graph(page):
+    """Waits until asv's page has drawn all the lines of its graph."""
+    expect(page.locator("#main-graph canvas").first).to_be_attached()
+    wait_until(
+        lambda: page.evaluate("$('#main-graph').data('plot')?.getData().length && !$.active")
+    )
+    return page
+
+
+def shipped_time(tag, name=ROLLOUT):
+    (path,) = (shipped.FOLDER / SHIPPED_MACHINE).glob(f"{TAGS[tag][:8]}-*.json")
+    run = Run.read(path)
+    return next(r for r in run.readings(name, run.row(name).version).values() if r.value)
+
+
 def card(page, title):
     return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True)).first
 
@@ -125,17 +163,21 @@ def published(workspace, results):
     return workspace.root / "html" / results.name
 
 
-def add_paired_run(results, before, commit, ratio, verdict):
+def add_paired_run(results, before, commit, ratio, verdict, **fields):
     """Stores a blame's run of the first case. One with a change is a confirmed one."""
     run = next(f for f in FINDINGS if f["name"] == ROLLOUT) | {
         "before": before,
         "commit": commit,
         "label": commit[:8],
-        "machine": result_files(results)[0].parent.name,
+        "machine": "simulated",
+        "environment": "simulated",
         "ratio": ratio,
         "low": ratio * 0.98,
         "high": ratio * 1.02,
         "verdict": verdict,
+        "base_value": 1e-4,
+        "head_value": 1e-4 * ratio,
+        **fields,
     }
     logs.checks(results).add([run])
     if verdict != "same":

@@ -15,6 +15,7 @@ cache-mode: none
 env:
   TORCHRL_SOURCE: ${{ vars.TORCHRL_SOURCE }}
   TENSORDICT_SOURCE: ${{ vars.TENSORDICT_SOURCE }}
+  READ_TOKEN: ${{ secrets.READ_TOKEN }}
 jobs:
   plan:
     runs-on: ubuntu-24.04
@@ -40,7 +41,7 @@ jobs:
 
   measure:
     needs: plan
-    runs-on: ubuntu-24.04
+    runs-on: ${{ vars.BENCHMARK_RUNNER || 'ubuntu-24.04' }}
     permissions:
       contents: read
     strategy:
@@ -63,8 +64,7 @@ jobs:
           SHARD: ${{ matrix.shard }}
           BENCH: ${{ inputs.bench }}
           BUDGET: 320m
-          TORCHRL_ASV_TORCH_BACKEND: cpu
-          TORCHRL_ASV_MACHINE_KIND: github-hosted
+          TORCHRL_ASV_MACHINE_KIND: ${{ runner.environment == 'github-hosted' && 'github-hosted' || '' }}
       - run: python -m torchrl_asv.workflows pack
         if: ${{ !cancelled() }}
         env:
@@ -83,7 +83,8 @@ jobs:
     permissions:
       contents: write
       pages: write
-      id-token: write
+    secrets:
+      READ_TOKEN: ${{ secrets.READ_TOKEN }}
     with:
       range: ${{ needs.plan.outputs.range }}
       advance: false

@@ -11,6 +11,10 @@ on:
         description: The commit of it to use
         type: string
         required: true
+    secrets:
+      READ_TOKEN:
+        description: To read private repositories other than the calling one
+        required: false
 permissions: {}
 cache-mode: none
 env:
@@ -33,6 +37,7 @@ jobs:
           persist-credentials: false
           repository: ${{ inputs.observatory }}
           ref: ${{ inputs.observatory-ref }}
+          token: ${{ secrets.READ_TOKEN || github.token }}
       - uses: ./.github/actions/install
       - id: resolve
         run: python -m torchrl_asv.workflows resolve-run

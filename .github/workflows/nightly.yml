@@ -10,6 +10,7 @@ concurrency: nightly
 env:
   TORCHRL_SOURCE: ${{ vars.TORCHRL_SOURCE }}
   TENSORDICT_SOURCE: ${{ vars.TENSORDICT_SOURCE }}
+  READ_TOKEN: ${{ secrets.READ_TOKEN }}
 jobs:
   plan:
     runs-on: ubuntu-24.04
@@ -31,7 +32,7 @@ jobs:
   measure:
     needs: plan
     if: needs.plan.outputs.range != ''
-    runs-on: ubuntu-24.04
+    runs-on: ${{ vars.BENCHMARK_RUNNER || 'ubuntu-24.04' }}
     permissions:
       contents: read
     outputs:
@@ -52,8 +53,7 @@ jobs:
           RANGE: ${{ needs.plan.outputs.range }}
           BENCH: ${{ vars.NIGHTLY_BENCH }}
           BUDGET: 140m
-          TORCHRL_ASV_TORCH_BACKEND: cpu
-          TORCHRL_ASV_MACHINE_KIND: github-hosted
+          TORCHRL_ASV_MACHINE_KIND: ${{ runner.environment == 'github-hosted' && 'github-hosted' || '' }}
       - run: python -m torchrl_asv.workflows pack
         if: ${{ !cancelled() }}
         env:
@@ -72,7 +72,8 @@ jobs:
     permissions:
       contents: write
       pages: write
-      id-token: write
+    secrets:
+      READ_TOKEN: ${{ secrets.READ_TOKEN }}
     with:
       range: ${{ needs.plan.outputs.range }}
       advance: ${{ needs.measure.outputs.covered == 'true' }}

@@ -10,6 +10,8 @@ on:
         default: pytorch/rl
       bench:
         description: A pattern of benchmarks. Empty for those that the diff reaches.
+      runner:
+        description: The label of the runner that measures, if not the variable BENCHMARK_RUNNER
   workflow_call:
     inputs:
       pull-request:
@@ -27,9 +29,15 @@ on:
       bench:
         description: A pattern of benchmarks. Empty for those that the diff reaches.
         type: string
+      runner:
+        description: The label of the runner that measures, if not the variable BENCHMARK_RUNNER
+        type: string
     secrets:
       COMMENT_TOKEN:
         description: To comment as someone else than the workflow
+        required: false
+      READ_TOKEN:
+        description: To read private repositories other than the calling one
         required: false
 permissions: {}
 cache-mode: none
@@ -38,7 +46,6 @@ concurrency:
   cancel-in-progress: true
 env:
   REPOSITORY: ${{ inputs.repository || github.repository }}
-  BENCH: ${{ inputs.bench }}
 jobs:
   resolve:
     runs-on: ubuntu-24.04
@@ -49,13 +56,13 @@ jobs:
       number: ${{ steps.resolve.outputs.number }}
       base: ${{ steps.resolve.outputs.base }}
       head: ${{ steps.resolve.outputs.head }}
-      source: ${{ steps.resolve.outputs.source }}
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
           repository: ${{ inputs.observatory || github.repository }}
           ref: ${{ inputs.observatory-ref || github.sha }}
+          token: ${{ secrets.READ_TOKEN || github.token }}
       - uses: ./.github/actions/install
       - id: resolve
         run: python -m torchrl_asv.workflows resolve-pull-request
@@ -63,11 +70,12 @@ jobs:
           PULL_REQUEST: ${{ inputs.pull-request }}
           EVENT_NUMBER: ${{ github.event.pull_request.number }}
           EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
-          GITHUB_TOKEN: ${{ github.token }}
+          BENCH: ${{ inputs.bench }}
+          GITHUB_TOKEN: ${{ secrets.READ_TOKEN || github.token }}
 
   measure:
     needs: resolve
-    runs-on: ubuntu-24.04
+    runs-on: ${{ inputs.runner || vars.BENCHMARK_RUNNER || 'ubuntu-24.04' }}
     permissions:
       contents: read
     steps:
@@ -76,18 +84,17 @@ jobs:
           persist-credentials: false
           repository: ${{ inputs.observatory || github.repository }}
           ref: ${{ inputs.observatory-ref || github.sha }}
-      - uses: ./.github/actions/install
-      - run: python -m torchrl_asv.workflows measure-pull-request
-        env:
-          BASE: ${{ needs.resolve.outputs.base }}
-          HEAD: ${{ needs.resolve.outputs.head }}
-          TORCHRL_SOURCE: ${{ needs.resolve.outputs.source }}
-          TORCHRL_ASV_TORCH_BACKEND: cpu
-      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+          token: ${{ secrets.READ_TOKEN || github.token }}
+      - uses: ./
         with:
-          name: torchrl-asv-comparison
-          path: artifacts
-          overwrite: true
+          repository: ${{ inputs.repository || github.repository }}
+          base: ${{ needs.resolve.outputs.base }}
+          head: ${{ needs.resolve.outputs.head }}
+          bench: ${{ inputs.bench }}
+          token: ${{ secrets.READ_TOKEN || github.token }}
+        env:
+          TENSORDICT_SOURCE: ${{ vars.TENSORDICT_SOURCE }}
+          READ_TOKEN: ${{ secrets.READ_TOKEN }}
 
   report:
     needs: [resolve, measure]
@@ -104,9 +111,11 @@ jobs:
           persist-credentials: false
           repository: ${{ inputs.observatory || github.repository }}
           ref: ${{ inputs.observatory-ref || github.sha }}
+          token: ${{ secrets.READ_TOKEN || github.token }}
       - uses: ./.github/actions/install
       - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
-        if: needs.measure.result == 'success'
+        # With no artifact, the comment says that there is no verdict.
+        continue-on-error: true
         with:
           name: torchrl-asv-comparison
           path: artifacts
@@ -118,3 +127,6 @@ jobs:
           MEASURING_RUN: ${{ github.run_id }}
           GITHUB_TOKEN: ${{ secrets.COMMENT_TOKEN || github.token }}
           HAS_COMMENT_TOKEN: ${{ secrets.COMMENT_TOKEN != '' }}
+      # Either job may be the required check, so neither is green without the other.
+      - if: needs.measure.result != 'success'
+        run: echo "The measuring job did not pass. Its summary says why." && exit 1

@@ -15,11 +15,16 @@ on:
         description: Whether the next night takes the same range, to finish its blame.
         type: boolean
         default: false
+    secrets:
+      READ_TOKEN:
+        description: To read private repositories other than the calling one
+        required: false
 permissions: {}
 cache-mode: none
 env:
   TORCHRL_SOURCE: ${{ vars.TORCHRL_SOURCE }}
   TENSORDICT_SOURCE: ${{ vars.TENSORDICT_SOURCE }}
+  READ_TOKEN: ${{ secrets.READ_TOKEN }}
 jobs:
   store:
     if: inputs.range != ''
@@ -50,12 +55,8 @@ jobs:
     # Each fetches the results only once it is its turn, so the last to deploy has them all.
     concurrency: site
     permissions:
-      contents: read
+      contents: write
       pages: write
-      id-token: write
-    environment:
-      name: github-pages
-      url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -64,14 +65,6 @@ jobs:
       - run: python -m torchrl_asv.workflows fetch-results
         env:
           GITHUB_TOKEN: ${{ github.token }}
-      - id: publish
-        run: python -m torchrl_asv.workflows publish
-      - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
-        with:
-          # A second attempt would find two artifacts of one name.
-          name: site-${{ github.run_attempt }}
-          path: ${{ steps.publish.outputs.site }}
-      - id: deploy
-        uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
-        with:
-          artifact_name: site-${{ github.run_attempt }}
+      - run: python -m torchrl_asv.workflows publish-site
+        env:
+          GITHUB_TOKEN: ${{ github.token }}

@@ -1,5 +1,6 @@
 """The base of the workloads that draw batches from a collector."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -27,3 +28,22 @@ class Collecting(Workload):
         batches = list(islice(self.batches, count))
         expect("batches", len(batches), count)
         return batches
+
+
+class OneBatch:
+    """A collector that ends after each batch and is never shut down, so that `train` is a burst."""
+
+    # In 0.2 a collector has None here, on which the Trainer fails.
+    init_random_frames = 0
+
+    def __init__(self, collector: Any, batches: Iterator[Any]) -> None:
+        self._collector, self._batches = collector, batches
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(self._batches, 1)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._collector, name)
+
+    def shutdown(self) -> None:
+        pass

@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from tensordict.nn import NormalParamExtractor, TensorDictModule, TensorDictSequential
 from torchrl import modules
 
-from . import compat, networks
+from . import compat, dreamer, networks
 from .networks import ACTIONS, BATCH_SIZE, FEATURES, mlp, module, transitions
 
 Made = tuple[Any, Any]
@@ -81,7 +81,7 @@ def _stochastic(loss: Any, outputs: int = 1) -> Made:
     return loss(networks.gaussian_actor(), networks.action_value(outputs=outputs)), transitions()
 
 
-def _iql(loss: Any) -> Made:
+def _with_state_value(loss: Any) -> Made:
     parts = networks.gaussian_actor(), networks.action_value(), networks.state_value()
     return loss(*parts), transitions()
 
@@ -92,6 +92,38 @@ def _on_policy(loss: Any) -> Made:
         actor(batch)
     batch["advantage"], batch["value_target"] = torch.randn(2, BATCH_SIZE, 1)
     return loss(actor, networks.state_value()), batch
+
+
+def _unclipped_ppo(loss: Any) -> Made:
+    """Has no advantages in its batch, so that the loss estimates and standardizes its own."""
+    actor, batch = networks.gaussian_actor(), networks.trajectories(4, BATCH_SIZE // 4)
+    with torch.no_grad(), compat.random_actions():
+        actor(batch)
+    return loss(actor, networks.state_value(), normalize_advantage=True), batch
+
+
+def _cloning(loss: Any, make_actor: Callable[[], Any] = networks.gaussian_actor) -> Made:
+    return loss(make_actor()), transitions()
+
+
+def _diffusion(loss: Any) -> Made:
+    score = mlp(FEATURES + ACTIONS + 1, ACTIONS)
+    return loss(modules.DiffusionActor(ACTIONS, score_network=score)), transitions()
+
+
+def _gail(loss: Any) -> Made:
+    judge = TensorDictSequential(
+        module(FEATURES + ACTIONS, 1, ["observation", "action"], "score"),
+        TensorDictModule(torch.nn.Sigmoid(), ["score"], ["d_logits"]),
+    )
+    batch, own = transitions(), transitions()
+    batch["collector_observation"], batch["collector_action"] = own["observation"], own["action"]
+    return loss(judge, use_grad_penalty=True), batch
+
+
+def _rnd(loss: Any) -> Made:
+    target = mlp(FEATURES, FEATURES).requires_grad_(False)
+    return loss(mlp(FEATURES, FEATURES), target), transitions()
 
 
 def _fql(loss: Any) -> Made:
@@ -137,7 +169,7 @@ _LOSSES: dict[str, tuple[str, Callable[[Any], Made]]] = {
     "REDQ": ("objectives:REDQLoss", _stochastic),
     "old REDQ": ("objectives.deprecated:REDQLoss_deprecated", _stochastic),
     "CQL": ("objectives:CQLLoss", _stochastic),
-    "IQL": ("objectives:IQLLoss", _iql),
+    "IQL": ("objectives:IQLLoss", _with_state_value),
     "A2C": ("objectives:A2CLoss", _on_policy),
     "PPO": ("objectives:ClipPPOLoss", _on_policy),
     "REINFORCE": ("objectives:ReinforceLoss", _on_policy),
@@ -152,6 +184,16 @@ _LOSSES: dict[str, tuple[str, Callable[[Any], Made]]] = {
     "discrete IQL": ("objectives:DiscreteIQLLoss", _discrete_iql),
     "distributional DQN": ("objectives:DistributionalDQNLoss", _distributional_dqn),
     "QMIX": ("objectives.multiagent:QMixerLoss", _qmix),
+    "unclipped PPO": ("objectives:PPOLoss", _unclipped_ppo),
+    "SAC with a value network": ("objectives:SACLoss", _with_state_value),
+    "BC": ("objectives:BCLoss", _cloning),
+    "diffusion BC": ("objectives:DiffusionBCLoss", _diffusion),
+    "GAIL": ("objectives:GAILLoss", _gail),
+    "RND": ("objectives:RNDLoss", _rnd),
+    "DT": ("objectives:DTLoss", partial(_cloning, make_actor=networks.deterministic_actor)),
+    "online DT": ("objectives:OnlineDTLoss", _cloning),
+    "DreamerV3 model": ("objectives:DreamerV3ModelLoss", dreamer.world_model_loss),
+    "DreamerV3 actor": ("objectives:DreamerV3ActorLoss", dreamer.actor_loss),
 }
 
 

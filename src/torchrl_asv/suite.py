@@ -12,6 +12,7 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.store.asv_files import Benchmark
 from torchrl_asv.store.runs import case_name
 from torchrl_asv_runtime.measures import COUNTS, MEASURES, Measure
+from torchrl_asv_runtime.own_code import Kind
 from torchrl_asv_runtime.workload import WORKERS_THRESHOLD
 
 # The release against which stored times are measured.
@@ -71,8 +72,16 @@ class Case:
     needs_extension: bool = True
     # Whether it runs when no benchmark is chosen.
     is_core: bool = True
-    # For a user's own code: the runtime's OwnCode, as JSON.
+    # For code that is not the suite's: the runtime's OwnCode as JSON, the head's if that differs,
+    # and its kind.
     own: str | None = None
+    head_own: str | None = None
+    own_kind: Kind | None = None
+    # The folders and arguments, as JSON, with which a host must first collect TorchRL's tests.
+    preload: str | None = None
+    # True if it may need all the memory, and if two copies of it might meet in one file.
+    is_large: bool = False
+    runs_alone: bool = False
     # True until a run has shown whether it has workers, which only a Workload class declares.
     may_have_workers: bool = False
 
@@ -81,9 +90,22 @@ class Case:
         return f"{self.name}-{self.index}" if self.params else self.name
 
     @property
+    def is_on_gpu(self) -> bool:
+        return "'cuda'" in self.params
+
+    @property
+    def is_script(self) -> bool:
+        return self.own_kind == "script"
+
+    @property
+    def runs_at_once(self) -> bool:
+        """Whether its two sides may work at the same time, on one core."""
+        return self.in_process and not (self.runs_alone or self.is_on_gpu)
+
+    @property
     def shares_cores(self) -> bool:
-        """Whether others may run beside it: not on a GPU, nor beside a user's code."""
-        return self.in_process and not (self.own or "'cuda'" in self.params)
+        """Whether other pairs may run beside it."""
+        return self.runs_at_once and not self.is_large
 
     @property
     def is_count(self) -> bool:
@@ -121,7 +143,8 @@ class Case:
         )
 
     def with_workers(self) -> "Case":
-        return replace(self, in_process=False, threshold=WORKERS_THRESHOLD, may_have_workers=False)
+        threshold = max(self.threshold, WORKERS_THRESHOLD)
+        return replace(self, in_process=False, threshold=threshold, may_have_workers=False)
 
     @property
     def values(self) -> list[Any]:

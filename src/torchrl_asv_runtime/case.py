@@ -31,7 +31,7 @@ class Case:
         self.is_timing = method.startswith("time_")
         self._own_verifier = getattr(self.method, "_whole", method).replace("time_", "verify_", 1)
         # Of all timed bursts so far: their work, and the garbage collector's seconds in them.
-        self.units, self.collecting = 0, 0.0
+        self.units = self.collecting = 0.0
         # The censuses of `kept`, as text so that they are not counted themselves.
         self.marks = ""
 
@@ -74,12 +74,7 @@ class Case:
         self.workload.teardown(*self.params)
 
     def work(self) -> Any:
-        output = self.method(*self.params)
-        if "cuda" in self.params:
-            import torch
-
-            torch.cuda.synchronize()
-        return output
+        return self.method(*self.params)
 
     def verify(self, output: object) -> int:
         """Checks a burst's output, and returns how many units of work it did."""

@@ -19,13 +19,18 @@ _PEAK_KILOBYTES = re.compile(r"^VmHWM:\s+(\d+)", re.MULTILINE)
 
 
 def peak(_: object) -> dict[str, object]:
-    """Returns the most bytes that each of a case's processes has had resident, summed."""
+    value = peak_of(family())
+    return {"value": value, "cause": kept.in_cycles(), "tensors": kept.largest_tensors()}
+
+
+def peak_of(processes: list[psutil.Process]) -> int:
+    """Returns the most bytes that each of some processes has had resident, summed."""
     kilobytes = 0
-    for process in family():
+    for process in processes:
         with contextlib.suppress(ProcessLookupError, FileNotFoundError):
             status = Path(f"/proc/{process.pid}/status").read_text()
             kilobytes += sum(map(int, _PEAK_KILOBYTES.findall(status)))
-    return {"value": 1024 * kilobytes, "cause": kept.in_cycles()}
+    return 1024 * kilobytes
 
 
 def footprint() -> int:

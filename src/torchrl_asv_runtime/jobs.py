@@ -7,8 +7,8 @@ import json
 import os
 import sys
 import sysconfig
-import time
 import traceback
+from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,6 +18,7 @@ from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
 from asv_runner.run import _run
 
 from . import (
+    function_tests,
     kept,
     needs,
     own_files,
@@ -35,6 +36,7 @@ from .case import Case
 from .channel import Channel, job
 from .own_code import OwnCode
 from .skips import COPIES_VARIABLE, Skip
+from .stopwatch import Stopwatch
 from .workload import Workload
 
 SUITE = str(suite.folder)
@@ -44,33 +46,37 @@ PRELOADED = ("torchrl", "torchrl.envs", "torchrl.collectors", "torchrl.data")
 PRELOADED_ONCE = ("torch", "torch._dynamo")
 # Not every stack has these.
 SIMULATORS = ("gymnasium", "ale_py", "envpool", "dm_control.suite", "vmas")
+# How long each of them took to import, in this process or in the one that it is a fork of.
+_import_seconds: dict[str, float] = {}
+collect_tests, list_tests = function_tests.collect, function_tests.list_tests
+try_tests = function_tests.try_tests
 
 
 def preload() -> None:
     # A host that was forked has its parent's, and no build may warm another's cache.
     os.environ.pop("TORCHINDUCTOR_CACHE_DIR", None)
-    kept.imported += _import_with_simulators(PRELOADED)
+    _import_with_simulators(PRELOADED)
+    kept.freeze()
 
 
 def preload_stack() -> None:
     _import_with_simulators(PRELOADED_ONCE)
+    gc.freeze()
 
 
-def _import_with_simulators(modules: tuple[str, ...]) -> list[object]:
-    """Imports modules, and returns the objects that this made."""
+def _import_with_simulators(modules: tuple[str, ...]) -> None:
     gc.disable()
-    process.prepare()
     for module in modules:
+        (stopwatch := Stopwatch()).enable()
+        process.prepare()
         importlib.import_module(module)
+        stopwatch.disable()
+        _import_seconds[module] = stopwatch.seconds
     for module in SIMULATORS:
         # One that is missing or broken matters only to the cases that import it.
         with contextlib.suppress(Exception):
             importlib.import_module(module)
-    # Collections in the forked jobs then leave these objects, and their pages, alone.
-    made = gc.get_objects()
-    gc.freeze()
     gc.enable()
-    return made
 
 
 @job
@@ -78,7 +84,7 @@ def discover(channel: Channel, own: str | None = None) -> None:
     code = OwnCode(**json.loads(own)) if own else None
     with Path("benchmarks.json").open("w+") as listing:
         if code:
-            own_files.enter(code)
+            code = own_files.enter(code)
             if code.kind == "pytest":
                 channel.tell(**own_tests.collect(code))
                 return
@@ -108,13 +114,10 @@ def check(channel: Channel) -> None:
 
 
 @job
-def time_imports(channel: Channel, own: str) -> None:
-    """Times what a script spends on importing torch, and then on TorchRL. Needs a cold host."""
-    start = time.perf_counter()
-    process.prepare()
-    between = time.perf_counter()
-    own_files.load_imports(OwnCode(**json.loads(own)))
-    channel.tell(torch=between - start, torchrl=time.perf_counter() - between)
+def imports(channel: Channel) -> None:
+    """Says how long this host took to import torch, and then TorchRL."""
+    torchrl = sum(_import_seconds[module] for module in PRELOADED)
+    channel.tell(torch=_import_seconds.get("torch", 0), torchrl=torchrl)
 
 
 @job
@@ -143,7 +146,8 @@ def serve(channel: Channel, **args: Any) -> None:
 def _serve_class(channel: Channel, code: OwnCode | None, args: dict[str, Any]) -> None:
     is_cold = sys.argv[0] == COLD_START
     if code:
-        own_files.enter(code)
+        # A cold start stays in the same private folder.
+        args["own"] = json.dumps(asdict(code := own_files.enter(code)))
         _discover_only(own_files.import_file(code))
     benchmark = get_benchmark_from_name(SUITE, args["case_id"])
     case = benchmark.case() if isinstance(benchmark, WorkloadBenchmark) else None

@@ -12,6 +12,8 @@ from .own_code import OwnCode
 from .skips import Skip
 from .workload import Workload, only
 
+QUIET = ("-p", "no:cacheprovider", "-q", "-s", "--tb=short", "--color=no")
+
 
 class _Call(Workload):
     """The arguments of `benchmark.pedantic`. The sampler decides on the rounds."""
@@ -80,8 +82,7 @@ def _pytest(code: OwnCode, *arguments: str) -> _Plugin:
     import pytest
 
     plugin = _Plugin(code)
-    options = ["-p", "no:cacheprovider", "-q", "-s", "--tb=short", "--color=no"]
-    options += ["--benchmark-enable", f"--benchmark-storage={tempfile.gettempdir()}"]
+    options = [*QUIET, "--benchmark-enable", f"--benchmark-storage={tempfile.gettempdir()}"]
     status = pytest.main([*arguments, *options, *code.arguments], [plugin])
     if (
         status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR)
@@ -94,9 +95,10 @@ def _pytest(code: OwnCode, *arguments: str) -> _Plugin:
 def collect(code: OwnCode) -> dict[str, Any]:
     """Returns the tests that take `benchmark`, and the files that failed or skipped as a whole."""
     plugin = _pytest(code, code.path, "--collect-only", "--continue-on-collection-errors")
-    files = {plugin.name(report.nodeid): _problem(report) for report in plugin.unpassed}
+    files = {plugin.name(report.nodeid): problem(report) for report in plugin.unpassed}
     return {
-        "root": plugin.root,
+        # Relative, since this folder may be a copy.
+        "root": os.path.relpath(plugin.root, code.folder),
         "tests": plugin.tests,
         "files": {f: str(p) for f, p in files.items()},
     }
@@ -127,12 +129,12 @@ def run(code: OwnCode, serve: Callable[[Case], None]) -> None:
     fixture_class.pedantic, fixture_class.__call__ = pedantic, plain
     plugin = _pytest(code, code.test.partition("::")[0], f"--rootdir={code.root}")
     if plugin.unpassed:
-        raise _problem(plugin.unpassed[0])
+        raise problem(plugin.unpassed[0])
     if not served:
         raise Skip("it never calls `benchmark`" if plugin.tests else "it is not collected there")
 
 
-def _problem(report: Any) -> Exception:
+def problem(report: Any) -> Exception:
     if hasattr(report, "wasxfail"):
         return Skip(f"it is expected to fail: {report.wasxfail}")
     if report.skipped:

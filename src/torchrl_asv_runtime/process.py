@@ -20,7 +20,7 @@ def prepare(single_thread: bool = True) -> None:
             os.environ[name] = "1"
         else:
             os.environ.pop(name, None)
-    os.environ["MUJOCO_GL"] = "disable"
+    os.environ.setdefault("MUJOCO_GL", "disable")
     # Otherwise asking for a GPU initialises CUDA, which a forked process can't use again.
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     # A worker that is resumed after a pause must not count it as idle time and give up.

@@ -1,5 +1,6 @@
 """Calls a function of the runtime in every worker, between two steps of the worker's own code."""
 
+import faulthandler
 import importlib
 import json
 import multiprocessing
@@ -15,8 +16,8 @@ import psutil
 from .skips import Skip
 from .stopwatch import family
 
-# A process that has no handler for it ignores it.
-_SIGNAL = signal.SIGURG
+# A process that has no handler for these ignores them. At the second, it prints its stacks.
+_SIGNAL, STACKS_SIGNAL = signal.SIGURG, signal.SIGWINCH
 ANSWER_SECONDS, REST_SECONDS, POLL_SECONDS = 20, 5, 0.002
 # A worker is at rest once it has been seen asleep this often in a row.
 LOOKS_AT_REST = 5
@@ -25,6 +26,7 @@ LOOKS_AT_REST = 5
 def listen() -> None:
     """Lets this process answer, and those that it forks. Call before any worker starts."""
     signal.signal(_SIGNAL, _answer)
+    faulthandler.register(STACKS_SIGNAL, file=os.dup(2))
 
 
 def in_workers(function: str) -> list[Any]:

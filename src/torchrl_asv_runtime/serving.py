@@ -11,12 +11,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import kept, own_files, own_tests, profiling, scripts, tracing, workers
+from . import (
+    function_tests,
+    kept,
+    own_files,
+    own_tests,
+    profiling,
+    renames,
+    scripts,
+    tracing,
+    workers,
+)
 from .case import Case
 from .channel import Channel
 from .measures import MEASURES
 from .own_code import OwnCode
-from .own_files import Bursts, Script
+from .phases import Phases
 from .skips import MemorySkip, Skip
 
 
@@ -74,25 +84,42 @@ def serve_plain_class(channel: Channel, run: Callable[[list[str]], None]) -> Non
 
 
 def serve_own(channel: Channel, code: OwnCode) -> None:
-    own_files.enter(code)
+    if code.kind != "function":
+        code = own_files.enter(code)
     if code.kind == "script":
-        serve_case(channel, Case(Script(code.path), "time_run", ()), partial(scripts.run, answer))
+        runs = scripts.Runs(code, answer)
+        take_requests(channel, lambda **request: runs.reply_to(**request) | _renames())
         return
-    watch = workers.Watch()
-    module = own_files.import_file(code) if code.kind == "bursts" else None
+    watch, phases = workers.Watch(), Phases()
+    bursts = own_files.Bursts(code) if code.kind == "bursts" else None
     workers.start_fork_server()
 
     def reply_to(case: Case, do: str, **options: Any) -> dict[str, Any]:
-        if do in MEASURES and MEASURES[do].how == "count":
+        # The rest would be those of the tests around the function.
+        if code.kind == "function" and do not in ("first_use", "time", "calls"):
+            return {}
+        if do in ("calls", "operators"):
             watch.require_none()
+        if bursts and do == "time":
+            phases.watch_calls()
         reply = answer(case, do, **options)
         # With no other process, the two sides can share a core.
         if do == "first_use" and not watch.has_seen_one:
             workers.stop_fork_server()
-        return reply
+        if do == "first_use" and code.kind == "function":
+            return {}
+        return (
+            own_files.with_phases(reply, phases) if bursts and do == "time" else reply
+        ) | _renames()
 
     serve = partial(serve_case, channel, reply_to=reply_to)
-    if module:
-        serve(Case(Bursts(module), "time_run", ()))
+    if bursts:
+        serve(Case(bursts, "time_run", ()))
+    elif code.kind == "function":
+        serve(Case(function_tests.UnderTests(code), "time_call", ()))
     else:
         own_tests.run(code, serve)
+
+
+def _renames() -> dict[str, Any]:
+    return {"renames": renames.bridged}

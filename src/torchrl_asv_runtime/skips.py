@@ -29,13 +29,18 @@ def require_device(device: str) -> None:
         raise Skip("torch finds no GPU")
 
 
-def require_memory(size: int, shared: bool = False) -> None:
+def require_memory(size: int, shared: bool = False, device: str = "cpu") -> None:
     """Skips if the machine is too small. Free memory would let the sides of a pair disagree."""
     limits = {"this machine": psutil.virtual_memory().total}
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()) != "max":
         limits["this container"] = int(limit)
     if shared:
         limits["/dev/shm"] = shutil.disk_usage("/dev/shm").total
+    if device == "cuda":
+        import torch
+
+        require_device(device)
+        limits["the GPU"] = torch.cuda.get_device_properties(0).total_memory
     needed = size * int(os.environ.get(COPIES_VARIABLE, 1))
     for place, total in limits.items():
         if needed > USABLE_MEMORY * total:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from . import gpu
+
 # A reading of the scheduler's figures that took longer than this was itself kept waiting.
 READ_SECONDS = 1e-3
 # Work this long may have started workers, and looking for them costs nothing beside it.
@@ -41,6 +43,7 @@ class Stopwatch:
         self._threads = _find_threads()
 
     def enable(self) -> None:
+        gpu.wait()
         gc.callbacks.append(self._on_collection)
         for _ in range(3):
             before, self._figures = time.perf_counter(), _read(self._threads)
@@ -49,6 +52,7 @@ class Stopwatch:
                 break
 
     def disable(self) -> None:
+        gpu.wait()
         end, figures = time.perf_counter(), _read(self._threads)
         if time.perf_counter() - end > READ_SECONDS:
             # That wait is in the figures, so it must be in the time too.

@@ -161,4 +161,7 @@ def _add_series(cls: type[Workload], timing: str, method: Callable[..., Any]) ->
             series = _copy(method, timing)
             _annotate(series, series=name, timing=timing, pretty_name=titles[name])
             series.per = unit if "{per}" in measure.about or name == "overhead" else ""
+            if measure.on_gpu:
+                axes = getattr(method, "params", cls.params)
+                series.params = [["cuda"] if "cuda" in axis else axis for axis in axes]
             setattr(cls, f"track_{operation}_{name}", _annotate(series, unit=measure.unit))

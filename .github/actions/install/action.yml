@@ -6,8 +6,5 @@ runs:
     - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
       with:
         python-version: "3.11"
-    # The build backend first, so that no isolated build fetches one that is not locked.
-    - run: |
-        python -m pip install --constraint .github/constraints.txt hatchling editables
-        python -m pip install --constraint .github/constraints.txt --no-build-isolation --editable .
+    - run: .github/install python
       shell: bash

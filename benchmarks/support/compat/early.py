@@ -1,4 +1,8 @@
-"""The envs of TorchRL before 0.1.1: legacy gym, other keys, and rollouts that don't reset."""
+"""The envs of TorchRL before 0.1.1: legacy gym, other keys, and rollouts that don't reset.
+
+Up to 0.0.3 there is no StepCounter, and up to 0.0.4a0 no MultiThreadedEnv. In 0.0.4b0 and 0.0.4 the
+transformed env fails its check, since RewardSum carries the last reward into the next episode.
+"""
 
 import contextlib
 import functools

@@ -14,7 +14,7 @@ from .names import find
 
 
 def skip_if_known_defect(error: BaseException) -> None:
-    """Raises Skip for the errors of old versions that no shim can mend."""
+    """Raises Skip for the errors of old versions that no shim can fix."""
     if isinstance(error, ModuleNotFoundError) and error.name == "tensordict":
         raise Skip(
             "it is written for the tensordict package, which this TorchRL predates"

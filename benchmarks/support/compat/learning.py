@@ -104,3 +104,13 @@ def loss_on(device: str, loss: Any) -> Any:
 def require_checkpoints() -> None:
     if not hasattr(find("ReplayBuffer"), "dumps"):
         raise Skip("this TorchRL can't save a replay buffer to a folder")
+
+
+def require_stacking_sampler() -> None:
+    if not hasattr(find("envs:CatFrames"), "make_rb_transform_and_sampler"):
+        raise Skip("this TorchRL's CatFrames makes no sampler for a replay buffer")
+
+
+def save_with_torch() -> None:
+    """Turns off the default of 0.2, torchsnapshot, which the stack lacks."""
+    os.environ["CKPT_BACKEND"] = "torch"

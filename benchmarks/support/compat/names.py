@@ -5,11 +5,14 @@ from typing import Any
 
 from torchrl_asv_runtime.skips import Skip
 
-# Each name as it is spelled today, with the places where it has lived, newest first.
+# Each name as it is spelled today, with the places where it has lived, newest first. The runtime
+# reads it too, to run a user's code across a rename.
 _LOCATIONS = {
     "Collector": ("collectors:Collector", "collectors:SyncDataCollector"),
     "MultiSyncCollector": ("collectors:MultiSyncCollector", "collectors:MultiSyncDataCollector"),
     "MultiAsyncCollector": ("collectors:MultiAsyncCollector", "collectors:MultiaSyncDataCollector"),
+    "AsyncCollector": ("collectors:AsyncCollector", "collectors:aSyncDataCollector"),
+    "BaseCollector": ("collectors:BaseCollector", "collectors:DataCollectorBase"),
     "RandomPolicy": (
         "modules:RandomPolicy",
         "envs.utils:RandomPolicy",
@@ -29,6 +32,11 @@ _LOCATIONS = {
     "OneHot": ("data:OneHot", "data:OneHotDiscreteTensorSpec"),
     "NonTensor": ("data:NonTensor", "data:NonTensorSpec"),
     "Composite": ("data:Composite", "data:CompositeSpec"),
+    "StackedComposite": ("data:StackedComposite", "data:LazyStackedCompositeSpec"),
+    "Binary": ("data:Binary", "data:BinaryDiscreteTensorSpec"),
+    "MultiCategorical": ("data:MultiCategorical", "data:MultiDiscreteTensorSpec"),
+    "MultiOneHot": ("data:MultiOneHot", "data:MultiOneHotDiscreteTensorSpec"),
+    "UnboundedDiscrete": ("data:UnboundedDiscrete", "data:UnboundedDiscreteTensorSpec"),
     "set_gym_backend": ("envs.libs.gym:set_gym_backend",),
     "DMControlEnv": ("envs:DMControlEnv", "envs.libs.dm_control:DMControlEnv"),
     "RewardSum": ("envs:RewardSum",),

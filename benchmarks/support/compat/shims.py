@@ -1,6 +1,6 @@
 """What an old TorchRL needs before it can be imported on the stack. docs/versions.md lists them.
 
-A commit between two releases doesn't tell its age, so each shim looks for what it mends.
+A commit between two releases doesn't tell its age, so each shim looks for what it fixes.
 """
 
 import importlib.metadata
@@ -27,7 +27,7 @@ _IN_THE_EXTENSION = (
 
 
 def apply_shims() -> None:
-    """Mends an old version. Call before TorchRL is imported."""
+    """Fixes an old version. Call before TorchRL is imported."""
     _restore_forking_pickler()
     if missing_extension() and _always_imports("torchrl._torchrl", *_USERS_OF_THE_EXTENSION):
         _stand_in("torchrl._torchrl", **dict.fromkeys(_IN_THE_EXTENSION, _skip_without_extension))

@@ -16,7 +16,8 @@ from torchrl_asv.build.stack import discover
 from torchrl_asv.judge.verdict import as_finding
 from torchrl_asv.measure import comparison
 from torchrl_asv.measure.reports import STILL_OPEN
-from torchrl_asv.report import wording
+from torchrl_asv.measure.settings import Settings
+from torchrl_asv.report import explanation, plans, wording
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.runs import Reading
 from torchrl_asv.suite import Case, comparable_cases
@@ -68,12 +69,12 @@ def _rows(conf: Any, args: Namespace, env: TorchRLEnvironment) -> list[Row]:
         rows[case] = Row.of(case, base[case], head[case], least, args.use_stats)
     numbered = [case for case in base if None not in (base[case].value, head[case].value)]
     timeout = (args.attribute or {}).get("timeout", conf.default_benchmark_timeout)
-    settings = comparison.Settings(timeout, 1 if args.quick else None, threshold)
+    settings = Settings(timeout, 1 if args.quick else None, threshold)
     in_turns = [case for case in numbered if case.measure.how in ("turns", "start", "end")]
     for case, finding in compare_commits(env, args.base, args.branch, in_turns, settings).items():
         # The remedies that it names are options of that command.
         remedy = " See `torchrl-asv compare`." * bool(finding.open_measures)
-        finding.why = f"{wording.why(finding) or ''}{remedy}"
+        finding.why = f"{explanation.why(finding) or ''}{remedy}"
         rows[case] = Row(case, Reading(), Reading(), finding)
         for name, measured in finding.measures.items():
             own = next((c for c in rows if (c.work, c.series) == (case.work, name)), None)
@@ -88,14 +89,14 @@ def compare_commits(
     base: str,
     head: str,
     cases: Sequence[Case],
-    settings: comparison.Settings,
+    settings: Settings,
 ) -> dict[Case, Finding]:
     """Runs the comparison of `torchrl-asv compare` on those cases that can take turns."""
     works = {case.work for case in cases if case.is_workload}
     timed = [c for c in comparable_cases(discover(env.stack)) if c.work in works] if works else []
     if not timed:
         return {}
-    plan = wording.plan(len(timed), settings)[-1]
+    plan = plans.comparison(timed, settings)[-1]
     log.info(f"Letting {base[:8]} and {head[:8]} take turns. {plan}")
     resolver, source = env.resolver, env.project.history.source
     old, new = map(resolver.builds.make, resolver.resolve_both(source(base), source(head)))

@@ -8,7 +8,7 @@ from asv.console import log
 from torchrl_asv.asv_bridge.environment import Measuring
 from torchrl_asv.build import stack
 from torchrl_asv.errors import UserError
-from torchrl_asv.report import wording
+from torchrl_asv.report import plans
 from torchrl_asv.suite import all_cases, spell_out
 
 # A shorter run needs no forecast.
@@ -46,9 +46,9 @@ def discover(
     cases = [c for c in cases if c.name in chosen and c.index in (selection[c.name] or [0])]
     for env in environments:
         env.prepare_for(cases)
-    is_long = len(commits) * wording.seconds_a_build(cases) > LONG_RUN_SECONDS
+    is_long = len(commits) * plans.seconds_a_build(cases) > LONG_RUN_SECONDS
     # An existing environment has None for its commit.
     if conf.torchrl_command == "Run" and cases and is_long and all(commits):
         labels = map(conf.torchrl_project.history.repository.label, commits)
-        log.info(wording.run_plan(list(labels), cases))
+        log.info(plans.run_plan(list(labels), cases))
     return chosen

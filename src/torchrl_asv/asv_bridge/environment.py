@@ -1,6 +1,7 @@
 """asv's environment: the pinned stack, pointed at one build at a time."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,7 @@ from asv.console import log
 from asv.plugins.virtualenv import Virtualenv
 from filelock import FileLock
 
-from torchrl_asv.build import install
+from torchrl_asv.build import gpu, install
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.extension import ExtensionError
 from torchrl_asv.build.lock import Lock
@@ -127,8 +128,19 @@ class TorchRLEnvironment(Measuring, Virtualenv):
     def name(self) -> str:
         """A short name. asv's would spell out every pin, in every log line and file name."""
         variables = (f"-{key}{value}" for key, value in sorted(self.env_vars.items()))
-        name = f"py{self._python}-stack-{self.stack_id}" + "".join(variables)
+        name = f"py{self._python}-stack-{self.stack_id}{self._cuda_build()}" + "".join(variables)
         return str(util.sanitize_filename(name))
+
+    @property
+    def dir_name(self) -> str:
+        return f"{super().dir_name}{gpu.backend().suffix}"
+
+    def _cuda_build(self) -> str:
+        """Returns what sets the results of a CUDA build of torch apart, such as -cu130."""
+        files = Path(self._path).glob("lib/python*/site-packages/torch/version.py")
+        texts = (file.read_text() for file in files)
+        found = re.search(r"^cuda\b.*= '(\d+)\.(\d+)", "".join(texts), re.MULTILINE)
+        return f"-cu{found[1]}{found[2]}" if found else ""
 
     @cached_property
     def stack(self) -> Stack:

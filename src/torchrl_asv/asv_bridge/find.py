@@ -11,7 +11,7 @@ from asv.console import log
 from torchrl_asv.asv_bridge.continuous import compare_commits
 from torchrl_asv.asv_bridge.environment import Measuring, TorchRLEnvironment
 from torchrl_asv.judge.series import Series
-from torchrl_asv.measure.comparison import Settings
+from torchrl_asv.measure.settings import Settings
 from torchrl_asv.project import Project
 from torchrl_asv.report import wording
 
@@ -47,7 +47,7 @@ def find(stock: Callable[[Any, Namespace], Any], conf: Any, args: Namespace) -> 
     before = next((c for c in earlier if any(r.value for r in readings.get(c, {}).values())), "")
     if not readings:
         # With two commits or fewer, asv names one without measuring anything.
-        log.info("Nobody is named: the range is too short. Use `asv continuous` for two commits.")
+        log.info("The range is too short to search. Use `asv continuous` for two commits.")
     elif before and ("faster" if args.invert else "slower") in _verdicts(conf, env, before, named):
         log.info(_with_tensordict(answer, project, before, named))
     else:

@@ -8,10 +8,15 @@ from typing import Any, ClassVar
 from asv import graph
 from asv.commands import publish
 
-from torchrl_asv.report.site.archive import Archive, Entry, Setup
+from torchrl_asv.report.blame_wording import project_text
+from torchrl_asv.report.site.archive import Archive, Entry, rounded
 from torchrl_asv.report.site.changes import Listed
+from torchrl_asv.report.site.data import Story
+from torchrl_asv.report.site.entries import cause, state
+from torchrl_asv.store.records import Record
 from torchrl_asv.store.runs import Reading
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.places import UPSTREAM
 
 # Two positions on a graph, and the value at each.
 Jump = tuple[int, int, float, float]
@@ -20,8 +25,8 @@ Jump = tuple[int, int, float, float]
 def method_of(case: Case, reading: Reading) -> str:
     """Returns what keeps a number's line apart from those that don't compare with it."""
     differences = {
-        "typical burst": case.is_timed and not reading.method,
-        "unpaired": case.unit == "seconds" and not reading.reference,
+        "earlier method": case.is_timed and not reading.method,
+        "timed alone": case.unit == "seconds" and not reading.reference,
     }
     return ", ".join(word for word, applies in differences.items() if applies) or "standard"
 
@@ -51,63 +56,90 @@ class Plot:
     """What one publish draws. `branches` has the real name for each that asv is told."""
 
     def __init__(
-        self, archive: Archive, changes: list[Listed], branches: dict[str, str], at: dict[str, int]
+        self, archive: Archive, stories: list[Story], branches: dict[str, str], at: dict[str, int]
     ) -> None:
         self.archive, self.branches, self._positions = archive, branches, at
         self.numbers: dict[str, list[int]] = defaultdict(list)
         for number, case in enumerate(archive.cases):
             self.numbers[case.name].append(number)
+        # asv can place only the commits of its own repository.
+        self.stories = [s for s in stories if any(map(_is_held, s.setup.entries))]
+        entries = [e for story in self.stories for e in story.setup.entries if _is_held(e)]
         values: dict[str, dict[int, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-        for at_entry, entry in enumerate(archive.entries):
+        for at_entry, entry in enumerate(entries):
             for number, reading in entry.readings.items():
                 if reading.value is not None:
                     method = method_of(archive.cases[number], reading)
-                    values[method][at_entry][number] = reading.value
+                    values[method][at_entry][number] = rounded(reading)
         # Also those with no number, since asv's page asks for each benchmark under each method.
         self.results = [
             _Results(entry, method, values[method][at_entry], self.numbers)
-            for method in list(values) or ["standard"]
-            for at_entry, entry in enumerate(archive.entries)
+            for method in values
+            for at_entry, entry in enumerate(entries)
         ]
-        self._changes: dict[int | None, list[tuple[Listed, float]]] = defaultdict(list)
-        for change in changes:
-            own, calls = change.case, change.finding.calls
-            self._changes[own].append((change, change.finding.ratio or 1))
-            # Where only counts are stored, the calls that explain a change have to show it.
-            is_plotted = any(own in setup.readings for setup in archive.setups)
-            if own is not None and not is_plotted and calls and change.finding.explained:
-                counted = archive.counts.get(archive.cases[own].work)
-                self._changes[counted].append((change, calls.head / calls.base))
+        # By machine, stack and case: the changes that no graph has taken yet, with their ratios.
+        self._changes: dict[tuple[object, ...], dict[Listed, float]] = defaultdict(dict)
+        for story in self.stories:
+            setup = story.setup
+            for change in (c for c in story.changes if c.case is not None and not c.is_detail):
+                shown, ratio, calls = change.case, change.finding.ratio or 1, change.finding.calls
+                # Where only counts are stored, the calls that explain a change have to show it.
+                if shown not in setup.readings and calls and change.finding.explained:
+                    shown = archive.counts.get(archive.cases[shown or 0].work)
+                    ratio = calls.head / calls.base
+                self._changes[setup.machine, setup.description["stack"], shown][change] = ratio
         # By benchmark: the case and the machine that its thumbnail shows.
         self.thumbnails: dict[str, str] = {}
+        # By case and the commit that the regression list shows: what to say beside each row.
+        self._notes: dict[str, list[Record]] = defaultdict(list)
+        self._commits = {position: commit for commit, position in at.items()}
 
     def jumps(
         self, params: dict[str, Any], number: int, points: dict[int, float]
     ) -> Iterator[Jump]:
         """Yields a case's changes on one graph, each between the nearest points around it."""
-        for change, ratio in self._changes[number]:
-            if change.place.branch == self.branches[params["branch"]] and self._shows(
-                params, change
-            ):
-                at = self._positions[change.place.commit]
-                start = at - 1 if change.is_confirmed else self._positions[change.before.commit]
-                earlier, later = [x for x in points if x <= start], [x for x in points if x >= at]
-                # A suspected change is of one method's numbers.
-                if earlier and later and (change.is_confirmed or {start, at} <= points.keys()):
-                    old = points[earlier[-1]] or points[later[0]] / ratio
-                    yield earlier[-1], later[0], old, old * ratio
+        changes = self._changes[params["machine"], params.get("stack") or None, number]
+        for change in [c for c in changes if c.place.branch == self.branches[params["branch"]]]:
+            at, start = (self._positions.get(p.commit, -1) for p in (change.place, change.before))
+            # Unless it took turns, a change is of one method's numbers.
+            if not (change.finding.pairs or {start, at} <= points.keys()):
+                continue
+            start = at - 1 if change.is_confirmed else start
+            earlier = max((x for x in points if x <= start), default=None)
+            later = min((x for x in points if x >= at), default=None)
+            if earlier is not None and later is not None:
+                ratio = changes.pop(change)
+                old = points[earlier] or points[later] / ratio
+                self._note(params, number, self._commits[later], change, ratio)
+                yield earlier, later, old, old * ratio
 
-    def _shows(self, params: dict[str, Any], change: Listed) -> bool:
-        def is_its(setup: Setup) -> bool:
-            return all(
-                params.get(key) == setup.description.get(key) for key in ("machine", "stack")
+    def additions(self) -> Record:
+        """Returns what our script in asv's page needs, once asv has published."""
+        machines = [
+            {"key": self.archive.key(own), "name": self.archive.name(own)} | own.description
+            for own in sorted(
+                (story.setup for story in self.stories), key=lambda s: s is not self.archive.usual
             )
+        ]
+        return {"thumbnails": self.thumbnails, "notes": self._notes, "setups": machines}
 
-        if change.setup:
-            return is_its(change.setup)
-        # A machine that has only run blame has no graph of its own to show the change in.
-        machines = {setup.machine for setup in self.archive.setups if change.case in setup.readings}
-        return change.finding.machine == params["machine"] or change.finding.machine not in machines
+    def _note(
+        self, params: dict[str, Any], number: int, commit: str, change: Listed, ratio: float
+    ) -> None:
+        if (finding := change.finding).verdict != "slower":
+            return
+        at = f"at {finding.label}" if commit != finding.commit else None
+        time = f"calls, with {finding.ratio:.2f}× the time" if number != change.case else None
+        evidence = "confirmed" if change.is_confirmed else "suspected"
+        self._notes[f"{self.archive.cases[number]} {commit[:8]}"].append(
+            {key: params.get(key) for key in ("machine", "stack")}
+            | {"ratio": ratio, "project": project_text(finding), "move": cause(change)}
+            | {"since": state(change), "remark": ", ".join(filter(None, [evidence, at, time]))}
+        )
+
+
+def _is_held(entry: Entry) -> bool:
+    return entry.place.branch != UPSTREAM
 
 
 class Publish(publish.Publish):

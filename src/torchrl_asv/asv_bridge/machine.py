@@ -3,13 +3,13 @@
 import os
 import platform
 import re
-from pathlib import Path
 from typing import Any
 
 import psutil
 from asv import util
 from asv.machine import Machine, MachineCollection
 
+from torchrl_asv.build import gpu
 from torchrl_asv.project import setting
 
 
@@ -21,7 +21,7 @@ def describe_hardware() -> dict[str, str]:
     # Paired times let a pool of like machines share one series, as far as their cores agree.
     if kind := re.sub(r"[^A-Za-z0-9.]+", "-", setting("TORCHRL_ASV_MACHINE_KIND"))[:60]:
         cpu, ram = kind, ""
-    parts = [re.sub(r"\((R|TM)\)", "", cpu), f"{cores}cpu", ram, *_gpu_models()]
+    parts = [re.sub(r"\((R|TM)\)", "", cpu), f"{cores}cpu", ram, gpu.model() or ""]
     name = "-".join(parts)
     return {
         "machine": re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-"),
@@ -31,11 +31,6 @@ def describe_hardware() -> dict[str, str]:
         "num_cpu": str(cores),
         "ram": ram,
     }
-
-
-def _gpu_models() -> list[str]:
-    descriptions = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
-    return [m for path in descriptions[:1] for m in re.findall(r"Model:\s*(.+)", path.read_text())]
 
 
 def load_machine(machine_name: str | None = None, **_: Any) -> Machine:

@@ -6,7 +6,6 @@ import gc
 import itertools
 import shutil
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,21 +17,23 @@ from torchrl_asv.asv_bridge import stock_pages
 from torchrl_asv.asv_bridge.graphs import Plot, Publish
 from torchrl_asv.asv_bridge.repo import TorchRLRepo
 from torchrl_asv.errors import UserError
+from torchrl_asv.judge.accepted import Accepted
 from torchrl_asv.project import Project
-from torchrl_asv.report.blame_wording import move
 from torchrl_asv.report.site import pages
 from torchrl_asv.report.site.archive import Archive
-from torchrl_asv.report.site.changes import Listed, listed_changes
+from torchrl_asv.report.site.data import Story, write_data
+from torchrl_asv.report.site.entries import Addresses
 from torchrl_asv.store import logs
 from torchrl_asv.store.asv_files import MACHINE_FILE, SUITE_FILE, read_suite, write_json
 from torchrl_asv.store.damage import sound_runs
 from torchrl_asv.store.files import folder_lock, replacing_folder
+from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.records import read_json
 from torchrl_asv.store.runs import result_files
 from torchrl_asv.store.shipped import FOLDER as SHIPPED
 from torchrl_asv.store.shipped import Shipped, is_shipped
 from torchrl_asv.versions.links import Links
-from torchrl_asv.versions.places import find_places
+from torchrl_asv.versions.places import UPSTREAM, find_places
 
 _ASVS_DATA = ("graphs", "index.json", "info.json", "regressions.json", "regressions.xml")
 # Ours, and one of asv alone.
@@ -45,33 +46,61 @@ def publish(conf: Any, html_dir: str | None = None, range_spec: str | None = Non
     wanted = None if range_spec is None else set(history.repository.commits(range_spec))
     _require_replaceable(site)
     _require_lists(project, site)
+    accepted = Accepted(project.results)
     with folder_lock(project.results), replacing_folder(site) as draft, _without_collection():
-        shipped = Shipped(history.repository.tags if project.shows_shipped else {})
-        suite = (read_suite(SHIPPED) if shipped.commits else {}) | read_suite(project.results)
+        shipped = Shipped(history.repository.tags if project.shows_shipped else None)
+        suite = (read_suite(SHIPPED) if project.shows_shipped else {}) | read_suite(project.results)
         runs = itertools.chain(sound_runs(project.results, log.warning), shipped.runs())
         shown = (run for run in runs if wanted is None or run.commit in wanted)
-        archive = Archive(suite.values(), find_places(history), shown)
         confirmed, checks = (
             shipped.findings(of(SHIPPED)) + of(project.results).latest()
             for of in (logs.changes, logs.checks)
         )
-        links = Links.of(history, conf.project_url)
-        addresses = links.of_commits(
-            [e.place.commit for e in archive.entries] + [c.commit for c in confirmed]
-        )
+        places = find_places(history).with_upstream({c.commit: c.date for c in shipped.commits})
+        archive = Archive(suite.values(), places, shown, confirmed, checks)
+        addresses = _addresses(Links.of(history, conf.project_url), archive, shipped, confirmed)
         # The findings of earlier formats lack a pull request that only a trailer names.
         for change in (c for c in confirmed if c.exact and c.project != "tensordict"):
-            linked = addresses.get(change.commit, {}).get("pull_request")
+            linked = addresses.of_commits.get(change.commit, {}).get("pull_request")
             change.pull_request = change.pull_request or linked
-        changes = listed_changes(archive, confirmed, checks, functools.cache(links.changes))
-        if any(setup.readings for setup in archive.setups):
-            _publish_graphs(conf, archive, changes, draft)
-        pages.write_pages(draft, archive, changes, checks, addresses)
+        stories = [Story(archive, setup) for setup in archive.setups]
+        for listed in (listed for story in stories for listed in story.changes):
+            listed.accepted = accepted.reason(listed.finding)
+        _publish_graphs(conf, archive, stories, draft)
+        write_data(draft / pages.FOLDER / "data", archive, stories, addresses)
+        pages.write_pages(draft, has_results=bool(stories))
         _copy_additions(site, draft)
+    for warning in accepted.warnings():
+        log.warning(warning)
     log.info(f"Published {site}")
 
 
-def _publish_graphs(conf: Any, archive: Archive, changes: list[Listed], site: Path) -> None:
+def _addresses(
+    links: Links, archive: Archive, shipped: Shipped, confirmed: list[Finding]
+) -> Addresses:
+    """Returns the links of the history's commits, and of upstream's that it lacks."""
+    lacking = {
+        own.commit: {
+            "url": f"{links.upstream}/commit/{own.commit}",
+            "pull_request": own.pull_request and f"{links.upstream}/pull/{own.pull_request}",
+        }
+        for own in shipped.commits
+        if archive.places.place(own.commit).branch == UPSTREAM
+    }
+
+    @functools.cache
+    def between(before: str, commit: str, is_next: bool) -> str:
+        if commit not in lacking:
+            return links.changes(before, commit, is_next)
+        page = f"commit/{commit}" if is_next else f"compare/{before}...{commit}"
+        return f"{links.upstream}/{page}"
+
+    measured = {commit for setup in archive.setups for commit in setup.tensordicts}
+    held = (measured | {change.commit for change in confirmed}) - lacking.keys()
+    return Addresses({**lacking, **links.of_commits(sorted(held))}, between)
+
+
+def _publish_graphs(conf: Any, archive: Archive, stories: list[Story], site: Path) -> None:
     """Runs asv's own publish on the archive, into a folder that does not exist yet."""
     project: Project = conf.torchrl_project
     branches = {_safe_name(branch, project): branch for branch in conf.branches}
@@ -79,31 +108,19 @@ def _publish_graphs(conf: Any, archive: Archive, changes: list[Listed], site: Pa
     # The judge has thresholds of its own, in place of asv's 5%.
     conf.regressions_thresholds = {".*": 0, **conf.regressions_thresholds}
     positions = get_repo(conf).get_revisions(archive.places.places)
-    Publish.plot = Plot(archive, changes, branches, positions)
+    Publish.plot = plot = Plot(archive, stories, branches, positions)
+    if not plot.results:
+        return
     with tempfile.TemporaryDirectory() as lists:
         # asv reads these two by itself.
-        write_json(Path(lists, SUITE_FILE), {b.name: b.dump() for b in archive.benchmarks}, 2)
-        for folder in {entry.run.path.parent for entry in archive.entries}:
-            write_json(Path(lists, folder.name, MACHINE_FILE), read_json(folder / MACHINE_FILE))
+        write_json(Path(lists, SUITE_FILE), {n: b.dump() for n, b in archive.benchmarks.items()}, 2)
+        for run in (story.setup.entries[0].run for story in plot.stories):
+            stored = run.path.with_name(MACHINE_FILE)
+            machine = read_json(stored) if stored.exists() else {"machine": run.machine}
+            write_json(Path(lists, run.machine, MACHINE_FILE), machine, 1)
         conf.results_dir, conf.html_dir = lists, str(site)
         Publish.run(conf, pull=False)
-    stock_pages.adapt(site, project, _tensordict_notes(changes), Publish.plot.thumbnails)
-
-
-def _tensordict_notes(changes: list[Listed]) -> dict[str, str]:
-    """Returns, by commit, what to say beside a jump there that tensordict has made, or may have.
-
-    asv's rows of all cases share a note, so it clears a project only if every change does.
-    """
-    projects, moves = defaultdict(set), {}
-    for finding in (change.finding for change in changes):
-        projects[finding.commit].add(finding.project)
-        if finding.tensordict and finding.project != "torchrl":
-            moves[finding.commit] = move(finding.tensordict)
-    return {
-        commit: f"not torchrl, but {text}" if projects[commit] == {"tensordict"} else f"or {text}"
-        for commit, text in moves.items()
-    }
+    stock_pages.adapt(site, project, plot.additions())
 
 
 @contextlib.contextmanager

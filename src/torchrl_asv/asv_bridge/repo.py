@@ -1,7 +1,9 @@
 """asv's view of the selected history."""
 
+from bisect import bisect_right
 from collections.abc import Container, Iterable
 from functools import cache, cached_property
+from itertools import accumulate, chain, count
 from pathlib import Path
 
 from asv import util
@@ -59,12 +61,37 @@ class TorchRLRepo(Git):
         return _SearchedList((commit for commit in reversed(placed) if commit in listed), placed)
 
     def get_revisions(self, commits: Container[str]) -> dict[str, int]:
-        """Numbers commits branch by branch. By date, nightlies would part the releases."""
+        """Numbers the main branch evenly, with the other branches between its commits by date."""
         options = ("--exclude=refs/replace/*", "--all", "--topo-order", "--reverse")
-        order = dict.fromkeys(
-            self._main_with_tags + self._repository.text("rev-list", *options).split()
+        positions = self._positions_on_branches
+        rest = (
+            c for c in self._repository.text("rev-list", *options).split() if c not in positions
         )
-        return {commit: position for position, commit in enumerate(order) if commit in commits}
+        after = dict(zip(rest, count(max(positions.values(), default=-1) + 1), strict=False))
+        return {commit: at for commit, at in (positions | after).items() if commit in commits}
+
+    @cached_property
+    def _positions_on_branches(self) -> dict[str, int]:
+        main = self._main_with_tags
+        lines = [self._repository.commits(branch)[::-1] for branch in self.branches[1:]]
+        if not lines:
+            return {commit: position for position, commit in enumerate(main)}
+        headers = self._repository.headers([*main, *chain(*lines)])
+        dates = list(accumulate((headers[commit].date for commit in main), max))
+        # Each commit of the main branch, with those that follow it before the next.
+        groups, placed = [[commit] for commit in main], set(main)
+        for line in lines:
+            own = [commit for commit in line if commit not in placed]
+            latest = accumulate((headers[commit].date for commit in own), max)
+            for commit, date in zip(own, latest, strict=True):
+                groups[max(0, bisect_right(dates, date) - 1)].append(commit)
+            placed.update(own)
+        width = max(map(len, groups))
+        return {
+            commit: at * width + index * width // len(group)
+            for at, group in enumerate(groups)
+            for index, commit in enumerate(group)
+        }
 
     @cached_property
     def _main_with_tags(self) -> list[str]:

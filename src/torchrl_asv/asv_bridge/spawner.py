@@ -79,13 +79,14 @@ class HostSpawner(runner.Spawner):
         if case not in self._ahead:
             by_work = defaultdict(list)
             for coming in dict.fromkeys([case, *self.env.coming]):
-                by_work[coming.work].append(coming)
+                by_work[coming.work[0], not coming.is_count, coming.params].append(coming)
             self.env.coming = []
-            works = [(self._work(cases, settings), cases) for cases in by_work.values()]
+            # A method's counts come together, since they can share the cores even with workers.
+            ordered = (by_work[key] for key in sorted(by_work, key=lambda key: key[:2]))
+            works = [(self._work(cases, settings), cases) for cases in ordered]
             for work, cases in works:
-                future = self.env.hosts.lanes.submit(
-                    partial(work.measure, cases), not cases[0].shares_cores
-                )
+                is_whole = not (cases[0].shares_cores or cases[0].is_count)
+                future = self.env.hosts.lanes.submit(partial(work.measure, cases), is_whole)
                 self._ahead |= dict.fromkeys(cases, future)
         return self._ahead.pop(case).result()[case]
 

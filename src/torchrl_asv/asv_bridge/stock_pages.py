@@ -3,15 +3,20 @@
 import json
 import re
 import tarfile
-from collections.abc import Mapping
 from functools import partial
+from itertools import product
 from pathlib import Path
+from xml.etree import ElementTree
 
 from asv.graph import Graph
 
 from torchrl_asv.project import Project
+from torchrl_asv.report.site.data import compressed
 from torchrl_asv.report.site.pages import FOLDER, GRAPHS, header
+from torchrl_asv.store.records import Record
 
+FEED_ENTRIES = 500
+_ATOM = "http://www.w3.org/2005/Atom"
 # asv's pages load their libraries from CDNs. This is the last release of asv that shipped them.
 _BUNDLE = "asv-0.5.1"
 _BUNDLE_SHA256 = "805fc3cc46c0bcf3e7baeaa16a12e4b92f1276c25490db4cb80fc541afa52bfc"
@@ -38,14 +43,11 @@ _HEAD = f"""<meta name="viewport" content="width=device-width, initial-scale=1">
 MARKUP = re.compile(r"""[<>&"']""")
 
 
-def adapt(
-    site: Path, project: Project, notes: Mapping[str, str], thumbnails: Mapping[str, str]
-) -> None:
-    """Mends asv's page, and moves it out of the front page's way.
-
-    `notes` stand beside commits in the regression list, and `thumbnails` under each benchmark's.
-    """
-    _mend_index(site, notes, thumbnails)
+def adapt(site: Path, project: Project, additions: Record) -> None:
+    """Fixes asv's page, and moves it out of the front page's way. Our script reads `additions`."""
+    _fix_index(site, additions)
+    _shorten_feed(site / "regressions.xml")
+    _pack_graphs(site / "graphs")
     _serve_libraries_locally(site, project)
     page = (site / "index.html").rename(site / f"{GRAPHS}.html")
     html = page.read_text().replace("</head>", f"{_HEAD}</head>")
@@ -53,10 +55,27 @@ def adapt(
     page.write_text(html.replace("<html>", '<html lang="en">'))
 
 
-def _mend_index(site: Path, notes: Mapping[str, str], thumbnails: Mapping[str, str]) -> None:
-    index = json.loads((site / "index.json").read_text())
-    index["thumbnails"] = thumbnails
-    index["commit_notes"] = {commit[: index["hash_length"]]: text for commit, text in notes.items()}
+def _pack_graphs(folder: Path) -> None:
+    """Compresses the graphs, which would be most of a long history's site. Our script unpacks."""
+    paths = list(folder.rglob("*.json"))
+    # asv's page asks every machine for every benchmark.
+    for place, name in product({path.parent for path in paths}, {path.name for path in paths}):
+        text = (place / name).read_bytes() if (place / name).exists() else b"[]"
+        (place / f"{name}.gz").write_bytes(compressed(text))
+        (place / name).unlink(missing_ok=True)
+
+
+def _shorten_feed(path: Path) -> None:
+    """Keeps the newest entries, which asv writes first."""
+    ElementTree.register_namespace("", _ATOM)
+    feed = ElementTree.parse(path)
+    old = set(feed.findall(f"{{{_ATOM}}}entry")[FEED_ENTRIES:])
+    feed.getroot()[:] = [child for child in feed.getroot() if child not in old]
+    feed.write(path, encoding="utf-8", xml_declaration=True)
+
+
+def _fix_index(site: Path, additions: Record) -> None:
+    index = json.loads((site / "index.json").read_text()) | additions
     # A label for every nightly would cover the graph.
     tags = {tag: at for tag, at in index["tags"].items() if not tag.startswith("nightly-")}
     index["tags"] = {MARKUP.sub("_", tag): at for tag, at in tags.items()}

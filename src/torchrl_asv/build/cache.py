@@ -1,4 +1,7 @@
-"""Folders keyed by content, with a size limit, that several runs can use at once."""
+"""Folders keyed by content, with a size limit, that several runs can use at once.
+
+The least recently used entries are removed first, and never one in use.
+"""
 
 import fcntl
 import hashlib

@@ -1,4 +1,8 @@
-"""The C++ extensions of TorchRL and tensordict, compiled once for each distinct set of sources."""
+"""The C++ extensions of TorchRL and tensordict, compiled once for each distinct set of sources.
+
+The library in a TorchRL wheel is never used, since it was linked against another torch. A wheel of
+tensordict keeps its own.
+"""
 
 import os
 import re
@@ -10,6 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from torchrl_asv.build import gpu
 from torchrl_asv.build.cache import Cache, digest
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.errors import BuildError, UserError, is_machines_fault
@@ -18,6 +23,8 @@ from torchrl_asv.versions.sources import project_name
 
 # Stands in the library's place, and tells the benchmarks that need it why they must skip.
 REASON = "_torchrl.missing"
+NO_SOURCES = "this version ships no C++ sources"
+NOT_ASKED_FOR = "its class says `needs_extension = False`"
 
 _COMPILE_SCRIPT = Path(__file__).with_name("compile_main.py")
 _COMPILE_TIMEOUT_SECONDS = 1800
@@ -33,10 +40,17 @@ class ExtensionError(BuildError):
 
 def toolchain(stack: Stack) -> str:
     """Returns the compiler's version for the caches' keys, so that a new one gets its own try."""
-    return (
-        _missing_toolchain(stack)
-        or subprocess.run([*_compiler(), "--version"], capture_output=True, text=True).stdout
-    )
+    if missing := _missing_toolchain(stack):
+        return missing
+    compilers = [_compiler(), *([[nvcc]] if (nvcc := _nvcc()) else [])]
+    asked = (subprocess.run([*c, "--version"], capture_output=True, text=True) for c in compilers)
+    return "".join(done.stdout for done in asked)
+
+
+def _nvcc() -> str | None:
+    """Returns CUDA's compiler where torch looks for it, if there is a GPU to compile for."""
+    places = f"{os.environ.get('CUDA_HOME')}/bin", *os.get_exec_path(), "/usr/local/cuda/bin"
+    return shutil.which("nvcc", path=os.pathsep.join(places)) if gpu.model() else None
 
 
 def _compiler() -> list[str]:
@@ -60,9 +74,9 @@ def add_extension(
         shipped.unlink()
     sources = package / "csrc"
     if not any(sources.glob("*.cpp")):
-        (package / REASON).write_text("this version ships no C++ sources")
+        (package / REASON).write_text(NO_SOURCES)
     elif not (is_needed or _has_distributions_in_it(package)):
-        (package / REASON).write_text("its class says `needs_extension = False`")
+        (package / REASON).write_text(NOT_ASKED_FOR)
     elif reason := _add_library(package, "_torchrl", stack, cache, say):
         (package / REASON).write_text(reason)
 
@@ -120,6 +134,7 @@ def _compile(
         copy = shutil.copytree(sources, Path(scratch, sources.parent.name, "csrc"))
         try:
             argv: list[str | Path] = [stack.python, "-P", _COMPILE_SCRIPT, copy, scratch, name]
+            argv += ["cuda"] * bool(_nvcc())
             host.execute(argv, _COMPILE_TIMEOUT_SECONDS)
         except JobError as error:
             lines = error.output.replace(f"{scratch}/", "").splitlines()

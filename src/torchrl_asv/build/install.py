@@ -1,11 +1,11 @@
 """Installs a stack, and keeps it at the versions of its lock."""
 
-import os
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from torchrl_asv.build import gpu
 from torchrl_asv.build.interpreter import installed
 from torchrl_asv.build.lock import Lock, lockable
 from torchrl_asv.build.stack import Stack
@@ -16,8 +16,6 @@ from torchrl_asv.store.files import replacing_folder
 
 _PYTORCH_INDEX = "https://download.pytorch.org/whl"
 _CUDA_LIBRARIES = ("cuda-", "nvidia-", "triton")
-# The second is that of Windows' Linux.
-_GPU_DEVICES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
 
 
 def install(
@@ -26,9 +24,9 @@ def install(
     """Makes the virtualenv, with the pinned packages and what they pull in."""
     python = stack_python(stack.prefix.parent, say)
     _execute(stack, [sys.executable, "-m", "virtualenv", "--python", python, stack.prefix], timeout)
-    backend = os.environ.get("TORCHRL_ASV_TORCH_BACKEND", "").strip().lower()
-    is_chosen = bool(backend)
-    backend = backend or ("pip" if any(map(Path.exists, _GPU_DEVICES)) else "cpu")
+    backend, _, is_chosen, reason = gpu.backend()
+    if reason:
+        say(reason)
     size = {"cpu": "for the CPU, 200 MB", "pip": "as pip has it, 3 GB if that is with CUDA"}
     say(
         f"Installing the stack into {stack.prefix}, once. It downloads torch "
@@ -38,7 +36,8 @@ def install(
         try:
             _install_torch(stack, backend, pins["torch"], timeout)
         except UserError:
-            if is_chosen:
+            # pip's build would not run on that driver.
+            if is_chosen or reason:
                 raise
             say("No build of torch for the CPU is within reach. Taking pip's, 3 GB with CUDA.")
     # In one call, so that no package can pull in a second torch.

@@ -1,4 +1,10 @@
-"""A stack's lock: the version of every package in it, also of those that the pins pull in."""
+"""A stack's lock: the version of every package in it, also of those that the pins pull in.
+
+Some pins of asv.conf.json have a reason. envpool stays below 1.1, since MultiThreadedEnv expects
+legacy gym's spaces, and that class needs gym and treevalue, which nothing declares. Builds install
+no dependencies, so hoptorch, pyvers, orjson, cloudpickle and importlib_metadata are there for the
+versions that import them. torchvision is left out, since its wheel must fit torch's build exactly.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

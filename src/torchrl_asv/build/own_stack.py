@@ -1,7 +1,11 @@
 """A user's own interpreter as a stack, and the packages that are lent to a stack for one run."""
 
+import json
+import os
+import re
 import shutil
-from collections.abc import Callable, Mapping
+import subprocess
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +29,10 @@ PYTEST = {
     "py-cpuinfo2": "10.1.1",
     "pygments": "2.21.1",
 }
+_WHERE = """
+import importlib.util, json, sys
+print(json.dumps({n: s.origin or "" for n in sys.argv[1:] if (s := importlib.util.find_spec(n))}))
+"""
 
 
 def find_interpreter(text: str, option: str = "--python") -> Path:
@@ -49,6 +57,41 @@ def find_interpreter(text: str, option: str = "--python") -> Path:
             f"or do without {option} to use the pinned stack."
         )
     return python
+
+
+def active_environment() -> str | None:
+    return os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+
+
+def locate(
+    python: Path, names: Iterable[str], env: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Returns the file of each top-level module that an interpreter has. It imports none."""
+    argv = [str(python), "-B", "-P", "-c", _WHERE, *names]
+    reply = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    return dict(json.loads(b"".join(reply.splitlines()[-1:]) or "{}"))
+
+
+def missing(stack: Stack, names: set[str]) -> set[str]:
+    found = locate(stack.python, names, stack.host_environment(None, 0)) if names else {}
+    return names - found.keys()
+
+
+def installed_names(python: Path) -> tuple[str, str | None]:
+    """Returns the torchrl and the tensordict of an interpreter: each a release or a folder."""
+    files, versions = locate(python, ["torchrl", "tensordict"]), installed(describe(python).path)
+    if "torchrl" not in files:
+        raise UserError(
+            f"{python} has no TorchRL, so `installed` names nothing. Activate the environment "
+            "that has it, or give that to --python."
+        )
+
+    def name(package: str) -> str:
+        root, version = Path(files[package]).parents[1], versions.get(package, "")
+        is_release = root.name.endswith("-packages") and re.fullmatch(r"\d+\.\d+\.\d+", version)
+        return version if is_release else str(root)
+
+    return name("torchrl"), name("tensordict") if "tensordict" in files else None
 
 
 def needed(locked: Mapping[str, str]) -> dict[str, str]:

@@ -86,7 +86,7 @@ class Stack:
                 env = self.host_environment(None, hash_seed)
                 self._parents[hash_seed] = Host(self.python, env, self.job("preload_stack"))
             try:
-                return ForkedHost(self._parents[hash_seed], build, preload)
+                return ForkedHost(self._parents[hash_seed], [build], preload)
             except JobError:
                 # It has died. A host of the usual kind does the work, or says what is wrong.
                 self._parents.pop(hash_seed).close()
@@ -138,7 +138,7 @@ def discover(stack: Stack) -> list[Benchmark]:
     except JobError as error:
         raise UserError(
             f"The suite in {stack.suite} can't be imported: {str(error).rstrip('.')}. "
-            "Mend that, and check it with `asv check`."
+            "Fix that, and check it with `asv check`."
         ) from None
     return list(map(checked_benchmark, reply["benchmarks"]))
 
@@ -148,4 +148,4 @@ def checked_benchmark(entry: Record) -> Benchmark:
         return validate(Benchmark, entry, untrusted=False)
     except ValidationError as error:
         flaw = describe_invalid(error, entry["name"])
-        raise UserError(f"{flaw}. Mend that attribute of its class.") from None
+        raise UserError(f"{flaw}. Fix that attribute of its class.") from None

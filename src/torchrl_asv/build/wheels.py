@@ -2,6 +2,7 @@
 
 import email
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,10 @@ from torchrl_asv.build.cache import Cache
 from torchrl_asv.errors import BuildError
 from torchrl_asv.store.wheels import Wheel
 from torchrl_asv.versions.index import STACK_PYTHON, Index
-from torchrl_asv.versions.sources import INNER_TENSORDICT, Source, WheelSource
+from torchrl_asv.versions.sources import INNER_TENSORDICT, Source, WheelSource, files_in
+
+# By path, from the root of a repository or a wheel.
+Files = Mapping[str, bytes]
 
 
 @dataclass
@@ -37,6 +41,13 @@ class Wheels:
             (about := root / f"{source.package}-0.dist-info").mkdir()
             fields = f"Metadata-Version: 2.1\nName: {source.package}\nVersion: {source.version}\n"
             (about / "METADATA").write_text(fields)
+
+    def read(self, source: Source, folder: str) -> Files:
+        """Returns the files of a source's package, or of a folder beside it, such as its tests."""
+        if not isinstance(source, WheelSource):
+            return source.read_folder(folder)
+        with self._open(source.wheel) as archive:
+            return files_in(archive, folder)
 
     def _for_python(self, wheel: Wheel, python: tuple[int, int]) -> Wheel:
         """Returns that version's wheel for another Python. TorchRL's library is dropped anyway."""

@@ -26,8 +26,9 @@ from torchrl_asv.errors import UserError
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.blame_terminal import blame_command, by_commit
 from torchrl_asv.report.blame_wording import suspects
+from torchrl_asv.report.plans import seconds_a_build
 from torchrl_asv.report.terminal import plain
-from torchrl_asv.report.wording import duration, plural, seconds_a_build
+from torchrl_asv.report.wording import duration, plural
 from torchrl_asv.resolve.ranges import by_hashes, parse_range
 from torchrl_asv.search import local_jobs, slurm
 from torchrl_asv.search.backfill import Backfill, Task, choose_cases
@@ -191,8 +192,7 @@ class BackfillRun:
 
     def submit(self, jobs: int) -> None:
         say(self._scope())
-        # Once, here, and not by every job at the same time.
-        self._environment.create()
+        # Each node installs the stack, or waits for it: only there is its GPU known.
         works, logs = self._shards(self._request, jobs), self._project.root / ".asv" / "slurm"
         slurm.run_jobs(works, logs, self._request.budget, say)
         self._print(f"The results are in {self._project.results}, by the hardware of each node.")

@@ -8,11 +8,14 @@ import typer
 from torchrl_asv import suite
 from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.asv_bridge.machine import load_machine
+from torchrl_asv.build.extension import NOT_ASKED_FOR
 from torchrl_asv.commands import common, options, subject
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
 from torchrl_asv.commands.subject import Subject
-from torchrl_asv.errors import BuildError
+from torchrl_asv.errors import BuildError, UserError
+from torchrl_asv.measure.pair import Pair
 from torchrl_asv.measure.reports import CaseSearch
+from torchrl_asv.measure.side import NotMeasuredError, unless_skipped
 from torchrl_asv.own.cases import cases_of
 from torchrl_asv.processes.deadline import Deadline
 from torchrl_asv.report.blame_terminal import print_blame
@@ -51,23 +54,25 @@ def blame(
     json_file = json_file and options.output_file(json_file)
     deadline = Deadline(None if budget is None else options.parse_budget(budget))
     smallest = None if threshold is None else options.parse_threshold(threshold)
-    measured = Subject.open([good, bad], script, tests, arguments, python, timeout)
+    if script and script[1:]:
+        raise UserError("blame searches the history of one script. Give --script once.")
+    measured = Subject.open([good, bad], script or [], tests, arguments, python, timeout)
     conf, project = measured.conf, measured.project
     history = project.history
-    ends = (find_commit(name, history) for name in (good, bad))
+    ends = (find_commit(name, history) for name in measured.names)
     timeline = project.timeline(line_between(next(ends), next(ends), history.repository, say))
     listing, cases = [], []
-    if not measured.code:
+    if not measured.own:
         listing = common.suite_of(conf)
         cases = suite.select(suite.comparable_cases(listing), patterns or conf.default_patterns)
     if len(timeline.stretches) == 1:
-        common.output().print("No change: all these commits have one build. Nobody is named.")
+        common.output().print("No change: all these commits have one build.")
         if json_file:
             common.write_json(json_file, blame_record([], deadline.elapsed))
         return
 
     environment = configuration.find_environment(conf)
-    if measured.code:
+    if measured.own:
         cases = _own_cases(measured, patterns, timeline.commits)
     place = {"machine": load_machine().machine, "environment": environment.name}
     counts = [case for case in suite.all_cases(listing) if case.series == "calls"]
@@ -86,10 +91,10 @@ def blame(
     builds = plural(len(timeline.stretches), "build")
     verb = "Resuming the search of" if journal.is_resumed else "Searching"
     say(f"{verb} {builds} for {plural(len(cases), 'case')}.")
-    if not (patterns or measured.code):
+    if not (patterns or measured.own):
         say("The core selection can take days. -b or --one-of-each chooses fewer.")
     with deadline.enforced(), common.progress() as show:
-        if not measured.code:
+        if not measured.own:
             measured.resolver.prepare_for(cases)
         project.keep_history()
         context = SearchContext(measured.resolver, measured.hosts, journal, measured.timeout, show)
@@ -115,16 +120,23 @@ def blame(
 
 def _own_cases(measured: Subject, patterns: list[str], commits: list[str]) -> list[Case]:
     """Returns the cases of the user's code, as the two ends of the range list them."""
-    assert measured.code
     resolver, hosts, builds = measured.resolver, measured.hosts, []
-    for commit in (commits[0], commits[-1]) if measured.code.kind in ("classes", "pytest") else ():
+    assert measured.own
+    for commit in (commits[0], commits[-1]):
         try:
             source = resolver.history.source(commit)
             builds.append(resolver.builds.make(resolver.resolve(source, host_for=hosts.get)))
         except BuildError:
             if commit == commits[-1] and not builds:
                 raise
-    return cases_of(measured.code, patterns, hosts, builds, measured.timeout)
+    cases = cases_of(measured.own, patterns, hosts, builds, measured.timeout)
+    for case in cases:
+        try:
+            run = Pair(hosts, {"head": builds[-1]}, measured.timeout).ask(case, {"do": "time"})
+            unless_skipped("head", run["head"])
+        except NotMeasuredError as error:
+            resolver.extension |= NOT_ASKED_FOR in error.absences[0].reason
+    return cases
 
 
 def _hints(stored: StoredResults, case: Case) -> list[int]:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 import sys
 import time
@@ -15,7 +16,6 @@ from rich.console import Console
 from rich.progress import (
     BarColumn,
     Progress,
-    SpinnerColumn,
     TaskProgressColumn,
     TextColumn,
     TimeElapsedColumn,
@@ -34,6 +34,8 @@ from torchrl_asv.store.records import Record
 COULD_NOT_MEASURE = 2
 # Without a terminal Rich would fold a table into 80 columns.
 LOG_WIDTH = 140
+# Between two lines of progress in a log.
+LOG_SECONDS = 30
 
 Bench = Annotated[
     list[str] | None,
@@ -49,6 +51,9 @@ OneOfEach = Annotated[
 ]
 JsonFile = Annotated[
     Path | None, typer.Option("--json", metavar="FILE", help="Write the results as JSON.")
+]
+HtmlFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a page with flame graphs.")
 ]
 Threshold = Annotated[
     str | None, typer.Option(metavar="PERCENT", help="The change that matters: 5%.")
@@ -71,7 +76,7 @@ def say(message: str) -> None:
     messages.print(plain(message))
 
 
-def run(commands: typer.Typer) -> None:
+def run(commands: Callable[[], object]) -> None:
     """Runs a command line. Any error exits 2, since Python's own 1 would read as a regression."""
     try:
         commands()
@@ -126,17 +131,22 @@ def suite_of(conf: Any) -> list[Benchmark]:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """Yields a function that shows progress: one line on a terminal, and a log otherwise."""
-    columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    """Yields a function that shows progress: one bar on a terminal, and a few lines in a log."""
+    columns = BarColumn(10), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    last = -math.inf
+
+    def show(line: str) -> None:
+        nonlocal last
+        bar.update(task, description=plain(line).plain)
+        if not messages.is_terminal and time.monotonic() - last > LOG_SECONDS:
+            last = time.monotonic()
+            say(line)
+
     with Progress(
         *columns, console=messages, transient=True, disable=not messages.is_terminal
     ) as bar:
-        task = bar.add_task("")
-        yield (
-            (lambda line: bar.update(task, description=plain(line).plain))
-            if messages.is_terminal
-            else say
-        )
+        task = bar.add_task("", total=None)
+        yield show
 
 
 @contextlib.contextmanager

@@ -3,7 +3,9 @@
 import itertools
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.search.plan import MAX_SHARDS, Shard
@@ -58,6 +60,15 @@ def output_files(**paths: Path | None) -> list[Path | None]:
         if one.resolve() == other.resolve() and not one.is_relative_to("/dev"):
             raise UserError(f"--{first} and --{second} both name {other}. Give each its own file.")
     return list(files.values())
+
+
+def refuse_repeats(argv: list[str], options: Iterable[Any]) -> None:
+    """Refuses an option that takes one value and is given twice. Click would keep the last."""
+    given = [word.partition("=")[0] for word in itertools.takewhile("--".__ne__, argv)]
+    for option in options:
+        takes_one = option.param_type_name == "option" and not (option.multiple or option.is_flag)
+        if takes_one and sum(word in option.opts for word in given) > 1:
+            raise UserError(f"{option.opts[0]} is given twice. Give it once.")
 
 
 def with_passed_arguments(argv: list[str]) -> list[str]:

@@ -14,8 +14,9 @@ from torchrl_asv.store.records import Record, describe_invalid
 
 def report_of(command: Callable[..., None], *names: object, **options: object) -> Record:
     """Returns what a command's --json writes. The options have the names of its parameters."""
-    if isinstance(pattern := options.get("bench"), str):
-        options["bench"] = [pattern]
+    for name in ("bench", "script"):
+        if isinstance(options.get(name), str | Path):
+            options[name] = [str(options[name])]
     options = {k: str(v) if isinstance(v, Path) else v for k, v in options.items()}
     if "json_file" in options:
         raise UserError("The report is what this returns, so it takes no json_file.")

@@ -96,8 +96,12 @@ def _measure_and_publish(conf: Any, project: Project) -> None:
         publish(conf)
     say(f"Measured on CartPole, on {environment.machine}:")
     _print_times({tag: environment.readings[repository.tags[tag]] for tag in releases}, cases)
-    if project.shows_shipped and (shipped := Shipped(repository.tags).commits):
-        say(f"The site also shows the shipped results of {plural(len(shipped), 'version')}.")
+    if project.shows_shipped:
+        shipped = Shipped(repository.tags)
+        say(
+            f"The site also shows the shipped results of {plural(len(shipped.wheels), 'version')}, "
+            f"and the calls of {len(shipped.commits):,} of upstream's commits."
+        )
 
 
 def _print_times(readings: dict[str, dict[Case, Reading]], cases: list[Case]) -> None:

@@ -39,7 +39,7 @@ def remap(
     build = resolver.builds.make(resolver.resolve(source, host_for=hosts.get))
     with common.progress() as show:
         tracer = Tracer(hosts, project.cache, conf.default_benchmark_timeout, show)
-        traces = [tracer.trace(case, build) for case in cases]
+        traces = tracer.trace_all(cases, build)
     reach = ReachMap(project.reach_map)
     # A case that doesn't run on this version keeps what another has shown.
     reach.add([t for c, t in zip(cases, traces, strict=True) if not (t.absence and reach.get(c))])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from torchrl_asv.judge.series import Series
 from torchrl_asv.store.runs import Reading
@@ -18,6 +19,11 @@ class Line:
     # Whether it is the line of the releases, which may lie on a branch too.
     is_releases: bool
 
+    @cached_property
+    def order(self) -> dict[str, int]:
+        """The index of each commit."""
+        return {place.commit: index for index, place in enumerate(self.places)}
+
 
 def lines_of(places: Places, readings: Mapping[Case, Mapping[str, Reading]]) -> list[Line]:
     measured = {commit for own in readings.values() for commit in own}
@@ -27,8 +33,8 @@ def lines_of(places: Places, readings: Mapping[Case, Mapping[str, Reading]]) -> 
     releases = [place for place in places.releases if place.commit in measured]
     lines = []
     for line in (*branches, releases):
-        order = {place.commit: index for index, place in enumerate(line)}
         lines.append(Line(line, {case: Series(case) for case in readings}, line is releases))
+        order = lines[-1].order
         for case, series in lines[-1].series.items():
             for commit in order.keys() & readings[case].keys():
                 series.add(order[commit], readings[case][commit])

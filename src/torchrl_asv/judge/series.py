@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -67,7 +67,7 @@ class Series:
 
     def plateaus(self, leads: bool = False) -> dict[Kind, list[Plateau]]:
         """Returns the plateaus of each kind of number."""
-        return {k: self._plateaus(logs, k.reference, leads) for k, logs in self._logs().items()}
+        return {k: self._plateaus(logs, k.reference, leads) for k, logs in self.logs().items()}
 
     def differing_gaps(self, notable: bool = False, leads: bool = False) -> list[Gap]:
         """Returns the changes, in order. A `notable` one in a count passes the case's threshold.
@@ -83,11 +83,6 @@ class Series:
                     gaps.append(Gap(old.last, new.first, estimate, threshold))
         return sorted(gaps)
 
-    def since(self, start: int, end: int) -> Iterator[tuple[int, float]]:
-        """Yields each place after `end` whose number compares with `start`'s, and its log ratio."""
-        logs = next(own for own in self._logs().values() if start in own)
-        yield from ((index, log - logs[start]) for index, log in logs.items() if index > end)
-
     def finding(self, gap: Gap, old: str | None, new: str | None, is_same_torchrl: bool) -> Finding:
         """Returns a change as a finding, given the version of tensordict on each side of it."""
         found = finding_of(self.case, gap.threshold, gap.estimate, version=self.case.version)
@@ -96,7 +91,8 @@ class Series:
         project = "tensordict" if is_same_torchrl else "both"
         return found.replace(project=project, tensordict=Versions(before=old, after=new))
 
-    def _logs(self) -> dict[Kind, dict[int, float]]:
+    def logs(self) -> dict[Kind, dict[int, float]]:
+        """Returns the logarithms of each kind of number, by place."""
         groups: dict[Kind, dict[int, float]] = defaultdict(dict)
         for index, value in sorted(self.values.items()):
             if value is not None:

@@ -12,7 +12,7 @@ class Stop(NamedTuple):
     before: str
     commit: str
     reason: str
-    # The versions before and after, if the match moves there.
+    # The versions before and after, if tensordict moves there.
     tensordicts: tuple[str, str] | None = None
 
 

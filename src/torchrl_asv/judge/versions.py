@@ -3,16 +3,15 @@
 Versions have too many pairs to judge each. Plateaus have few, so a page only looks the two up.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import permutations
+from itertools import combinations
 
 from torchrl_asv.judge.change_points import Plateau
 from torchrl_asv.judge.lines import Line
 from torchrl_asv.judge.series import Series, between, threshold_of
-from torchrl_asv.judge.verdict import Estimate, finding_of
+from torchrl_asv.judge.verdict import Estimate, finding_of, judge
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.runs import Kind, Reading
 from torchrl_asv.suite import Case
@@ -41,29 +40,24 @@ class Plateaus:
         return (old[min(old)], new[min(new)]) if line is None else (old[line], new[line])
 
     def between(self, before: str, commit: str) -> Finding | None:
-        """Returns the change between two versions' plateaus, or else judges their own numbers.
+        """Returns the finding between two versions' plateaus."""
+        return self.finding(*self.of_pair(before, commit))
 
-        A plateau is cut so that hundreds of places raise no false alarm. Two versions on it may
-        still differ clearly.
+    def hidden(self, commits: Sequence[str]) -> Iterator[Finding]:
+        """Yields the changes that no plateau shows between paired times of versions, oldest first.
+
+        A plateau is cut so that hundreds of places raise no false alarm. Two of a few versions on
+        it still differ if their own intervals part.
         """
-        found = self.finding(*self.of_pair(before, commit))
-        if found is None or found.has_changed:
-            return found
-        old, new, floor = self._readings[before], self._readings[commit], self._case.noise_floor
-        # The interval of a time that was taken alone knows nothing of the machine's swings.
-        margin = math.log((found.high or 1) / (found.ratio or 1))
-        alone = Estimate.between(old.value or 0, new.value or 0, floor, margin)
-        estimate = Estimate.of_readings(old, new, floor) if old.reference else alone
-        return finding_of(self._case, found.threshold, estimate)
-
-    def hidden(self, commits: Iterable[str]) -> Iterator[tuple[str, str, Finding]]:
-        """Yields the changes between paired times of these versions that no plateau shows."""
         paired = [c for c in commits if c in self._readings and self._readings[c].reference]
-        for before, commit in permutations(paired, 2):
-            coarse = self.finding(*self.of_pair(before, commit))
-            if coarse and not coarse.has_changed:
-                found = self.between(before, commit)
-                yield from [(before, commit, found)] if found and found.has_changed else []
+        for before, commit in combinations(paired, 2):
+            if (coarse := self.between(before, commit)) and not coarse.has_changed:
+                ends = self._readings[before], self._readings[commit]
+                estimate = Estimate.of_readings(*ends, self._case.noise_floor)
+                if judge(estimate, coarse.threshold) in ("slower", "faster"):
+                    yield finding_of(
+                        self._case, coarse.threshold, estimate, before=before, commit=commit
+                    )
 
     def _finding(self, base: int, head: int) -> Finding | None:
         """Returns the finding between two plateaus, unless their times are of different kinds."""

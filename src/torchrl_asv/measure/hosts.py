@@ -1,18 +1,23 @@
 """Keeps the hosts of the last few builds warm, so that a fresh pair costs two forks."""
 
 import contextlib
+import json
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import Stack
 from torchrl_asv.measure.lanes import Lanes
-from torchrl_asv.processes.host import Host, JobError
+from torchrl_asv.measure.reports import Imports
+from torchrl_asv.processes.forked_host import ForkedHost
+from torchrl_asv.processes.host import START_TIMEOUT_SECONDS, Host, JobError
 
-# Two sides and a reference.
-HOSTS_KEPT = 3
+# Two sides under two seeds, or with a reference.
+HOSTS_KEPT = 4
 
 
 @dataclass(eq=False)
@@ -24,13 +29,28 @@ class Hosts:
     _open: dict[object, tuple[Host, Callable[[], object], Build | None]] = field(
         default_factory=dict
     )
+    # Those that have collected TorchRL's tests. Each ends with the host that it is a fork of.
+    _with_tests: dict[tuple[Host, str], Host] = field(default_factory=dict)
     lanes: Lanes = field(default_factory=Lanes)
+    # By side: how often a user's script has been started.
+    runs: Counter[str] = field(default_factory=Counter)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def get(self, build: Build | None, hash_seed: int = 0) -> Host:
+    def get(self, build: Build | None, hash_seed: int = 0, preload: str | None = None) -> Host:
         """Returns a build's host: a new one if it has died, so that a death costs only one case."""
         with self._lock:
-            return self._get(build, hash_seed)
+            host = self._get(build, hash_seed)
+            if preload and (host, preload) not in self._with_tests:
+                paths, args = json.loads(preload)
+                target = self.stack.job("collect_tests")
+                self._with_tests[host, preload] = ForkedHost(
+                    host, list(map(Path, paths)), target, **args
+                )
+            return self._with_tests[host, preload] if preload else host
+
+    def imports(self, build: Build) -> Imports:
+        """Returns what a build's host spent on its imports, or raises JobError."""
+        return Imports(**self.get(build).run(self.stack.job("imports"), START_TIMEOUT_SECONDS))
 
     def _get(self, build: Build | None, hash_seed: int) -> Host:
         path = build.path if build else None

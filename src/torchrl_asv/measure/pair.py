@@ -4,12 +4,14 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.measure import profiler
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.profile import Recording, read_threads
+from torchrl_asv.measure.recording import Recording, read_threads
 from torchrl_asv.measure.side import (
     Answer,
     NotMeasuredError,
@@ -44,6 +46,11 @@ class Pair:
     # What each side printed in the last case.
     output: dict[SideName, str] = field(default_factory=dict)
 
+    @property
+    def sides(self) -> list[SideName]:
+        """The one that leads first."""
+        return list(self.builds)[:: -1 if self.number % 2 else 1]
+
     def sample(
         self, case: Case, seconds: float, least: int = 0, bursts: int = 0, takes_end: bool = True
     ) -> Taken:
@@ -59,25 +66,29 @@ class Pair:
             set_up(sides)
             return tell_all(sides, request) if request else {}
 
-        return self._in_a_lane(case, work, **options)
+        # No count suffers from a neighbour, so workers need not have every core.
+        return self._in_a_lane(replace(case, in_process=True), work, **options)
 
     def record(self, case: Case) -> dict[SideName, Recording]:
-        """Profiles one side after the other, or raises NotProfiledError."""
+        """Profiles the sides, or raises NotProfiledError."""
 
-        def record(side: Side) -> tuple[SideName, Recording]:
-            build = self.builds[side.name]
-            assert build
+        def record(side: Side) -> tuple[SideName, list[profiler.Thread]]:
             side.job.resume()
             threads = profiler.record(side.job.pid, side.keep_busy)
             side.job.pause()
-            return side.name, read_threads(threads, build.path, is_whole=bool(case.series))
+            return side.name, threads
 
-        def work(sides: list[Side], _: object) -> dict[SideName, Recording]:
+        def work(sides: list[Side], _: object) -> dict[SideName, list[profiler.Thread]]:
             for side in sides if not case.series else ():
                 side.take("first_use")
-            return dict(map(record, sides))
+            # Not in a `with`, which would keep an interruption from ending the jobs.
+            return dict((ThreadPoolExecutor().map if case.runs_at_once else map)(record, sides))
 
-        return self._in_a_lane(case, work, profiler=os.getpid())
+        found = self._in_a_lane(replace(case, is_large=True), work, profiler=os.getpid())
+        # In this one thread, since Python 3.11 can't parse in two at once.
+        paths = {name: build.path for name, build in self.builds.items() if build}
+        options = bool(case.series), bool(case.own)
+        return {name: read_threads(found[name], paths[name], *options) for name in found}
 
     def _in_a_lane(
         self, case: Case, work: Callable[[list[Side], Lane], Answer], **options: object
@@ -104,23 +115,26 @@ class Pair:
     @contextlib.contextmanager
     def _open(self, case: Case, pairs: int, options: dict[str, object]) -> Iterator[list[Side]]:
         """Starts a job for each side, of `pairs` at once, and closes them if all goes well."""
-        names = list(self.builds)[:: -1 if self.number % 2 else 1]
         seed = (self.number // PAIRS_AN_IMPORT).bit_length()
-        hosts = {name: self.hosts.get(self.builds[name], seed) for name in names}
-        options = options | {"case_id": case.id, "own": case.own, "copies": pairs * len(names)}
+        # Collecting tests again would take longer than all their pairs.
+        seed = 0 if case.preload else seed
+        hosts = {name: self.hosts.get(self.builds[name], seed, case.preload) for name in self.sides}
+        options = options | {"case_id": case.id, "copies": pairs * len(hosts)}
         sides: list[Side] = []
         absences, self.output = [], {}
         with contextlib.ExitStack() as jobs:
             jobs.callback(lambda: self.output.update({s.name: s.job.output for s in sides}))
             for name, host in hosts.items():
                 try:
-                    job = host.start(self.hosts.stack.job("serve"), **options)
+                    own = case.head_own if name == "head" and case.head_own else case.own
+                    job = host.start(self.hosts.stack.job("serve"), own=own, **options)
                 except JobError as error:
                     absences += failure(name, error, case).absences
                     self.output[name] = error.output
                 else:
                     jobs.enter_context(self.hosts.lanes.running(job))
-                    sides.append(Side(name, job, case.timeout or self.timeout, case))
+                    note_run = partial(self.hosts.runs.update, [name])
+                    sides.append(Side(name, job, case.timeout or self.timeout, case, note_run))
             try:
                 since = time.monotonic()
                 of_each(sides, lambda side: unless_skipped(side.name, side.receive(since)))

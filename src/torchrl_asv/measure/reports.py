@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, computed_field
 
-from torchrl_asv.measure.review import Code, Review
+from torchrl_asv.measure.review import ChangedCode, Code, Review
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.suite import Case
 
@@ -52,21 +52,19 @@ class Comparison(BaseModel):
 
     @computed_field  # type: ignore[prop-decorator]
     @property
-    def unreached(self) -> tuple[Code, ...]:
-        return self.review.unreached if self.review else ()
+    def functions(self) -> tuple[ChangedCode, ...]:
+        return self.review.functions if self.review else ()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def unreached(self) -> list[Code]:
+        """The edited code that no verdict speaks for."""
+        return [Code(c.file, c.function) for c in (self.review.unmeasured if self.review else ())]
 
     @property
     def is_open(self) -> bool:
         """Whether a slowdown beyond a threshold is still possible in a case that was chosen."""
         return any(finding.open_measures for finding in self.benchmarks)
-
-    @property
-    def unmeasured(self) -> int:
-        """How many pieces of the changed code no verdict speaks for."""
-        if self.review is None:
-            return 0
-        rest = len(self.review.unreached) + len(self.review.untimed)
-        return rest if self.benchmarks else self.review.edits
 
     @property
     def exit_status(self) -> int:

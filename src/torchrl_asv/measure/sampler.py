@@ -1,12 +1,13 @@
 """The sampler: runs fresh pairs on each case until every measure of it has a verdict."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 from torchrl_asv.judge.verdict import Estimate, above, finding_of, judge, measured_of
+from torchrl_asv.measure import own_work
 from torchrl_asv.measure.side import NotMeasuredError
 from torchrl_asv.measure.statistics import (
     ERROR_RATE,
@@ -16,7 +17,7 @@ from torchrl_asv.measure.statistics import (
     Centre,
     centre_of,
 )
-from torchrl_asv.measure.turns import Taken
+from torchrl_asv.measure.turns import Phases, Taken
 from torchrl_asv.store.finding import Absence, Finding
 from torchrl_asv.suite import Case
 from torchrl_asv_runtime.measures import MEASURES
@@ -26,9 +27,15 @@ from torchrl_asv_runtime.measures import MEASURES
 SHORT_SECONDS, LONG_SECONDS, WORKERS_SECONDS = 0.4, 1.5, 3
 # What no number of turns removes from a pair's scatter: in one process, with workers, in a set-up.
 IN_PROCESS_SCATTER, WORKERS_SCATTER, START_SCATTER = 0.005, 0.015, 0.1
+# Of a script's one run a side, with both at once.
+RUN_SCATTER = 0.01
+# How long each pair of these lasts. `run(state)` may slow with age, and tests see no rare stall.
+_SECONDS_BY_KIND = {"script": 0, "bursts": LONG_SECONDS, "function": 0.1}
 
 
 def seconds_of(case: Case, number: int) -> float:
+    if case.own_kind in _SECONDS_BY_KIND:
+        return _SECONDS_BY_KIND[case.own_kind]
     if number < MIN_PAIRS:
         return SHORT_SECONDS
     return LONG_SECONDS if case.in_process else WORKERS_SECONDS
@@ -50,10 +57,15 @@ class Sample(NamedTuple):
     work: float = 1
     cause: str | None = None
     # The measures that were taken from the same processes.
-    others: dict[str, "Sample"] = {}
+    others: Mapping[str, "Sample"] = {}
+    # For a user's code: all that the pair took.
+    taken: Taken | None = None
 
     @classmethod
     def of(cls, case: Case, taken: Taken) -> Self:
+        if case.series == "aging":
+            old, new, error = own_work.aging(taken)
+            return cls(old, new, math.hypot(IN_PROCESS_SCATTER, error))
         if case.series:
             return cls._beside_time(case, taken)
         base, head = (
@@ -63,12 +75,13 @@ class Sample(NamedTuple):
         # The turns of a tracked value, such as memory, say nothing of another process's.
         if case.unit != "seconds":
             return cls(fmean(taken.turns["base"]), fmean(taken.turns["head"]))
-        scatter = math.hypot(
-            IN_PROCESS_SCATTER if case.in_process else WORKERS_SCATTER, centre.error
-        )
+        least = IN_PROCESS_SCATTER if case.in_process else WORKERS_SCATTER
+        scatter = math.hypot(least, centre.error) if len(base) > 1 else RUN_SCATTER
         both = [name for name, sides in taken.others.items() if len(sides) == 2]
+        both += ["aging"] * (case.own_kind == "bursts")
         others = {name: cls.of(case.of_measure(name), taken) for name in both}
-        return cls(centre.base, centre.head, scatter, taken.units, others=others)  # type: ignore[arg-type]
+        own = taken if case.own else None
+        return cls(centre.base, centre.head, scatter, taken.units, None, others, own)
 
     @classmethod
     def _beside_time(cls, case: Case, taken: Taken) -> Self:
@@ -89,6 +102,9 @@ class Trial:
 
     def __init__(self, case: Case, threshold: float, cases: float = 1) -> None:
         self.case, self.threshold, self.cases = case, threshold, cases
+        # False leaves it open whether it is faster or the same.
+        self.seeks_gains = True
+        self.first_work: Phases = {}
         self.samples: list[Sample] = []
         self.absences: list[Absence] = []
         self.is_settled = False
@@ -115,7 +131,8 @@ class Trial:
         verdicts = {found.verdict, *(measured.verdict for measured in found.measures.values())}
         self.is_settled = (
             found.verdict == "slower"
-            or "unknown" not in verdicts
+            or found.unequal_work
+            or ("unknown" not in verdicts if self.seeks_gains else not found.open_measures)
             or (found.regression and len(self.samples) > MIN_PAIRS)
         )
 
@@ -124,13 +141,18 @@ class Trial:
         fields["pair_ratios"] = list(map(math.exp, self.log_ratios))
         if len(self.samples) < MIN_PAIRS or self.absences:
             return finding_of(self.case, self.threshold, None, **fields)
+        if pairs := [sample.taken for sample in self.samples if sample.taken]:
+            fields |= own_work.account(pairs, self.threshold, self.first_work)
+        if fields.get("unequal_work"):
+            return finding_of(self.case, self.threshold, None, **fields | {"pair_ratios": []})
         others = {name: measured_of(trial.finding()) for name, trial in self.others().items()}
         fields["measures"] = {name: own for name, own in others.items() if MEASURES[name].decides}
         fields |= {"collector": others.get("collector"), "work": max(s.work for s in self.samples)}
         fields["cause"] = next((s.cause for s in reversed(self.samples) if s.cause), None)
         found = finding_of(self.case, self.threshold, self._estimate(), **fields)
         is_time = self.case.unit == "seconds" and not self.case.series
-        is_brief = is_time and len(self.samples) == MIN_PAIRS and not found.has_changed
+        is_short = seconds_of(self.case, len(self.samples) - 1) == SHORT_SECONDS
+        is_brief = is_time and is_short and not found.has_changed
         if is_brief and (found.high or 0) <= 1 + self.threshold:
             return found.replace(verdict="unknown", was_brief=True)
         return found

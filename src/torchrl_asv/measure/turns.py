@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import operator
 import os
 import time
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ LEAST_TURNS = 4
 # However busy the machine, turns end after this many times their length.
 MOST_STRETCH = 5
 Turns = dict[SideName, list[float]]
+# By side and phase: the units of work, and the seconds.
+Phases = dict[SideName, dict[str, list[float]]]
 
 
 @dataclass
@@ -31,6 +34,9 @@ class Taken:
     units: float = 0
     bursts: int = 1
     seconds: float = 0
+    # For a user's code: its phases, and what each side's last turn noted.
+    phases: Phases = field(default_factory=dict)
+    notes: dict[SideName, Reply] = field(default_factory=dict)
 
 
 class NeedsAllLanesError(Exception):
@@ -50,6 +56,8 @@ class TurnTaker:
         self._measure = "overhead" if self._case.series == "overhead" else "time"
         is_timing = self._measure == "time" and (self._case.series or self._case.unit == "seconds")
         self._is_timing, self._takes_end = bool(is_timing), bool(is_timing and takes_end)
+        # A census frees garbage and stirs the heap, which a user's code would feel in its time.
+        self._marks_late = self._case.own_kind == "bursts"
         # How many sides run at once.
         self._at_once = 1
         self._taken = Taken({side.name: [] for side in sides})
@@ -60,6 +68,8 @@ class TurnTaker:
         taken, turns = self._taken, self._taken.turns[self._sides[0].name]
         self._note("first_use", of_each(self._sides, lambda side: side.take("first_use")))
         self._share_a_core()
+        if self._case.is_script:
+            return self._run_a_script()
         self._mark()
         start = time.perf_counter()
         self._turn()
@@ -71,9 +81,11 @@ class TurnTaker:
                 own.clear()
         for half in (1, 2):
             enough = half / 2 * seconds * len(self._sides)
+            # However long the first half took, what is kept needs a second.
+            fewest = max(half / 2 * max(LEAST_TURNS, least), len(turns) + half - 1)
             # After an even number, each side has led as often as the other.
             while (
-                len(turns) < half / 2 * max(LEAST_TURNS, least)
+                len(turns) < fewest
                 or len(turns) % 2
                 or (time.perf_counter() - start) * self._share < enough
             ):
@@ -81,9 +93,22 @@ class TurnTaker:
             start += self._mark() if half == 1 else 0
         taken.seconds = time.perf_counter() - start
         for measure in MEASURES.values() if self._takes_end else ():
+            if measure.name == "kept" and self._marks_late:
+                for _ in range(2):
+                    of_each(self._sides, lambda side: side.ask("mark"))
+                    self._work({"do": "time", "bursts": taken.bursts * max(1, len(turns) // 8)})
             if measure.how == "end":
                 self._note(measure.name, [side.ask(measure.name) for side in self._sides])
         return taken
+
+    def _run_a_script(self) -> Taken:
+        """Lets each side run once if they do so together, and else in the order A B B A, twice."""
+        for _ in range(1 if self._at_once > 1 else LEAST_TURNS):
+            self._turn()
+        for measure in MEASURES.values():
+            if measure.how in ("start", "end"):
+                self._note(measure.name, [side.ask(measure.name) for side in self._sides])
+        return self._taken
 
     @property
     def _share(self) -> float:
@@ -91,23 +116,29 @@ class TurnTaker:
         return max(min(1, self._at_once * self._seconds / self._wall), 1 / MOST_STRETCH)
 
     def _turn(self) -> None:
-        bursts = self._taken.bursts
-        if self._at_once > 1:
-            both = tell_all(self._sides, {"do": self._measure, "bursts": bursts})
-            replies = of_each(self._sides, lambda side: unless_skipped(side.name, both[side.name]))
-        else:
-            replies = of_each(self._sides, lambda side: side.take(self._measure, bursts=bursts))
+        replies = self._work({"do": self._measure, "bursts": self._taken.bursts})
         for side, reply in zip(self._sides, replies, strict=True):
             self._taken.turns[side.name].append(float(reply["value"]))
             self._seconds += reply.get("seconds", 0)
             self._wall += reply.get("wall", 0)
+            if self._case.own:
+                self._taken.notes[side.name] = {k: reply.get(k, {}) for k in ("state", "renames")}
+                totals = self._taken.phases.setdefault(side.name, {})
+                for phase, own in reply.get("phases", {}).items():
+                    totals[phase] = list(map(operator.add, totals.get(phase, (0, 0)), own))
         self._taken.units += replies[0].get("units", 0)
         self._sides.reverse()
+
+    def _work(self, request: Reply) -> list[Reply]:
+        if self._at_once == 1:
+            return of_each(self._sides, lambda side: unless_skipped(side.name, side.ask(**request)))
+        both = tell_all(self._sides, request)
+        return of_each(self._sides, lambda side: unless_skipped(side.name, both[side.name]))
 
     def _mark(self) -> float:
         """Has what is alive counted, and returns how long that took."""
         start = time.perf_counter()
-        for side in self._sides if self._takes_end else ():
+        for side in self._sides if self._takes_end and not self._marks_late else ():
             side.ask("mark")
         return time.perf_counter() - start
 
@@ -123,7 +154,9 @@ class TurnTaker:
                     os.sched_setaffinity(side.job.pid, [self._lane.core])
             # The scheduler then alternates them every few milliseconds, so a swing in the machine's
             # speed hits both alike. The stopwatch leaves out each one's waits for the other.
-            if self._is_timing and self._case.shares_cores:
+            if self._is_timing and self._case.runs_at_once:
                 self._at_once = len(self._sides)
+                for side in self._sides:
+                    side.timeout *= self._at_once
         elif not self._lane.is_whole:
             raise NeedsAllLanesError

@@ -1,11 +1,11 @@
-"""The cases of a user's own code, and what a script spends on its imports."""
+"""The cases of a user's own code."""
 
+import functools
 import hashlib
 import json
 import re
-import statistics
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,7 @@ from torchrl_asv.build.builds import Build
 from torchrl_asv.build.stack import checked_benchmark
 from torchrl_asv.errors import UserError
 from torchrl_asv.measure.hosts import Hosts
-from torchrl_asv.measure.reports import Imports
-from torchrl_asv.own.reading import no_benchmarks
+from torchrl_asv.own.reading import files_of_tests, no_benchmarks
 from torchrl_asv.processes.host import JobError
 from torchrl_asv.suite import Case
 from torchrl_asv_runtime.own_code import OwnCode
@@ -24,10 +23,21 @@ from torchrl_asv_runtime.workload import IN_PROCESS_THRESHOLD
 OUTPUT_LINES_SHOWN = 12
 
 
+@dataclass(frozen=True)
+class Own:
+    """A user's code. With two scripts, the second is the head's."""
+
+    code: OwnCode
+    head: OwnCode | None = None
+    # Whether it names files that no run has for itself.
+    runs_alone: bool = False
+
+
 def cases_of(
-    code: OwnCode, patterns: Sequence[str], hosts: Hosts, builds: Sequence[Build], timeout: float
+    own: Own, patterns: Sequence[str], hosts: Hosts, builds: Sequence[Build], timeout: float
 ) -> list[Case]:
     """Returns the cases that the patterns choose, or all. It lists classes and tests on builds."""
+    code = own.code
     if code.kind == "classes":
         entries = map(checked_benchmark, _listings(code, hosts, builds, timeout)[0]["benchmarks"])
         found = suite.comparable_cases(list(entries))
@@ -35,9 +45,13 @@ def cases_of(
         if not cases:
             raise UserError(f"{code.path} has no Workload class with a time_ or track_ method.")
     elif code.kind == "pytest":
-        cases = _tests(code, _listings(code, hosts, builds, timeout))
+        every = replace(code, files=files_of_tests(Path(code.path.partition("::")[0])))
+        cases = _tests(code, _listings(every, hosts, builds, timeout))
     else:
-        cases = [_undeclared(Path(code.path).name, "run", code)]
+        name = " to ".join(Path(script.path).name for script in (code, own.head) if script)
+        head = json.dumps(asdict(own.head)) if own.head else None
+        cases = [replace(_undeclared(name, "run", code), head_own=head)]
+    cases = [replace(case, runs_alone=own.runs_alone) for case in cases]
     # A test's id has brackets, which as a pattern would match something else.
     literal = [re.escape(p) if any(p in str(case) for case in cases) else p for p in patterns]
     for pattern, regex in zip(patterns, map(suite.as_regex, literal), strict=True):
@@ -51,7 +65,8 @@ def _as_own(case: Case, code: OwnCode) -> Case:
     text = json.dumps(asdict(code))
     # An interrupted blame resumes only while the file is the same.
     version = hashlib.sha256(text.encode() + (file.read_bytes() if file.is_file() else b""))
-    return replace(case, own=text, version=version.hexdigest()[:12])
+    own: dict[str, Any] = {"own": text, "own_kind": code.kind, "is_large": code.kind != "pytest"}
+    return replace(case, version=version.hexdigest()[:12], **own)
 
 
 def _undeclared(name: str, per: str, code: OwnCode) -> Case:
@@ -70,7 +85,9 @@ def _tests(code: OwnCode, listings: list[Any]) -> list[Case]:
     # A file that no side collects is a case too, so that the report gives its reason.
     tests += [file for file in files if not any(test.startswith(f"{file}::") for test in tests)]
     root = listings[0]["root"]
-    return [_undeclared(test, "call", replace(code, test=test, root=root)) for test in tests]
+    own = functools.cache(lambda file: files_of_tests(Path(code.folder, file).resolve()))
+    codes = (replace(code, test=t, root=root, files=own(t.partition("::")[0])) for t in tests)
+    return [_undeclared(test.test, "call", test) for test in codes]
 
 
 def _listings(code: OwnCode, hosts: Hosts, builds: Sequence[Build], timeout: float) -> list[Any]:
@@ -87,21 +104,3 @@ def _listings(code: OwnCode, hosts: Hosts, builds: Sequence[Build], timeout: flo
         lines = "".join(f"\n  {line}" for line in said.splitlines()[-OUTPUT_LINES_SHOWN:])
         raise UserError(f"{code.path} can't be loaded: {errors[0]}{lines}")
     return listings
-
-
-def time_imports(
-    case: Case, hosts: Hosts, builds: tuple[Build, Build], timeout: float
-) -> tuple[Imports, Imports] | None:
-    """Returns each side's mean of two cold imports, taken in turns. None if one fails."""
-    taken: tuple[list[Any], list[Any]] = [], []
-    try:
-        for side in (0, 1, 1, 0):
-            with hosts.stack.host(builds[side].path, warm=False) as host:
-                taken[side].append(host.run(hosts.stack.job("time_imports"), timeout, own=case.own))
-    except JobError:
-        return None
-    base, head = (
-        Imports(*(statistics.fmean(run[part] for run in runs) for part in ("torch", "torchrl")))
-        for runs in taken
-    )
-    return base, head

@@ -1,15 +1,17 @@
 """A host that is a fork of another, and so starts with all that the other has imported."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from torchrl_asv.processes.host import EXIT_TIMEOUT_SECONDS, Host, JobTimeoutError
 
 
 class ForkedHost(Host):
-    def __init__(self, parent: Host, path: Path, preload: str) -> None:
-        """Forks `parent`, with `path` first on the fork's import path."""
+    def __init__(self, parent: Host, paths: Sequence[Path], preload: str, **args: object) -> None:
+        """Forks `parent`, with `paths` first on the fork's import path."""
         with self._connect() as theirs:
-            self._job = parent._start({"host": str(path), "preload": preload}, theirs)
+            request = {"host": list(map(str, paths)), "preload": preload, "args": args}
+            self._job = parent._start(request, theirs)
         self.scratch = parent.scratch / str(self._job.pid)
 
     def _is_alive(self) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import shutil
 import signal
 import socket
@@ -21,6 +22,7 @@ from typing import Any
 import psutil
 
 from torchrl_asv.errors import is_machines_fault
+from torchrl_asv.processes.stacks import stacks_of
 
 HOST_SCRIPT = Path(__file__).with_name("host_main.py")
 START_TIMEOUT_SECONDS = 600
@@ -150,8 +152,10 @@ class Job(contextlib.AbstractContextManager["Job"]):
 
     def _enforce(self, deadline: float, timeout: float) -> None:
         if time.monotonic() > deadline:
+            stacks = stacks_of(self._process, self._log)
             self.stop()
-            raise JobTimeoutError(f"timed out after {timeout:g} s", self.output, may_pass=True)
+            reason = f"timed out after {timeout:g} s"
+            raise JobTimeoutError(reason, self.output, stacks, may_pass=True)
 
 
 class Host(contextlib.AbstractContextManager["Host"]):
@@ -193,8 +197,13 @@ class Host(contextlib.AbstractContextManager["Host"]):
         """Whether the import failed, so that another host for the build would do no better."""
         return not self._ready and self._failure is not None and bool(self._failure.output)
 
-    def wait_until_ready(self) -> None:
+    def wait_until_ready(self, timeout: float = START_TIMEOUT_SECONDS) -> None:
         with self._lock:
+            if not (
+                self._ready or self._failure or select.select([self._control], [], [], timeout)[0]
+            ):
+                self._signal(signal.SIGTERM)
+                self._failure = JobTimeoutError(f"timed out after {timeout:g} s", may_pass=True)
             if not self._ready and (failure := self._receive()):
                 self._failure = _error_of_reply(failure, failure["output"])
                 raise self._failure
@@ -255,7 +264,7 @@ class Host(contextlib.AbstractContextManager["Host"]):
         self._failure = None
         return theirs
 
-    def _start(self, request: dict[str, object], channel: socket.socket | None = None) -> Job:
+    def _start(self, request: Mapping[str, object], channel: socket.socket | None = None) -> Job:
         self.wait_until_ready()
         descriptor, log = tempfile.mkstemp(suffix=".log", dir=self.scratch)
         os.close(descriptor)

@@ -38,7 +38,9 @@ def call(target: str, *args: object, **kwargs: object) -> None:
 def describe(error: Exception) -> dict[str, object]:
     output = "".join(traceback.format_exception(error))[-8000:]
     types = [base.__name__ for base in type(error).__mro__]
-    return {"error": output.strip().rpartition("\n")[2], "output": output, "types": types}
+    # A syntax error has its file and line only in its text.
+    reason = " ".join(f"{type(error).__name__}: {error}".split())[:400]
+    return {"error": reason, "output": output, "types": types}
 
 
 def use_scratch(folder: Path, shared_memory_prefix: str) -> None:
@@ -71,17 +73,19 @@ class Host:
         self.name = name or scratch.name
         self.jobs: set[int] = set()
 
-    def serve(self) -> None:
-        while True:
-            message, channels, _, _ = socket.recv_fds(self.control, MAX_MESSAGE_BYTES, 1)
-            if not message:
-                return
-            request = json.loads(message)
-            if "stop" in request:
-                reply = self.stop(request["stop"])
-            else:
-                reply = self.start(request, channels[0])
-            self.control.send(json.dumps(reply).encode())
+    def serve(self) -> NoReturn:
+        """Says that it is ready, and takes requests until its owner has gone."""
+        try:
+            self.control.send(b"null")
+            while (received := socket.recv_fds(self.control, MAX_MESSAGE_BYTES, 1))[0]:
+                request = json.loads(received[0])
+                if "stop" in request:
+                    reply = self.stop(request["stop"])
+                else:
+                    reply = self.start(request, received[1][0])
+                self.control.send(json.dumps(reply).encode())
+        finally:
+            self.exit()
 
     def start(self, request: dict[str, Any], channel: int) -> int:
         sys.stdout.flush()
@@ -109,8 +113,9 @@ class Host:
             scratch, name = self.scratch / str(pid), f"{self.name}-{pid}"
             use_scratch(scratch, name)
             if "host" in request:
-                prepend_to_path(request["host"])
-                main(str(channel), str(scratch), request["preload"], name)
+                for folder in request["host"]:
+                    prepend_to_path(folder)
+                main(str(channel), str(scratch), request["preload"], name, **request["args"])
             if "argv" in request:
                 os.chdir(request["cwd"])
                 os.execvp(request["argv"][0], request["argv"])
@@ -160,7 +165,10 @@ class Host:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def main(control_fd: str, scratch: str, preload: str = "", name: str = "") -> NoReturn:
+def main(
+    control_fd: str, scratch: str, preload: str = "", name: str = "", **args: object
+) -> NoReturn:
+    """Runs a host. A `preload` that takes `args` is given the way to serve, and calls it itself."""
     host = Host(socket.socket(fileno=int(control_fd)), Path(scratch), name)
     try:
         signal.signal(signal.SIGTERM, host.exit)
@@ -169,11 +177,10 @@ def main(control_fd: str, scratch: str, preload: str = "", name: str = "") -> No
         use_scratch(host.scratch, host.name)
         if preload:
             try:
-                call(preload)
+                call(preload, *[host.serve] * bool(args), **args)
             except Exception as error:
                 host.control.send(json.dumps(describe(error)).encode())
                 raise
-        host.control.send(b"null")
         host.serve()
     finally:
         host.exit()

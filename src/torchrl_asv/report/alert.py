@@ -1,13 +1,24 @@
 """The issues that report one commit's confirmed regressions, or the benchmarks that it stopped."""
 
+from pathlib import Path
+
+from torchrl_asv.judge.accepted import Accepted
 from torchrl_asv.judge.stops import Stop
 from torchrl_asv.report.blame_wording import culprit, project_text
 from torchrl_asv.report.markdown import MAX_CHARACTERS, code, table
 from torchrl_asv.report.profile_wording import functions, seconds
 from torchrl_asv.report.wording import call_counts, plural, tensordict_move
+from torchrl_asv.store import logs
 from torchrl_asv.store.finding import Finding, TensordictStep
 
 FUNCTIONS_SHOWN, CASES_SHOWN = 4, 50
+
+
+def regressions(results: Path) -> list[Finding]:
+    """Returns the confirmed slowdowns that nobody has accepted."""
+    accepted = Accepted(results)
+    slower = (found for found in logs.changes(results).latest() if found.verdict == "slower")
+    return [found for found in slower if not accepted.reason(found)]
 
 
 def title(changes: list[Finding]) -> str:
@@ -71,7 +82,7 @@ def _culprit(changes: list[Finding]) -> str:
     subject = f": {code(step.subject)}" if step and step.subject else ""
     return (
         f"{code(culprit(first))}{subject}  \n{_links(step) if step else ''}\n\n"
-        f"torchrl is cleared. It shows at {code(first.label)}, where the match moves."
+        f"torchrl is cleared. It shows at {code(first.label)}, where TorchRL takes the newer one."
     )
 
 

@@ -78,7 +78,7 @@ def _details(change: Finding) -> Iterator[str | None]:
         yield "And in tensordict:" * (not is_cleared)
         yield from (step.subject, step.url, step.pull_request)
     if is_cleared:
-        yield f"torchrl is cleared. It shows at {change.label}, where the match moves."
+        yield f"torchrl is cleared. It shows at {change.label}, which runs a newer tensordict."
     elif hidden := len(change.candidates) - 1:
         yield (
             f"The cause is somewhere in {change.before_label}..{change.label}: "

@@ -1,7 +1,7 @@
 """The sentences that say which commit and which project made a change. They are plain text."""
 
 from torchrl_asv.measure.reports import CaseSearch
-from torchrl_asv.report import wording
+from torchrl_asv.report import explanation, wording
 from torchrl_asv.store.finding import Finding, Swap, TensordictStep, Unresolved, Versions
 
 UNRESOLVED: dict[Unresolved | None, str] = {
@@ -13,7 +13,7 @@ UNRESOLVED: dict[Unresolved | None, str] = {
 
 def size(found: Finding | TensordictStep) -> str:
     if isinstance(found, Finding) and found.ratio is None:
-        return wording.why(found) or "not measured"
+        return explanation.why(found) or "not measured"
     interval = f"{found.low:.2f} to {found.high:.2f}"
     return f"{found.verdict}, ratio {found.ratio:.2f} ({interval}, {found.pairs} pairs)"
 
@@ -102,10 +102,10 @@ def headline(results: list[CaseSearch]) -> str:
     if verdicts & {"slower", "faster"}:
         return "There is a change, but no single commit could be confirmed as its cause."
     if any(result.absence for result in results):
-        return "Nobody is named, but only a part of the range could be searched."
+        return "No commit was found, but only a part of the range could be searched."
     if verdicts == {"same"}:
-        return "No change between the ends, so nobody is named."
-    return "No change could be confirmed between the ends, so nobody is named."
+        return "No change between the ends, so no commit is to blame."
+    return "No change could be confirmed between the ends, so no commit is to blame."
 
 
 def _is_certain(change: Finding) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 
 from torchrl_asv.measure.reports import Comparison
 from torchrl_asv.measure.review import Review
-from torchrl_asv.report import profile_wording, review_wording, wording
+from torchrl_asv.report import explanation, profile_wording, review_wording, wording
 from torchrl_asv.store.finding import Finding, Function
 from torchrl_asv.versions.links import CodeLinks
 
@@ -91,13 +91,14 @@ def _summary(changed: list[Finding], name: Namer) -> str | None:
     return table([*wording.COLUMNS[:4], "First function"], rows) if rows else None
 
 
-def _unmeasured(review: Review) -> Iterator[str]:
+def _unmeasured(review: Review) -> Iterator[str | None]:
     for title, codes in review_wording.unmeasured(review):
         items = [
             f"- {code(review_wording.place(c)[: 2 * LONGEST_NAME])}" for c in codes[:CODES_SHOWN]
         ]
         more = [f"- and {len(codes) - CODES_SHOWN} more"] * (len(codes) > CODES_SHOWN)
         yield "\n".join([f"{title}:", *items, *more])
+    yield review_wording.without_a_base(review)
 
 
 def _choices(review: Review) -> Iterator[str | None]:
@@ -112,8 +113,10 @@ def _details(findings: list[Finding], name: Namer) -> Iterator[str | None]:
         # Indented, it is a block of code that no line of it can end.
         yield from (
             "\n".join(f"    {line}" for line in text.splitlines())
-            for text in wording.tracebacks(finding)
+            for text in explanation.tracebacks(finding)
         )
+        # After the tracebacks, since an indented block would continue a list.
+        yield "\n".join(f"- {code(note)}" for note in explanation.notes(finding))
         yield from _profile(finding, name)
 
 
@@ -129,6 +132,7 @@ def _profile(finding: Finding, name: Namer) -> Iterator[str | None]:
         for f in profile_wording.functions(finding)
     ]
     yield table(["Function", "Where", "Time, base to head"], rows) if rows else None
+    yield (rest := profile_wording.rest(finding)) and code(rest)
 
 
 def _results(findings: list[Finding]) -> str | None:
@@ -137,12 +141,12 @@ def _results(findings: list[Finding]) -> str | None:
 
 
 def _cause(finding: Finding) -> str | None:
-    why = wording.why(finding)
+    why = explanation.why(finding)
     if why is None:
         return None
     # A failure's message and a cause's names come from the measured code.
     causes = [finding.cause, *(measured.cause for measured in finding.measures.values())]
-    is_ours = not (finding.absences or any(causes))
+    is_ours = not (finding.absences or finding.own or finding.tests or any(causes))
     text = f"{code(finding.case)}: {why if is_ours else code(why)}"
     if not wording.functions(finding):
         return text

@@ -2,7 +2,7 @@
 
 from torchrl_asv.measure.reports import Comparison
 from torchrl_asv.report import wording
-from torchrl_asv.store.finding import Finding, Function, FunctionTime
+from torchrl_asv.store.finding import ADDS_UP, Finding, Function, FunctionTime
 from torchrl_asv.versions.links import CodeLinks
 
 
@@ -18,11 +18,24 @@ def lead(finding: Finding) -> str | None:
 
 
 def functions(finding: Finding) -> list[FunctionTime]:
-    return finding.profile.functions if finding.profile else []
+    """Returns a profile's functions. One that moved against the change never leads."""
+    is_first_use = finding.profile and finding.profile.measure == "first_use"
+    own = finding.measures.get("first_use") if is_first_use else None
+    is_slower = ((own or finding).ratio or 1) > 1
+    listed = finding.profile.functions if finding.profile else []
+    return sorted(listed, key=lambda function: (function.head > function.base) != is_slower)
 
 
-def waiting(finding: Finding) -> str | None:
-    parents = [f for f in finding.profile.waiting if f.process == "main"] if finding.profile else []
+def rest(finding: Finding) -> str | None:
+    """Returns what the listed functions leave out."""
+    if not ((profile := finding.profile) and profile.functions):
+        return None
+    if profile.share is not None and profile.share < ADDS_UP:
+        return (
+            f"These add up to only {max(0, profile.share):.0%} of the change. The rest is spread "
+            "too thinly to be named."
+        )
+    parents = [function for function in profile.waiting if function.process == "main"]
     return f"Left out, since it only waits for others: {parents[0].function}." if parents else None
 
 
@@ -38,6 +51,8 @@ def place(function: FunctionTime) -> str:
     notes = (
         "on the base" * (function.side == "base"),
         "in a worker" * (function.process == "worker"),
+        "waiting" * function.waits,
+        "with what it calls" * function.with_callees,
     )
     return ", ".join(filter(None, [own, *notes]))
 

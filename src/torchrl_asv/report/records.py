@@ -1,7 +1,7 @@
 """The reports for programs: findings with their sentences, as plain JSON values."""
 
 from torchrl_asv.measure.reports import CaseSearch, Comparison
-from torchrl_asv.report import blame_wording, wording
+from torchrl_asv.report import blame_wording, explanation
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.records import Record
 
@@ -9,7 +9,7 @@ from torchrl_asv.store.records import Record
 def finding_record(finding: Finding) -> Record:
     # What `compare` says of an unknown verdict is about its own budget.
     is_blames = finding.commit and finding.verdict == "unknown"
-    record = finding.dump() | {"why": None if is_blames else wording.why(finding)}
+    record = finding.dump() | {"why": None if is_blames else explanation.why(finding)}
     return record | {"basis": blame_wording.basis(finding)} if finding.candidates else record
 
 

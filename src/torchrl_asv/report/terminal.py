@@ -1,6 +1,7 @@
 """A comparison in the terminal."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from rich import box
@@ -10,10 +11,11 @@ from rich.text import Text
 
 from torchrl_asv.measure.reports import STILL_OPEN, Comparison
 from torchrl_asv.measure.review import Review
-from torchrl_asv.report import profile_wording, review_wording, wording
+from torchrl_asv.report import explanation, profile_wording, review_wording, wording
 from torchrl_asv.store.finding import Finding
 
-CODES_SHOWN = 12
+# The JSON and the page have all.
+CODES_SHOWN, CALLS_SHOWN, CASES_NAMED = 8, 3, 2
 _STYLES = {"faster": "green", "unknown": "yellow", "failed": "yellow", "skipped": "dim"}
 # A text, perhaps with its style. None prints nothing.
 Line = str | tuple[str | None, str] | None
@@ -41,15 +43,27 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
         print_lines(console, _review_lines(comparison.review))
     if findings := wording.in_reading_order(comparison):
         console.print(_table(findings))
-        for finding in filter(wording.why, findings):
-            causes = (textwrap.indent(line, "  ") for line in cause_lines(finding) if line)
-            print_lines(console, [(finding.case, _style(finding)), *causes])
+        print_lines(console, _detail_lines(findings, is_review=bool(comparison.review)))
         print_lines(console, [wording.imports(comparison)])
         console.print(plain(wording.method(comparison), "dim"))
-    is_partial = comparison.exit_status == STILL_OPEN or comparison.unmeasured
+    is_partial = comparison.exit_status == STILL_OPEN or comparison.unreached
     style = "bold yellow" if is_partial else "bold"
     style = "bold red" if comparison.exit_status in (1, 2) else style
     print_lines(console, [(wording.headline(comparison), style)])
+
+
+def _detail_lines(findings: list[Finding], is_review: bool) -> Iterator[Line]:
+    """Yields each case's details. Cases with the same share them."""
+    groups: dict[str, list[Finding]] = defaultdict(list)
+    for finding in filter(explanation.has_details, findings):
+        # A review asks only what got slower.
+        is_minor = not (finding.regression or finding.open_measures or finding.profile)
+        if not (is_review and is_minor and not finding.absences):
+            groups["\n".join(filter(None, cause_lines(finding)))].append(finding)
+    for text, own in groups.items():
+        more = f" and {len(own) - CASES_NAMED} more" * (len(own) > CASES_NAMED)
+        yield ", ".join(finding.case for finding in own[:CASES_NAMED]) + more, _style(own[0])
+        yield textwrap.indent(text, "  ")
 
 
 def cause_lines(finding: Finding) -> Iterator[str | None]:
@@ -58,22 +72,23 @@ def cause_lines(finding: Finding) -> Iterator[str | None]:
     for timed in profile_wording.functions(finding):
         seconds = profile_wording.seconds(timed.base, timed.head)
         yield f"{seconds:>18}  {timed.function}  {profile_wording.place(timed)}"
-    yield profile_wording.waiting(finding)
-    yield wording.why(finding)
-    yield from (textwrap.indent(traceback, "| ") for traceback in wording.tracebacks(finding))
-    for called in wording.functions(finding):
+    yield profile_wording.rest(finding)
+    yield explanation.why(finding)
+    yield from (textwrap.indent(traceback, "| ") for traceback in explanation.tracebacks(finding))
+    for called in wording.functions(finding)[: CALLS_SHOWN if finding.profile else None]:
         yield f"{wording.call_counts(called):>18}  {called.function}  {wording.place(called)}"
+    yield from explanation.notes(finding)
 
 
 def _review_lines(review: Review) -> Iterator[Line]:
     if review.chosen:
-        yield "\nChosen from the diff:"
+        yield "Chosen from the diff:"
     for choice in review.chosen:
-        yield f"  {choice.case}"
-        yield f"    {review_wording.reason(choice)}", "dim"
+        yield f"  {choice.case}: {review_wording.reason(choice)}"
     yield review_wording.screening(review)
+    yield review_wording.without_a_base(review)
     for title, codes in review_wording.unmeasured(review):
-        yield f"\n{title}:", "yellow"
+        yield f"{title}:", "yellow"
         yield from (f"  {review_wording.place(code)}" for code in codes[:CODES_SHOWN])
         if len(codes) > CODES_SHOWN:
             yield f"  and {len(codes) - CODES_SHOWN} more, which --json and --html list", "dim"

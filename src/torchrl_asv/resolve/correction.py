@@ -63,7 +63,7 @@ class Correction:
         try:
             published = matching.published_tensordicts(self.index) if patches else []
         except UserError as error:
-            self.say(f"Stored matches with patches of tensordict stay unchecked for now. {error}")
+            self.say(f"Results with patch releases of tensordict stay unchecked for now. {error}")
             return {}
         versions = {wheel.version for wheel in matching.along_main(published)}
         return {match.commit: match.tensordict.version in versions for match in patches}

@@ -13,6 +13,8 @@ from torchrl_asv.versions.index import Index
 NEIGHBOURS_A_SIDE = 2
 # A torchrl commit may need a tensordict commit that landed some hours and commits later.
 NEARBY_COMMITS = (0, 1, -1, 4, -4, 16)
+# The other way round, TorchRL may take weeks to follow a change in tensordict.
+NEARBY_DAYS = (0, 1, -1, 4, -4, 16, -16, 64, -64)
 DAY_SECONDS = 86_400
 # After this long with no nightly, a release may stand in for one.
 HOLE_SECONDS = 7 * DAY_SECONDS
@@ -75,6 +77,12 @@ def match_commit(date: int, commits: Sequence[TensordictCommit]) -> list[Tensord
     """Returns the last commit up to a date (else the first), then some near it."""
     at = max(0, bisect_right(commits, date, key=date_of) - 1)
     return [commits[at + step] for step in NEARBY_COMMITS if 0 <= at + step < len(commits)]
+
+
+def around(date: int, dates: Mapping[str, int]) -> list[str]:
+    """Returns the commit nearest to a date, and then those of days ever further from it."""
+    days = (date + offset * DAY_SECONDS for offset in NEARBY_DAYS)
+    return list(dict.fromkeys(min(dates, key=lambda c: abs(dates[c] - day)) for day in days))
 
 
 def bounds_along(line: Sequence[str], stored: Mapping[str, Tensordict]) -> dict[str, Bounds]:

@@ -160,4 +160,4 @@ def _snapshot(commit: GitSource, folder: FolderSource) -> FolderSource:
         commit.export(Path(name, commit.package))
         files = FolderSource.read(Path(name), commit.package).files
     identity = {key: getattr(commit, key) for key in ("label", "version", "content", "date")}
-    return replace(folder, files=files, head=commit.commit, **identity)
+    return replace(folder, files=files, head=commit.commit, is_committed=True, **identity)

@@ -63,7 +63,9 @@ def find_commit(
     warn: Callable[[str], None] = print,
 ) -> str:
     """Returns the commit of a revision or a pull request. `digits` is what wins if it is both."""
-    text, repository = text.strip(), history.repository
+    text, repository = re.sub(r"^torchrl *== *", "", text.strip()), history.repository
+    if text == "latest" and repository.release_tags and not repository.find_commit(text):
+        text = repository.release_tags[-1]
     number = pull_request_number(text, history.addresses() if "://" in text else [])
     if number is None or _is_ref(text, history):
         commit = repository.resolve(text)

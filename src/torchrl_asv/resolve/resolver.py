@@ -92,9 +92,12 @@ class Resolver:
                 return spec
         tried = ", ".join(filter(None, (spec.tensordict_version for spec in failures)))
         first = next(iter(failures.values()))
+        # Between two wheels there may be a commit that it runs with.
+        may_need_git = len(failures) > 1 and not self.tensordict_git
         raise BuildError(
             f"{torchrl.label} can't import and step an env: {first}"
-            + f" (tried tensordict {tried})" * bool(tried),
+            + f" (tried tensordict {tried})" * bool(tried)
+            + ". To try tensordict's commits, set TENSORDICT_SOURCE to its git." * may_need_git,
             first.may_pass,
         )
 

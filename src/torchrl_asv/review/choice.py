@@ -1,12 +1,14 @@
 """Chooses the few cases in which edits weigh most."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
+from torchrl_asv.build.wheels import Files
 from torchrl_asv.measure.review import Choice, Code, Reason
-from torchrl_asv.review.diff import Edit, Files
+from torchrl_asv.review.diff import Edit
 from torchrl_asv.review.relatives import Relatives
 from torchrl_asv.store.reach import Trace, Weight
 from torchrl_asv.suite import Case
@@ -18,7 +20,11 @@ GOOD_ENOUGH = 0.7
 # A case whose trace took longer is chosen only where no other comes near it.
 COSTLY_SECONDS, COSTLY_DISCOUNT = 8, 0.02
 # Of each group of guesses for a function that the map lacks, and in all.
-TRIES_A_GUESS, MOST_TRACES = 2, 24
+TRIES_A_GUESS, MOST_TRACES = 2, 18
+# Calls a second from which a function is timed in workers too, where it may act otherwise.
+BUSY_RATE = 100
+# The parameter by which work that grows with a buffer shows.
+SIZE = "capacity"
 
 _NO_WEIGHT = Weight(0, 0, 0)
 # In the order of a Weight's fields.
@@ -52,26 +58,41 @@ class Chooser:
         for case, trace in traces.items():
             for key, weight in trace.weights.items():
                 self._by_function[key][case] = weight
-        self._relatives = Relatives(head, set(self._by_function))
-        self._reaches = [self._reach_of(edit) for edit in edits]
+        self.relatives = Relatives(head, set(self._by_function))
+        self.edits = edits
+        self._all = {edit: self._reach_of(edit) for edit in edits}
+        # Other new code runs only under edited code, or has no base to be slower than.
+        self._reaches = [
+            reach
+            for edit, reach in self._all.items()
+            # Where a function has run, something else now does, if only under another name.
+            if edit.affects_old_code or (edit.kind == "deleted" and reach.is_function)
+        ]
         self._checked: set[Case] = set()
         self._guesses = functools.cache(self._guess)
 
     def guessed(self) -> list[Case]:
         """Returns the cases to trace for the functions that no case is known to run."""
         unknown = (r for r in self._reaches if r.is_function and not r.direct)
-        return [case for reach in unknown for case in self._guesses(reach)]
+        # Each function's best guess comes before any second best.
+        rounds = itertools.zip_longest(*map(self._guesses, unknown))
+        return [case for cases in rounds for case in cases if case]
 
-    def check(self, trace: Callable[[Case], Trace], also_chosen: bool = True) -> None:
+    def check(
+        self, trace: Callable[[list[Case]], list[Trace]], given: Sequence[Case] | None = None
+    ) -> None:
         """Traces the head, until it has shown that the chosen cases run what they stand for."""
-        while len(self._checked) < MOST_TRACES:
-            chosen = (c for c in (self.chosen() if also_chosen else ()) if not self._is_costly(c))
-            new = (c for c in (*chosen, *self.guessed()) if c not in self._checked)
-            if (case := next(new, None)) is None:
+        while room := MOST_TRACES - len(self._checked):
+            chosen = (
+                c for c in (self.chosen() if given is None else given) if not self._is_costly(c)
+            )
+            wanted = dict.fromkeys((*chosen, *self.guessed()))
+            if not (new := [c for c in wanted if c not in self._checked][: min(room, MOST_CHOSEN)]):
                 return
-            self._checked.add(case)
-            if not (found := trace(case)).absence:
-                self._correct(case, found)
+            self._checked.update(new)
+            for case, found in zip(new, trace(new), strict=True):
+                if not found.absence:
+                    self._correct(case, found)
 
     def reached(self) -> set[Case]:
         """Returns the cases that an edit may bear on."""
@@ -92,39 +113,34 @@ class Chooser:
             ranks[case] = seen[case.name] = seen[case.name] + 1
         return sorted(ranks, key=ranks.__getitem__)
 
-    def unreached(self) -> list[Code]:
-        return [r.code for r in self._reaches if not (r.direct or r.related)]
+    def cases_of(self, edit: Edit) -> set[Case]:
+        """Returns the cases whose verdict speaks for an edit, in their time or their first use."""
+        reach = self._all[edit]
+        timed = (case for case, weight in reach.direct.items() if reach.is_function or any(weight))
+        return {*timed, *reach.related}
 
-    def untimed(self, timed: Iterable[Case]) -> list[Code]:
-        """Returns the functions that some case runs, but none of these in its timed work."""
-        cases = list(timed)
-        return [
-            reach.code
-            for reach in self._reaches
-            if reach.is_function and reach.direct
-            if not any(any(reach.direct.get(case, _NO_WEIGHT)) for case in cases)
-        ]
+    def is_timed(self, edit: Edit, cases: Iterable[Case]) -> bool:
+        """Says whether a function runs within the timed work of one of some cases."""
+        return any(any(self._all[edit].direct.get(case, _NO_WEIGHT)) for case in cases)
 
     def _reach_of(self, edit: Edit) -> _Reach:
-        reach = _Reach(edit, self._weigh(self._relatives.same(edit.key)))
-        if not reach.is_function:
-            keys = self._relatives.affected_by(edit)
-            reach.related = self._weigh(keys)
-            # Only what times an import can see the code that runs then.
-            loads = not all(map(self._relatives.is_imported, edit.modules))
-            if edit.function == MODULE and not (edit.calls or loads):
-                reach.direct = dict.fromkeys(reach.direct, _NO_WEIGHT)
-            if keys and not self._has_cheap_timing(reach.related):
-                siblings = {other for key in keys for other in self._relatives.siblings(key)}
-                reach.related |= self._among(siblings, reach.related)
-        else:
+        # A decorator runs at the import, and the wrapper that it makes ever after.
+        keys = self.relatives.same(edit.key) | self.relatives.within(edit.key)
+        reach = _Reach(edit, self._weigh(keys))
+        if reach.is_function:
             self._relate(reach)
+        elif edit.kind == "edited":
+            keys = self.relatives.affected_by(edit)
+            reach.related = self._weigh(keys)
+            if keys and not self._has_cheap_timing(reach.related):
+                siblings = {other for key in keys for other in self.relatives.siblings(key)}
+                reach.related |= self._among(siblings, reach.related)
         return reach
 
     def _relate(self, reach: _Reach) -> None:
         """Lets a function that runs in set-up, such as a constructor, weigh as its class does."""
         if not self._has_cheap_timing(reach.direct):
-            reach.related = self._among(self._relatives.siblings(reach.edit.key), reach.direct)
+            reach.related = self._among(self.relatives.siblings(reach.edit.key), reach.direct)
 
     def _among(self, keys: Set[str], cases: Weights) -> Weights:
         weights = self._weigh(keys)
@@ -138,10 +154,11 @@ class Chooser:
         return {case: weights[case] for case in self._traces if case in weights}
 
     def _correct(self, case: Case, found: Trace) -> None:
-        for reach in self._reaches:
-            if not reach.is_function or reach.edit.is_removed:
+        for edit, reach in self._all.items():
+            if not reach.is_function or edit.kind == "deleted":
                 continue
-            known, seen = reach.direct.get(case), found.weights.get(reach.edit.key)
+            own = (w for key, w in found.weights.items() if f"{key}.".startswith(f"{edit.key}."))
+            known, seen = reach.direct.get(case), max(own, default=None)
             if seen is None:
                 reach.direct.pop(case, None)
                 reach.related.pop(case, None)
@@ -152,10 +169,10 @@ class Chooser:
 
     def _guess(self, reach: _Reach) -> list[Case]:
         """Returns the cases to try for a function that the map lacks, or is wrong about."""
-        if reach.edit.is_removed:
+        if reach.edit.kind == "deleted":
             return []
         cases: list[Case] = []
-        for group in self._relatives.guesses(reach.edit):
+        for group in self.relatives.guesses(reach.edit):
             weights = {c: w for c, w in self._weigh(group).items() if not self._is_costly(c)}
             heaviest = sorted(weights, key=lambda case: -weights[case].rate)
             by_method = {case.name: case for case in reversed(heaviest)}
@@ -165,12 +182,17 @@ class Chooser:
     def _has_cheap_timing(self, weights: Weights) -> bool:
         return any(any(weight) and not self._is_costly(case) for case, weight in weights.items())
 
+    def _cost(self, case: Case) -> float:
+        return 1 / COSTLY_DISCOUNT if self._is_costly(case) else max(1, self._traces[case].seconds)
+
     def _is_costly(self, case: Case) -> bool:
         return self._traces[case].compiles or self._traces[case].seconds > COSTLY_SECONDS
 
-    def chosen(self) -> dict[Case, Choice]:
+    def chosen(self, is_import_slower: bool = False) -> dict[Case, Choice]:
         """Takes, again and again, the case that serves the most of the aims that are still open."""
         aims = [aim for reach in self._reaches for aim in self._aims(reach)]
+        importing = (r for r in self._all.values() if r.edit.function == MODULE)
+        aims += [aim for reach in importing if is_import_slower for aim in self._import(reach)]
         picks: dict[Case, Choice] = {}
         while aims and len(picks) < MOST_CHOSEN:
             totals: dict[Case, float] = defaultdict(float)
@@ -181,7 +203,25 @@ class Chooser:
             served = [aim for aim in aims if best in aim]
             picks[best] = max(served, key=lambda aim: aim[best][0])[best][1]
             aims = [aim for aim in aims if best not in aim]
-        return picks
+        return picks | self._largest(picks)
+
+    def _largest(self, picks: Mapping[Case, Choice]) -> dict[Case, Choice]:
+        """Returns the cases with the largest buffer for the functions that no pick times in one."""
+        found: dict[Case, Choice] = {}
+        for reach in (reach for reach in self._reaches if reach.is_function):
+            sized = {c: w for c, w in reach.direct.items() if SIZE in c.arguments and any(w)}
+            size = {case: int(case.arguments[SIZE]) for case in sized if not self._is_costly(case)}
+            ends = [c for c in size if size[c] == max(size.values())]
+            if ends and not any(case in picks or case in found for case in ends):
+                case = max(ends, key=lambda case: sized[case].rate)
+                found[case] = Choice(str(case), "size", reach.code, size[case])
+        return dict(itertools.islice(found.items(), MOST_CHOSEN // 2))
+
+    def _import(self, reach: _Reach) -> list[dict[Case, tuple[float, Choice]]]:
+        """Returns the aim of timing a file's import, in the cheapest case that does."""
+        timed = [case for case, weight in reach.direct.items() if any(weight)]
+        cheapest = sorted(timed, key=lambda case: self._traces[case].seconds)[:1]
+        return [{case: (1, Choice(str(case), "import", reach.code))} for case in cheapest]
 
     def _aims(self, reach: _Reach) -> Iterable[dict[Case, tuple[float, Choice]]]:
         """Yields, for each way in which an edit can cost time, the cases that show it well."""
@@ -193,17 +233,17 @@ class Chooser:
                 (reason, {case: weight[index] for case, weight in reach.direct.items()})
                 for index, reason in enumerate(_BY_WEIGHT)
             ]
-        else:
-            # The cheapest of them, since each imports it once.
-            timed = (case for case, weight in reach.direct.items() if any(weight))
-            ways.append(("import", {case: 1 / self._traces[case].seconds for case in timed}))
         has_cheap = self._has_cheap_timing(reach.direct)
         for reason, weights in ways:
-            merits = {
-                case: weight / case.threshold * (COSTLY_DISCOUNT if self._is_costly(case) else 1)
+            usable = {
+                case: weight
                 for case, weight in weights.items()
-                if weight and not (has_cheap and reason != "rate" and self._is_costly(case))
+                if weight > (BUSY_RATE if reason == "workers" else 0)
+                if not (self._is_costly(case) and (has_cheap or reason == "related"))
             }
+            # A case in one process settles in seconds, and one with workers in a minute.
+            quick = {c: w for c, w in usable.items() if c.in_process and not self._is_costly(c)}
+            merits = {c: w / c.threshold / self._cost(c) for c, w in (quick or usable).items()}
             if merits:
                 best = max(merits.values())
                 yield {

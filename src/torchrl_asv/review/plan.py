@@ -1,23 +1,33 @@
 """From a diff to the cases to time: by the map, then by tracing the head, then by counts."""
 
+import contextlib
+import itertools
 import math
+import statistics
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
+from torchrl_asv.build import gpu
 from torchrl_asv.build.builds import Build
 from torchrl_asv.measure import comparison
+from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.review import Choice, Review, Screened
+from torchrl_asv.measure.settings import Settings
 from torchrl_asv.processes.host import JobError
-from torchrl_asv.review.choice import Chooser
+from torchrl_asv.review.choice import MOST_CHOSEN, Chooser
 from torchrl_asv.review.diff import Diff
 from torchrl_asv.review.reach import ReachMap, Tracer, mappable
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.suite import Case
+from torchrl_asv.versions.modules import MODULE
 
-SCREEN_SECONDS = 60
-# Of a budget that is given.
-SCREEN_SHARE = 0.3
+# What the screened cases took together when the map was made, or their share of a given budget.
+SCREEN_SECONDS, SCREEN_SHARE = 5, 0.05
 MOST_PROMOTED = 2
+# Calls that move by less than this are no reason to time a case.
+LEAST_MOVE = 0.005
+# Timing an import takes minutes, so it must first be this much slower in each of a few tries.
+SLOWER_IMPORT, IMPORT_TRIES = 1.1, 4
 
 
 @dataclass
@@ -25,56 +35,73 @@ class Planner:
     diff: Diff
     cases: Sequence[Case]
     reach: ReachMap
-    # The user's own choice, which leaves only the unreached code to find.
+    # The user's own choice, which leaves only the unmeasured code to find.
     given: Sequence[Case] = ()
 
     def __post_init__(self) -> None:
+        self._on_gpu = [case for case in self.cases if case.is_on_gpu and gpu.model()]
         self.cases = mappable(self.cases)
-        self._chooser = self._new_chooser()
+        self.chooser = self._new_chooser()
 
-    def candidates(self) -> set[Case]:
-        """Returns the cases that `plan` may run, so that the builds can be made for them."""
-        chooser = self._chooser
-        chosen = [] if self.given else [*chooser.chosen(), *chooser.to_screen()]
-        return {*chooser.guessed(), *chosen, *self._unmapped()}
+    def needs_extension(self) -> bool:
+        """Says whether a case that may be timed or traced uses TorchRL's C++ extension."""
+        cases = [*(self.given or self.chooser.chosen()), *self.chooser.guessed(), *self._unmapped()]
+        # Most classes say that they may. The map shows which do.
+        traces = (self.reach.get(case) for case in cases if case.needs_extension)
+        return any(
+            not (trace and trace.weights) or "Prioritized" in "".join(trace.weights)
+            for trace in traces
+        )
 
     def plan(
         self, base: Build, head: Build, tracer: Tracer, budget: float | None
     ) -> tuple[list[Case], Review]:
         """Returns the cases to time, and the account of that choice."""
         if unmapped := self._unmapped():
-            self.reach.add([tracer.trace(case, base) for case in unmapped])
-            self._chooser = self._new_chooser()
-        chooser, edits = self._chooser, len(self.diff.edits)
+            self.reach.add(tracer.trace_all(unmapped, base))
+            self.chooser = self._new_chooser()
+        chooser = self.chooser
         try:
             tracer.hosts.get(head).wait_until_ready()
         except JobError:
             if self.given:
-                return list(self.given), Review(edits)
+                return list(self.given), Review()
             # Every case will fail there, so any one shows it.
             case = next(iter(chooser.chosen()), None) or self._quickest()
-            return [case], Review(edits, (Choice(str(case), "absent"),))
-        chooser.check(lambda case: tracer.trace(case, head), not self.given)
+            return [case], Review(chosen=(Choice(str(case), "absent"),))
+        given = mappable(self.given)[:MOST_CHOSEN] if self.given else None
+        chooser.check(lambda cases: tracer.trace_all(cases, head), given)
         if self.given:
-            return list(self.given), Review(edits, unreached=tuple(chooser.unreached()))
-        chosen = chooser.chosen()
-        seconds = SCREEN_SHARE * budget if budget else SCREEN_SECONDS
-        others = [case for case in chooser.to_screen() if case not in chosen]
-        counts = _count([*chosen, *others], (base, head), tracer, seconds) if others else {}
+            return list(self.given), Review()
+        has_top_level = any(edit.function == MODULE for edit in self.diff.edits)
+        chosen = chooser.chosen(has_top_level and _is_import_slower(tracer.hosts, base, head))
+        others = [case for case in self._to_screen(budget) if case not in chosen]
+        counted = [case for case in chosen if case.in_process] + others
+        counts = _count(counted, (base, head), tracer) if others else {}
         chosen |= promoted(chosen, counts)
+        chosen |= self._gpu_cases(chosen)
         screened = {
             case: Screened(str(case), found.calls.base, found.calls.head)
             for case, found in sorted(counts.items(), key=lambda entry: -_move(entry[1]))
             if found.calls and case not in chosen
         }
         return list(chosen), Review(
-            edits,
-            tuple(chosen.values()),
-            tuple(screened.values()),
-            len(chooser.reached() - chosen.keys() - screened.keys()),
-            tuple(chooser.unreached()),
-            tuple(chooser.untimed(chosen)),
+            chosen=tuple(chosen.values()),
+            screened=tuple(screened.values()),
+            left_out=len(chooser.reached() - chosen.keys() - screened.keys()),
         )
+
+    def _to_screen(self, budget: float | None) -> list[Case]:
+        cases = self.chooser.to_screen()
+        totals = itertools.accumulate(t.seconds if (t := self.reach.get(c)) else 0 for c in cases)
+        limit = max(SCREEN_SECONDS, SCREEN_SHARE * (budget or 0))
+        return [case for case, total in zip(cases, totals, strict=True) if total <= limit]
+
+    def _gpu_cases(self, chosen: dict[Case, Choice]) -> dict[Case, Choice]:
+        """Returns the chosen cases as they run on a GPU, which the map does not trace."""
+        on_cpu = {str(case): choice for case, choice in chosen.items()}
+        both = ((case, on_cpu.get(str(case).replace("'cuda'", "'cpu'"))) for case in self._on_gpu)
+        return {case: Choice(str(case), "gpu", own.code) for case, own in both if own}
 
     def _unmapped(self) -> list[Case]:
         cases = mappable(self.given) if self.given else self.cases
@@ -89,11 +116,21 @@ class Planner:
         return Chooser(self.diff.edits, self.diff.files, traces)
 
 
-def _count(
-    cases: list[Case], builds: tuple[Build, Build], tracer: Tracer, seconds: float
-) -> dict[Case, Finding]:
-    limit = max(seconds, comparison.SMALLEST_BUDGET_SECONDS)
-    settings = comparison.Settings(tracer.timeout, limit, counts_only=True, calls_only=True)
+def _is_import_slower(hosts: Hosts, base: Build, head: Build) -> bool:
+    """Says whether the head's quickest import stays slower than the base's usual one."""
+    seconds = [[hosts.imports(build).torchrl] for build in (base, head)]
+    while min(seconds[1]) > SLOWER_IMPORT * statistics.median(seconds[0]):
+        if len(seconds[0]) == IMPORT_TRIES:
+            return True
+        with contextlib.closing(Hosts(hosts.stack)) as fresh:
+            fresh.wait_for_imports(base, head)
+            for own, build in zip(seconds, (base, head), strict=True):
+                own.append(fresh.imports(build).torchrl)
+    return False
+
+
+def _count(cases: list[Case], builds: tuple[Build, Build], tracer: Tracer) -> dict[Case, Finding]:
+    settings = Settings(tracer.timeout, counts_only=True, calls_only=True)
     result = comparison.compare(
         tracer.hosts, builds, cases, settings, lambda _, case, __: tracer.show(f"Screening: {case}")
     )
@@ -105,7 +142,11 @@ def promoted(chosen: Container[Case], counts: dict[Case, Finding]) -> dict[Case,
     largest = max((_move(found) for case, found in counts.items() if case in chosen), default=0)
     others = {case: found for case, found in counts.items() if case not in chosen}
     broken = [case for case, found in others.items() if found.regression]
-    moved = [c for c, f in others.items() if _move(f) > (largest and max(largest, f.threshold))]
+    moved = [
+        case
+        for case, found in others.items()
+        if _move(found) > (max(largest, found.threshold) if largest > LEAST_MOVE else LEAST_MOVE)
+    ]
     heaviest = sorted(moved, key=lambda case: -_move(others[case]))
     return {case: Choice(str(case), "absent") for case in broken[:MOST_PROMOTED]} | {
         case: Choice(str(case), "calls", weight=math.expm1(calls.log_ratio))
@@ -115,4 +156,4 @@ def promoted(chosen: Container[Case], counts: dict[Case, Finding]) -> dict[Case,
 
 
 def _move(finding: Finding) -> float:
-    return round(abs(finding.calls.log_ratio), 9) if finding.calls else 0
+    return abs(finding.calls.log_ratio) if finding.calls else 0

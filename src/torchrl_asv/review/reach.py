@@ -2,9 +2,9 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from torchrl_asv.build.builds import Build
@@ -21,7 +21,7 @@ SHIPPED = Path(__file__).with_name(FILE)
 
 def mappable(cases: Iterable[Case]) -> list[Case]:
     """Returns the cases that a review chooses from: the timings of TorchRL on the CPU."""
-    return [c for c in cases if c.uses_torchrl and c.unit == "seconds" and "'cuda'" not in c.params]
+    return [c for c in cases if c.uses_torchrl and c.unit == "seconds" and not c.is_on_gpu]
 
 
 @dataclass
@@ -51,7 +51,16 @@ class Tracer:
     timeout: float
     show: Callable[[str], None]
 
-    def trace(self, case: Case, build: Build) -> Trace:
+    def trace_all(self, cases: Sequence[Case], build: Build) -> list[Trace]:
+        traces: dict[Case, Trace] = {}
+
+        def add(case: Case) -> None:
+            traces[case] = self._trace(case, build)
+
+        self.hosts.lanes.run_all(partial(add, case) for case in cases)
+        return [traces[case] for case in cases]
+
+    def _trace(self, case: Case, build: Build) -> Trace:
         """Returns what a case runs on a build, from the cache if it has been traced there."""
 
         def fill(folder: Path) -> None:

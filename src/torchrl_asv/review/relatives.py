@@ -5,12 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Set
 
-from torchrl_asv.review.diff import DATA, NATIVE, Edit, Files
+from torchrl_asv.build.wheels import Files
+from torchrl_asv.review.diff import DATA, NATIVE, Edit
 from torchrl_asv.versions.modules import MODULE, Module
 
 _FROM_THE_EXTENSION = re.compile(rb"from \w+\._(?:torchrl|tensordict|C) import (\([^)]*\)|.*)")
 # How many functions that the map lacks may lie between a new function and a known caller.
 CALLERS_DEEP = 3
+# How many known methods share a name that says nothing of who calls one of them.
+COMMON_NAME = 5
 
 
 def _parts(key: str) -> tuple[str, str, str]:
@@ -59,7 +62,9 @@ class Relatives:
         called_as = owner.rpartition(".")[2] if is_special else name
         # A namesake is the method that it overrides, or itself before its class was renamed.
         namesakes = self._namesakes(name, file) if owner and not is_special else set()
-        return [self._known_users({called_as}), self.siblings(edit.key), namesakes]
+        # A name such as `forward` would lead everywhere.
+        users = self._known_users({called_as}) if len(namesakes) < COMMON_NAME else set()
+        return [users, self.siblings(edit.key), namesakes]
 
     def affected_by(self, edit: Edit) -> set[str]:
         """Returns the functions whose work an edit outside any function may change."""
@@ -81,14 +86,22 @@ class Relatives:
         found |= self._known_users(assigned, edit.file if edit.classes else None)
         # As in `Env.step = faster_step`.
         found |= {key for name in assigned for key in self._namesakes(name, edit.file)}
-        return found or (self.siblings(edit.key) if edit.calls else set())
+        return found or (self.siblings(edit.key) if edit.acts else set())
 
-    def is_imported(self, module: str) -> bool:
-        """Says whether importing a module is free, because TorchRL loads it anyway."""
-        path = module.replace(".", "/")
-        files = (f"{path}.py", f"{path}/__init__.py")
-        is_given = module.partition(".")[0] in ("torch", "numpy", "typing_extensions")
-        return is_given or any(f"{file}:{MODULE}" in self._known for file in files)
+    def within(self, key: str) -> set[str]:
+        """Returns the functions that one defines, such as a decorator's wrapper."""
+        return {other for other in self._known if other.startswith(f"{key}.<locals>.")}
+
+    def callers(self, edit: Edit) -> list[str]:
+        """Returns the functions that mention a private one, and those that mention these."""
+        found, names = list[str](), {_parts(edit.key)[2]}
+        for _ in range(CALLERS_DEEP):
+            private = {name for name in names if re.match("_[^_]", name)}
+            # Few functions of other files mean this one, but one that none here uses is theirs.
+            users = sorted(self._users(private, edit.file)) or sorted(self._users(private, None))
+            found += users
+            names = {_parts(key)[2] for key in users} - names
+        return [key.rpartition(":")[2] for key in found]
 
     def _namesakes(self, name: str, file: str) -> set[str]:
         return {key for key in self._by_name[name] if key.startswith(file.partition("/")[0] + "/")}

@@ -1,4 +1,9 @@
-"""Finds the project behind a change, by running each tensordict under each torchrl."""
+"""Finds the project behind a change, by running each tensordict under each torchrl.
+
+Where neither torchrl runs with the other's tensordict, it takes the last nightly that the old one
+runs with. If the new one runs with that too, the two are compared on it. If not, the nightly stands
+in for the new tensordict, which can clear torchrl but never tensordict.
+"""
 
 import itertools
 import math

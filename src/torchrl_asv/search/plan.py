@@ -1,4 +1,10 @@
-"""What backfill measures next. It follows from what is stored, so any run resumes the last."""
+"""What backfill measures next. It follows from what is stored, so any run resumes the last.
+
+The order leaves a useful graph whenever it stops: the ends and releases, an even grid, the gaps
+that differ, the times beside each change in a count, more builds around a slight move in time,
+and, with a budget, the widest gaps. Neighbouring shards both measure the commit where they meet,
+so that no change falls between them.
+"""
 
 import itertools
 import math

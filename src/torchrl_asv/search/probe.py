@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from torchrl_asv.build.builds import Build
 from torchrl_asv.errors import BuildError
-from torchrl_asv.measure.comparison import record, to_profile, with_profile
-from torchrl_asv.measure.counts import count_calls, count_others
+from torchrl_asv.measure.comparison import to_profile, with_profile
+from torchrl_asv.measure.counts import count
 from torchrl_asv.measure.hosts import Hosts
 from torchrl_asv.measure.pair import Pair
 from torchrl_asv.measure.sampler import Sample, reads_end, seconds_of
@@ -103,15 +103,16 @@ class CaseProbe:
     def with_counts(self, finding: Finding, base: Side, head: Side) -> Finding:
         pair = self.context.pair(base, head)
         with contextlib.suppress(NotMeasuredError):
-            if not self.case.series and (calls := count_calls(pair, self.case)):
-                others = finding.measures | count_others(pair, self.case)
-                return finding.replace(calls=calls, measures=others)
+            if not self.case.series:
+                counted = count(pair, self.case)
+                others = finding.measures | counted.measures
+                return finding.replace(calls=counted.calls, measures=others)
         return finding
 
     def with_profile(self, change: Finding, base: Side, head: Side) -> Finding:
         for case in to_profile(self.case, change):
             self.context.show(f"{self.case}: profiling {self.context.name(head)}")
-            change = with_profile(change, case, record(self.context.pair(base, head), case))
+            change = with_profile(change, case, self.context.pair(base, head))
         return change
 
     def _try(self, side: Side) -> _Tryout:

@@ -16,6 +16,8 @@ from torchrl_asv.store.runs import case_name
 
 # Calls account for a change in time if they moved the same way by at least this share of it.
 EXPLAINING_SHARE = 0.25
+# A profile's functions account for it if together they moved by this share.
+ADDS_UP = 0.6
 
 Verdict = Literal["slower", "faster", "same", "unknown", "not timed", "failed", "skipped"]
 SideName = Literal["base", "head"]
@@ -77,6 +79,9 @@ class FunctionTime(Function):
     process: Literal["main", "worker"]
     # The side whose file and line these are: the head, unless it was seen only on the base.
     side: SideName = "head"
+    # Whether these are its waits for others, and whether the time of what it calls is included.
+    waits: bool = False
+    with_callees: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,27 @@ class StackTime:
     stack: tuple[Function, ...]
     base: float
     head: float
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A part of a training loop, with its seconds and its units of work in one run of each side."""
+
+    name: str
+    per: str
+    base: Amount
+    head: Amount
+    base_work: Amount
+    head_work: Amount
+
+
+@dataclass(frozen=True)
+class Rename:
+    """A name that the user's code has, and what one side calls it."""
+
+    side: SideName
+    old: str
+    new: str
 
 
 class Calls(Model):
@@ -104,8 +130,10 @@ class Calls(Model):
 class Profile(Model):
     # The measure that it explains: "time" or "first_use".
     measure: Literal["time", "first_use"] = "time"
-    # Largest difference first.
+    # The likeliest cause first, and those that moved against the change last.
     functions: Annotated[list[FunctionTime], _FEW]
+    # How much of the change they account for.
+    share: float | None = None
     # Those that moved only because they wait for another process or thread.
     waiting: list[FunctionTime] = []
     # In the timed work of the main thread, on the base and the head.
@@ -220,6 +248,16 @@ class Finding(_Figures):
     was_reached: bool = True
     # True if it shows no slowdown, but ran too briefly to meet a rare stall.
     was_brief: bool = False
+    # For a user's code: its phases, and whether their work differs so that no ratio is given.
+    phases: list[Phase] = []
+    unequal_work: bool = False
+    # The settings that the sides leave differently, and the names that had to be bridged.
+    state: dict[str, tuple[str, str]] = {}
+    renames: list[Rename] = []
+    # For a script: how often it ran on the base and on the head, counts and profiles included.
+    runs: tuple[int, int] | None = None
+    # For a function that was timed under TorchRL's own tests: those.
+    tests: list[str] = []
     # In a history: the benchmark's version, the two commits, and where and when it was measured.
     version: Plain = ""
     before: Hash = ""

@@ -1,4 +1,8 @@
-"""Paired times as they are stored: a ratio to the reference, times the reference's own level."""
+"""Paired times as they are stored: a ratio to the reference, times the reference's own level.
+
+A level is the mean of the reference's turns when a case first runs on a machine. If levels.jsonl
+is lost, it is recovered from the stored times.
+"""
 
 from collections.abc import Container, Iterable
 from pathlib import Path

@@ -25,6 +25,13 @@ class Limit:
             raise self._passed(place, f"is larger than {self.megabytes:,} MB")
         return found
 
+    def admits(self, paths: Iterable[Path]) -> bool:
+        try:
+            self.check(Path(), paths)
+        except UserError:
+            return False
+        return True
+
     def _passed(self, place: Path, how: str) -> UserError:
         return UserError(f"{place} {how}, which is the limit for {self.what}. {self.remedy}")
 
@@ -32,6 +39,13 @@ class Limit:
 STORED_FILE = Limit("a stored file", "Restore it, or move it away.", 200)
 ARTIFACT = Limit("an artifact", "Use more shards.", 2000, 100_000)
 OWN_FILE = Limit("a script or a test file", "Move its data into another file.", 10, 1)
+NOTEBOOK = Limit("a notebook", "Clear its outputs.", 200, 1)
+COPIED_FOLDER = Limit(
+    "a folder that is copied for each run, as it must be where Linux allows no overlay",
+    "Move its data elsewhere and leave a link, or allow unprivileged user namespaces.",
+    500,
+    20_000,
+)
 SNAPSHOT = Limit("a folder's snapshot", "Move data out of it, or let git ignore it.", 200, 20_000)
 
 

@@ -112,11 +112,6 @@ class GitHistory:
             f"Run this in it first: git fetch origin {ref}:{ref}"
         )
 
-    def require_commit(self, commit: str) -> None:
-        """Fetches a commit by its hash, since the ref that it was pushed to may have moved on."""
-        if not self.repository.find(f"{commit}^{{commit}}"):
-            self._fetch(f"+{commit}:refs/fetched/{commit}")
-
     def addresses(self) -> list[str]:
         """Returns the URLs of the repositories that this history is known to come from."""
         return [str(self._origin)] if self._origin.kind == "url" else [*self.remotes.values()]

@@ -1,4 +1,8 @@
-"""Tells whether a results folder belongs to a history, by what is in it and not by its name."""
+"""Tells whether a results folder belongs to a history, by what is in it and not by its name.
+
+A repository is known by its first commit. Format 1 stores no identity, so there only the folder's
+name shows that tensordict was fixed, and such a folder must not be renamed.
+"""
 
 import re
 from dataclasses import dataclass

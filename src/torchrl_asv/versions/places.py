@@ -1,10 +1,16 @@
 """Where commits lie in the history, as plain objects for the site."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
 
 from torchrl_asv.versions.base import History
 from torchrl_asv.versions.git import Repository
+
+# The branch of upstream's commits that a history lacks. No branch of git has a space in its name.
+UPSTREAM = "upstream's main"
 
 
 @dataclass(frozen=True)
@@ -19,10 +25,18 @@ class Place:
     rank: float
     # git's id of its torchrl/ folder. A wheel has none.
     tree: str | None = None
+    # That of the commit before it on its branch.
+    last_tree: str | None = None
 
     @property
     def is_beside(self) -> bool:
         return self.rank % 1 != 0
+
+    def follows(self, before: "Place") -> bool:
+        """Says whether it is the only commit since `before` that can have changed torchrl."""
+        if self.is_beside or before.is_beside or self.branch != before.branch:
+            return False
+        return self.rank - before.rank == 1 or self.tree != self.last_tree == before.tree
 
     @property
     def named(self) -> dict[str, object]:
@@ -47,6 +61,16 @@ class Places:
     def place(self, commit: str, date: int = 0) -> Place:
         """Returns a commit's place. A pull request's, or one rebased away, is on no branch."""
         return self.places.get(commit) or Place(commit, commit[:8], "", date, None, 0)
+
+    def with_upstream(self, dates: Mapping[str, int]) -> Self:
+        """Returns these with a place for each of upstream's commits, which come oldest first."""
+        added = {
+            commit: Place(commit, commit[:8], "", date, UPSTREAM, rank)
+            for rank, (commit, date) in enumerate(dates.items())
+            if commit not in self.places
+        }
+        branches = self.branches | ({UPSTREAM: len(added)} if added else {})
+        return replace(self, places=self.places | added, branches=branches)
 
 
 def releases_beside(
@@ -93,10 +117,11 @@ def find_places(history: History) -> Places:
     releases = repository.release_commits
     headers = repository.headers([*spots, *releases])
     trees = repository.objects(list(headers), ":torchrl")
-    places = {
-        c: Place(c, repository.label(c), subject, date, *spots.get(c, (None, 0)), trees.get(c))
-        for c, (date, subject) in headers.items()
-    }
+    last_trees = {c: trees.get(parent) for line in lines.values() for parent, c in pairwise(line)}
+    places = {}
+    for c, (date, subject) in headers.items():
+        spot, label = spots.get(c, (None, 0)), repository.label(c)
+        places[c] = Place(c, label, subject, date, *spot, trees.get(c), last_trees.get(c))
     return Places(
         places, [places[c] for c in dict.fromkeys(releases)], {n: len(c) for n, c in lines.items()}
     )

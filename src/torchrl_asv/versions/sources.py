@@ -72,10 +72,10 @@ class GitSource(_Source):
         return version_at(self.version, self.commit)
 
     def export(self, package: Path) -> None:
-        # The user's own git settings could convert files, or leave some out.
-        as_stored = ("-c", "core.autocrlf=false", "-c", "core.attributesFile=/dev/null")
-        archive = self.repository.raw(*as_stored, "archive", "--format=zip", "-0", self.content)
-        zipfile.ZipFile(io.BytesIO(archive)).extractall(package)
+        _archive(self.repository, self.content).extractall(package)
+
+    def read_folder(self, folder: str) -> dict[str, bytes]:
+        return _committed(self.repository, self.commit, folder)
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,8 @@ class FolderSource(_Source):
     # The commit that is checked out, if the folder is under git.
     head: str | None
     commit: None = None
+    # True if it stands for the commit `head`, whatever the folder now holds.
+    is_committed: bool = False
 
     @classmethod
     def read(cls, root: Path, package: str = "torchrl") -> Self:
@@ -117,8 +119,37 @@ class FolderSource(_Source):
             (package / file).parent.mkdir(parents=True, exist_ok=True)
             (package / file).write_bytes(data)
 
+    def read_folder(self, folder: str) -> dict[str, bytes]:
+        if folder == self.package:
+            return {f"{folder}/{file}": data for file, data in self.files.items()}
+        if self.head and self.is_committed:
+            return _committed(Repository(self.root), self.head, folder)
+        paths = _files(self.root / folder) if (self.root / folder).is_dir() else ()
+        return {
+            str(p.relative_to(self.root)): p.read_bytes()
+            for p in SNAPSHOT.check(self.root / folder, paths)
+        }
+
 
 Source = WheelSource | GitSource | FolderSource
+
+
+def files_in(archive: zipfile.ZipFile, folder: str) -> dict[str, bytes]:
+    names = (entry.filename for entry in archive.infolist() if not entry.is_dir())
+    return {name: archive.read(name) for name in names if name.startswith(f"{folder}/")}
+
+
+def _committed(repository: Repository, commit: str, folder: str) -> dict[str, bytes]:
+    tree = repository.find(f"{commit}:{folder}")
+    return files_in(_archive(repository, f"--prefix={folder}/", tree), folder) if tree else {}
+
+
+def _archive(repository: Repository, *args: str) -> zipfile.ZipFile:
+    # The user's own git settings could convert files, or leave some out.
+    as_stored = ("-c", "core.autocrlf=false", "-c", "core.attributesFile=/dev/null")
+    return zipfile.ZipFile(
+        io.BytesIO(repository.raw(*as_stored, "archive", "--format=zip", "-0", *args))
+    )
 
 
 def _files(package: Path) -> Iterator[Path]:

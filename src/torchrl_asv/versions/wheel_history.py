@@ -3,6 +3,9 @@
 A hash depends on a commit's ancestors, so the wheels are chained in the order of an append-only
 list, and not in whatever order the index has today. That list begins with 0.2.0, so the earlier
 releases are grafted on below it.
+
+The list is the results' own, then wheels.jsonl in this folder, then the rest of the index. To
+extend that file, append the new lines of results/pypi/wheels.jsonl.
 """
 
 import hashlib

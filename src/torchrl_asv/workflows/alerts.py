@@ -10,7 +10,6 @@ from torchrl_asv.judge.stops import Stop, stops
 from torchrl_asv.project import Project
 from torchrl_asv.report import alert as wording
 from torchrl_asv.report.blame_wording import culprit as culprit_of
-from torchrl_asv.store import logs
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.workflows import runner
@@ -49,8 +48,8 @@ def _marker(kind: str, culprit: str) -> str:
 
 def _regressions(project: Project, watched: set[str], reported: set[str]) -> Iterator[_Alert]:
     regressions: dict[str, dict[str, Finding]] = defaultdict(dict)
-    for change in logs.changes(project.results).latest():
-        if change.verdict == "slower" and change.commit in watched:
+    for change in wording.regressions(project.results):
+        if change.commit in watched:
             culprit = culprit_of(change) if change.project == "tensordict" else change.commit
             regressions[culprit][change.case] = change
     for culprit, by_case in regressions.items():

@@ -1,7 +1,5 @@
 """The `results` branch, checked out as the results folder."""
 
-import base64
-import os
 import random
 import time
 from collections.abc import Callable
@@ -9,18 +7,25 @@ from pathlib import Path
 
 from torchrl_asv.errors import UserError
 from torchrl_asv.versions.git import GitError, run_git
+from torchrl_asv.workflows.runner import authorize_git
 
 BRANCH = "refs/heads/results"
 PUSH_ATTEMPTS = 8
-_HEADER_VARIABLE = "TORCHRL_ASV_GIT_HEADER"
+
+
+def git_in(folder: Path, git_dir: Path, *args: str) -> str:
+    """Runs git on a folder whose repository lies outside it."""
+    return run_git(
+        *("-C", folder, f"--git-dir={git_dir}", f"--work-tree={folder}"),
+        *("-c", "user.name=torchrl-asv", "-c", "user.email="),
+        *args,
+    ).decode()
 
 
 class ResultsBranch:
     def __init__(self, url: str, token: str, folder: Path, git_dir: Path) -> None:
         self._url, self._folder, self._git_dir = url, folder, git_dir
-        credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        # In the environment, so that no file and no command line holds it.
-        os.environ[_HEADER_VARIABLE] = f"Authorization: basic {credentials}" if token else ""
+        authorize_git(url, token)
 
     def fetch(self) -> None:
         """Make the folder equal to the branch, or empty if there is no such branch yet."""
@@ -72,9 +77,4 @@ class ResultsBranch:
         (self._git_dir / "info" / "exclude").write_text(".lock\n.*.draft\n")
 
     def _git(self, *args: str) -> str:
-        return run_git(
-            *("-C", self._folder, f"--git-dir={self._git_dir}", f"--work-tree={self._folder}"),
-            *("-c", "user.name=torchrl-asv", "-c", "user.email="),
-            f"--config-env=http.extraHeader={_HEADER_VARIABLE}",
-            *args,
-        ).decode()
+        return git_in(self._folder, self._git_dir, *args)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from http import HTTPStatus
 from typing import Any
 
 import requests
@@ -15,13 +14,17 @@ TIMEOUT_SECONDS = 60
 WORKFLOW_LOGIN = "github-actions[bot]"
 _REMEDIES = {
     403: "Check the permissions of the job's token.",
-    404: "Check the repository and the number.",
+    404: "Check the repository and the number. A private one needs a token that may read it.",
     410: "Turn Issues on in the repository's settings.",
 }
 
 
 class ForbiddenError(UserError):
     """The token may not do that."""
+
+
+class NotFoundError(UserError):
+    """There is no such thing, or the token may not see it."""
 
 
 class GitHub:
@@ -64,6 +67,6 @@ class GitHub:
             raise UserError(f"GitHub's API gave no answer ({cause}). Run the job again.") from None
         if not response.ok and (status := response.status_code) != allowed:
             remedy = _REMEDIES.get(status, "Run the job again.")
-            kind = ForbiddenError if status == HTTPStatus.FORBIDDEN else UserError
+            kind = {403: ForbiddenError, 404: NotFoundError}.get(status, UserError)
             raise kind(f"GitHub answered {status} to {method} {url}. {remedy}")
         return response

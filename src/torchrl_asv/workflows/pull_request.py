@@ -1,6 +1,5 @@
-"""The jobs that judge a pull request. Only the measuring one runs its code."""
+"""The jobs around the action: they find a pull request and comment, and run none of its code."""
 
-import re
 from urllib.parse import urlencode
 
 import typer
@@ -8,13 +7,11 @@ import typer
 from torchrl_asv import suite
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import COULD_NOT_MEASURE, say
-from torchrl_asv.commands.compare import compare
 from torchrl_asv.errors import UserError
 from torchrl_asv.project import setting
 from torchrl_asv.report.markdown import code
 from torchrl_asv.resolve.names import pull_request_number
 from torchrl_asv.store.records import Record
-from torchrl_asv.versions.git_history import GitHistory
 from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.workflows import runner, verdict
 from torchrl_asv.workflows.github import ForbiddenError, GitHub
@@ -26,8 +23,6 @@ MARKER = "<!-- torchrl-asv comparison -->"
 def resolve_pull_request() -> None:
     """Gives the number, the head and the merge base of PULL_REQUEST in REPOSITORY."""
     text, repository = runner.required("PULL_REQUEST"), runner.required("REPOSITORY")
-    if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository):
-        raise UserError(f"{repository!r} is not a repository. Write it as OWNER/NAME.")
     source = runner.repository_url(repository)
     if (number := pull_request_number(text, [source])) is None:
         raise UserError(f"{text!r} is not a pull request. Give its number or its URL.")
@@ -37,9 +32,7 @@ def resolve_pull_request() -> None:
     # A label approves the commit of its event, and not whatever is pushed after it.
     is_the_events = setting("EVENT_NUMBER") == str(number)
     head = runner.required("EVENT_HEAD") if is_the_events else pull["head"]["sha"]
-    runner.set_outputs(
-        number=str(number), base=_merge_base(github, pull, head), head=head, source=source
-    )
+    runner.set_outputs(number=str(number), base=_merge_base(github, pull, head), head=head)
 
 
 def resolve_run() -> None:
@@ -62,23 +55,8 @@ def _merge_base(github: GitHub, pull: Record, head: str) -> str:
     return str(common_part["merge_base_commit"]["sha"])
 
 
-def measure_pull_request() -> None:
-    """Reviews HEAD, which left its target at BASE, and leaves the reports in the artifact."""
-    base, head = runner.required("BASE"), runner.required("HEAD")
-    _, project = common.open_project()
-    if not isinstance(project.history, GitHistory):
-        raise UserError("A pull request needs its repository's URL as TORCHRL_SOURCE.")
-    project.history.require_commit(head)
-    runner.ARTIFACTS.mkdir(exist_ok=True)
-    report, page = runner.ARTIFACTS / verdict.REPORT, runner.ARTIFACTS / verdict.PAGE
-    try:
-        compare(head, None, patterns(), json_file=report, html=page, onto=base)
-    except typer.Exit as ending:
-        say(f"compare exited {ending.exit_code}. The next job gives the verdict.")
-
-
 def report_pull_request() -> None:
-    """Writes the job summary and the one comment. Exits as `compare` did."""
+    """Writes the one comment, and exits with the status of the verdict in it."""
     raise typer.Exit(_report())
 
 
@@ -99,14 +77,11 @@ def _report() -> int:
     except UserError as error:
         text = f"### No verdict for {code(head[:8])}\n\n{code(str(error)[:500])}\n"
         status = COULD_NOT_MEASURE
-    github = GitHub(repository)
-    if github.call("GET", f"pulls/{number}")["head"]["sha"] != head:
-        text = f"**The pull request has changed since this was measured.**\n\n{text}"
-    runner.add_summary(text)
+        runner.add_summary(text)
     is_ours = repository.lower() == runner.required("GITHUB_REPOSITORY").lower()
     if is_ours or setting("HAS_COMMENT_TOKEN") == "true":
         try:
-            _comment(github, number, f"{MARKER}\n{text}")
+            _comment(GitHub(repository), number, head, text)
         except ForbiddenError:
             if setting("GITHUB_EVENT_NAME") != "pull_request":
                 raise
@@ -116,7 +91,10 @@ def _report() -> int:
     return status
 
 
-def _comment(github: GitHub, number: str, body: str) -> None:
+def _comment(github: GitHub, number: str, head: str, text: str) -> None:
+    if github.call("GET", f"pulls/{number}")["head"]["sha"] != head:
+        text = f"**The pull request has changed since this was measured.**\n\n{text}"
+    body = f"{MARKER}\n{text}"
     comments = github.written_by_us(f"issues/{number}/comments")
     if own := next((comment for comment in comments if comment["body"].startswith(MARKER)), None):
         github.call("PATCH", f"issues/comments/{own['id']}", body=body)

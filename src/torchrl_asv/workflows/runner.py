@@ -1,6 +1,8 @@
 """What a step gets from its runner, and gives back."""
 
+import base64
 import os
+import re
 from pathlib import Path
 
 from torchrl_asv.errors import UserError
@@ -17,7 +19,30 @@ def required(name: str) -> str:
 
 
 def repository_url(repository: str) -> str:
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository):
+        raise UserError(f"{repository!r} is not a repository. Write it as OWNER/NAME.")
     return f"{required('GITHUB_SERVER_URL')}/{repository}.git"
+
+
+def authorize_git(url: str, token: str) -> None:
+    """Has git send a token to one repository. No file and no command line holds it."""
+    if not token:
+        return
+    credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    # The empty value drops an earlier token, since GitHub refuses two.
+    for value in ("", f"Authorization: basic {credentials}"):
+        number = int(setting("GIT_CONFIG_COUNT") or 0)
+        os.environ[f"GIT_CONFIG_KEY_{number}"] = f"http.{url}.extraHeader"
+        os.environ[f"GIT_CONFIG_VALUE_{number}"] = value
+        os.environ["GIT_CONFIG_COUNT"] = str(number + 1)
+
+
+def authorize_sources() -> None:
+    """Lets READ_TOKEN open the sources that are on this GitHub. No other host gets to see it."""
+    token = setting("READ_TOKEN")
+    for source in map(setting, ("TORCHRL_SOURCE", "TENSORDICT_SOURCE")):
+        if token and source.startswith(f"{required('GITHUB_SERVER_URL')}/"):
+            authorize_git(source, token)
 
 
 def set_outputs(**outputs: str) -> None:

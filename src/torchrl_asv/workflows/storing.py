@@ -1,9 +1,7 @@
-"""The steps that move results: from the branch, into an artifact, back, and onto the site."""
+"""The steps that move results: from the branch, into an artifact, and back."""
 
 import shutil
 
-from torchrl_asv.asv_bridge import configuration, plugin
-from torchrl_asv.asv_bridge.publish import publish as publish_site
 from torchrl_asv.asv_bridge.recorder import save_suite
 from torchrl_asv.commands import common
 from torchrl_asv.commands.common import say
@@ -72,15 +70,6 @@ def store() -> None:
     branch.update(merge_all, f"Add results for {range_}")
     if refusals:
         raise UserError(f"{' '.join(refusals)} The other artifacts are stored. Measure it again.")
-
-
-def publish() -> None:
-    """Runs `asv publish`, and gives the folder of the site."""
-    conf, project = common.open_project()
-    plugin.setup()
-    configuration.enable_log()
-    publish_site(conf)
-    runner.set_outputs(site=str(project.html))
 
 
 def _branch() -> ResultsBranch:

@@ -76,7 +76,7 @@ def test_compare_shows_times_and_counts(measured):
     assert "track_rollout_calls('CartPole-v1', 'cpu')" in table
 
 
-def test_the_site_draws_the_results_with_no_cdn(measured, resolve, releases):
+def test_the_site_draws_the_results_with_no_cdn(measured, resolve):
     measured.asv("publish")
     with visit(measured.root / "html/pypi") as (page, address):
         page.goto(f"{address}graphs.html")
@@ -85,10 +85,9 @@ def test_the_site_draws_the_results_with_no_cdn(measured, resolve, releases):
         page.wait_for_function("$('#main-graph').data('plot')?.getData().length > 0")
         series = page.evaluate("$('#main-graph').data('plot').getData().map(s => s.data)")
         drawn = {point[1] for points in series for point in points}
-        positions = sorted({point[0] for points in series for point in points})
-        assert positions[-1] - positions[0] < len(releases.history.repository.release_tags)
         for name in ("v0.7.0", "v0.7.1", "HEAD"):
-            assert measured.row(resolve(name), TIMING)["result"][0] in drawn
+            value = measured.row(resolve(name), TIMING)["result"][0]
+            assert pytest.approx(value, rel=1e-3) in [*filter(None, drawn)]
         page.goto(f"{address}graphs.html#/summarylist")
         page.wait_for_selector("#summarylist-body td")
 

@@ -10,17 +10,18 @@ from suite_runs import run_once
 from torchrl_asv import suite
 from torchrl_asv.review.reach import ReachMap, mappable
 from torchrl_asv.store.asv_files import read_suite
+from torchrl_asv_runtime.measures import MEASURES
 
-# Each takes 10 to 30 s to compile, and other methods of its class run the same set-up.
-COMPILES = "replay.Slice.time_sample_compiled"
+# Each takes 5 to 30 s to compile.
+COMPILES = {"replay.Slice.time_sample_compiled", "sampling.Compiled.time_extend_and_sample"}
 # A burst takes seconds, and the set-up has verified one already.
 LONG_BURSTS = re.compile(r"DefaultThreads|SlowBatch|startup.(Import|FirstFrame)")
 # These only move entries from one tensordict to another.
 MAY_RUN_NO_OPERATOR = {"specs.StepMdp.time_call", "tensordicts.Operation.time_call"}
 KEPT = {"kept", "kept_tensors"}
 # Their threads do part of the work, or their workers never rest or end with a burst.
-UNCOUNTED = re.compile(r"PolicyServer|Preemption|AsyncPool|Prefetch|Construction")
-HIDDEN_OPERATORS = re.compile(r"[Cc]ompiled|Checkpoint")
+UNCOUNTED = re.compile(r"PolicyServer|Preemption|AsyncPool|Prefetch|Construction|inference")
+HIDDEN_OPERATORS = re.compile(r"[Cc]ompiled|Checkpoint|Resume")
 
 
 def is_costly(case, parameter):
@@ -28,6 +29,7 @@ def is_costly(case, parameter):
     return (
         parameter in ("workers", "collectors", "envs", "capacity", "percent_full")
         or (parameter == "env" and not case.in_process)
+        or (parameter == "cell" and "recomputed" in str(case))
         or re.match(r"memory.(Peak|Growth)|startup.FirstFrame|losses.Compiled", case.name)
     )
 
@@ -35,6 +37,8 @@ def is_costly(case, parameter):
 @pytest.fixture(scope="module")
 def series(benchmarks):
     """By timing: the measures that are derived from it."""
+    # Only cases on a GPU have these.
+    benchmarks = [b for b in benchmarks if not (b.series and MEASURES[b.series].on_gpu)]
     found = defaultdict(list)
     for benchmark in sorted(benchmarks, key=lambda benchmark: benchmark.name):
         if benchmark.series:
@@ -55,14 +59,14 @@ def newest(hosts, release, benchmarks, series):
         is_first = bool(KEPT & {*own}) and first.setdefault(module, case.name) == case.name
         return [measure for measure in own if is_first or measure not in KEPT]
 
-    cases = [case for case in suite.comparable_cases(benchmarks) if case.name != COMPILES]
+    cases = [case for case in suite.comparable_cases(benchmarks) if case.name not in COMPILES]
     return run_once(hosts, release("main"), cases, measures, is_costly)
 
 
 def test_every_benchmark_runs_on_the_newest_release(newest, benchmarks):
     assert newest.problems == {}
     names = {benchmark.name for benchmark in suite.workload_methods(benchmarks)}
-    assert {n for n in names - newest.values.keys() if not n.startswith("peers.")} == {COMPILES}
+    assert {n for n in names - newest.values.keys() if not n.startswith("peers.")} == COMPILES
 
 
 @pytest.mark.slow
@@ -70,12 +74,13 @@ def test_every_costly_value_runs_on_the_newest_release(hosts, release, benchmark
     cases = [
         case
         for case in suite.comparable_cases(benchmarks)
-        if case.name == COMPILES or any(is_costly(case, name) for name in case.param_names)
+        if case.name in COMPILES or any(is_costly(case, name) for name in case.param_names)
     ]
     ran = run_once(hosts, release("main"), cases, lambda case: series.get(case.name, ["time"]))
     assert ran.problems == {}
-    assert ran.values[COMPILES]["calls"] > 0
-    assert ran.values[COMPILES]["operators"] is None
+    for name in COMPILES:
+        assert ran.values[name]["calls"] > 0
+        assert ran.values[name]["operators"] is None
 
 
 def test_every_measure_gives_a_number(newest, series):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from helpers import RAW, ROOT, append
 
+from torchrl_asv.asv_bridge import configuration
 from torchrl_asv.build import install
 from torchrl_asv.build.lock import Lock, lockable
 from torchrl_asv.build.stack import Stack
@@ -77,3 +78,15 @@ def test_a_simulator_that_cannot_be_installed_stops_nothing_else(tmp_path):
 def test_simulators_that_are_not_pins_are_refused(on_pypi, value):
     on_pypi.configure(simulators=value)
     assert "must give a version" in on_pypi.tool("merge", ".", status=2)
+
+
+def test_results_of_a_cuda_build_of_torch_get_a_series_of_their_own(tmp_path):
+    conf = configuration.load_configuration(ROOT)
+    conf.env_dir, conf.results_dir = str(tmp_path / "env"), str(tmp_path / "results")
+    configuration.adopt(conf, False, print, ROOT)
+    environment = configuration.find_environment(conf)
+    plain, file = environment.name, environment.stack.prefix / "lib/python3.11/site-packages/torch"
+    file.mkdir(parents=True)
+    for cuda, suffix in ((None, ""), ("12.6", "-cu126")):
+        (file / "version.py").write_text(f"cuda: Optional[str] = {cuda!r}\nhip = '6.2'\n")
+        assert environment.name == plain + suffix

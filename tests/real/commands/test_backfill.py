@@ -1,5 +1,6 @@
 """`torchrl-asv backfill` and `merge`, end to end."""
 
+import os
 import re
 import signal
 from pathlib import Path
@@ -124,6 +125,18 @@ def test_a_release_off_the_branch_is_planned_too(forked_git, repo):
 def test_bad_input_is_refused_before_any_work(forked_pypi, args, message):
     assert message in forked_pypi.tool(*args, status=2)
     assert not (forked_pypi.root / "results").exists()
+
+
+def test_the_login_node_installs_no_torch_for_slurms_nodes(tmp_path, repo):
+    folder, envs = Workspace(tmp_path / "folder", repo.path), tmp_path / "envs"
+    folder.configure(env_dir=str(envs))
+    for name in ("sbatch", "srun"):
+        (tmp_path / name).write_text("#!/bin/sh\necho no such partition >&2\nexit 1\n")
+        (tmp_path / name).chmod(0o755)
+    args = "backfill", f"{repo.merge}..{repo.slow}", "-b", SINGLE_CALLS, "--executor=slurm"
+    screen = folder.tool(*args, status=2, PATH=f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    assert "Slurm refused the job" in screen
+    assert not list(envs.rglob("torch"))
 
 
 def test_slurm_jobs_cover_the_range(request, on_git, repo):

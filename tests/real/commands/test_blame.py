@@ -48,7 +48,9 @@ def test_the_planted_commits_are_named_even_after_kill_9(tmp_path, planted):
 
 
 def test_commits_of_one_build_need_no_measuring(forked_git, repo):
-    assert "Nobody is named" in forked_git.tool("blame", repo.first, repo.merge, "--json=r.json")
+    assert "all these commits have one build" in forked_git.tool(
+        "blame", repo.first, repo.merge, "--json=r.json"
+    )
     assert json.loads((forked_git.root / "r.json").read_text())["steps"] == []
 
 

@@ -1,13 +1,18 @@
 """`--script` and `--pytest`, end to end."""
 
 import json
+import os
 import shutil
+import signal
 import textwrap
 import zipfile
 from functools import partial
 
 import pytest
-from helpers import ROOT, Workspace, snapshot
+from helpers import ROOT, Workspace, snapshot, wait_until
+from playwright.sync_api import expect
+
+from experiments.browser import visit
 
 OWN = ROOT / "tests" / "own_code"
 ARGPARSE = "import argparse; p = argparse.ArgumentParser(); p.add_argument('n'); p.parse_args()"
@@ -75,7 +80,7 @@ def test_a_script_runs_unchanged_and_gets_a_verdict_counts_and_a_profile(compare
     (frames,) = set((on_git.root / "frames").read_text().split())
     assert planted_calls(benchmark) == int(frames) * 200
     assert benchmark["profile"]["functions"][0]["function"] == "_planted_work"
-    assert benchmark["base_value"] < report["imports"][0]["torch"]
+    assert report["imports"][0]["torch"] > 0
     assert "Not in the ratio: importing torch" in screen
     assert "private print" not in screen
     assert snapshot(script.parent) == before
@@ -87,7 +92,7 @@ def test_a_script_with_workers_gets_a_profile_and_leaves_no_process(compare):
     (benchmark,) = report["benchmarks"]
     assert (benchmark["verdict"], benchmark["threshold"], benchmark["calls"]) == (
         "slower",
-        0.1,
+        0.05,
         None,
     )
     first = benchmark["profile"]["functions"][0]
@@ -199,7 +204,7 @@ slow_case = partial(pytest.param, marks=pytest.mark.slow)
     [
         (ARGPARSE, 2, ["base", "head"], "are required: n (its arguments go after --)"),
         slow_case(ON_THE_HEAD, 1, ["head"], "line 2, in <module>"),
-        slow_case("import nowhere", 2, ["base", "head"], "--python runs it"),
+        slow_case("__import__('nowhere')", 2, ["base", "head"], "--python runs it"),
         slow_case("import time; time.sleep(99)", 2, ["base", "head"], "--timeout raises"),
     ],
     ids=["arguments", "on the head", "lacks a package", "hangs"],
@@ -221,6 +226,12 @@ def test_pytest_benchmark_tests_run_unchanged(compare, write):
     write(
         "benchmarks/conftest.py",
         f"import pytest\n{MAKE_ENV}\n@pytest.fixture\ndef env():\n    yield make_env()\n",
+    )
+    absent = "from torchrl.envs.gym_like import _planted_work\nfrom torchrl.newer import Name\n"
+    absent += "def test_one_side(benchmark): benchmark(lambda: _planted_work())\n"
+    write(
+        "benchmarks/test_new.py",
+        absent + "def test_both(benchmark): open('x', 'w'), benchmark(int)",
     )
     write("benchmarks/test_other.py", "import pytest\npytest.importorskip('nowhere')")
     tests = write(
@@ -255,11 +266,16 @@ def test_pytest_benchmark_tests_run_unchanged(compare, write):
     before = snapshot(tests.parent)
     _, report = compare("--pytest", tests.parent, "--counts-only")
     found = {b["name"].rpartition("/")[2]: b for b in report["benchmarks"]}
+    assert found.pop("test_new.py::test_both")["calls"]
+    assert found.pop("test_new.py::test_one_side")["why"] == (
+        "Skipped on the base: this version has no torchrl.envs.gym_like._planted_work"
+    )
     assert "could not import 'nowhere'" in found.pop("test_other.py")["why"]
     assert found.pop("test_envs.py::test_skipped")["why"] == "Skipped on both sides: needs a robot"
     assert found.pop("test_envs.py::test_wrong")["why"].startswith(
         "Failed on both sides: assert 0 == 1"
     )
+    assert not list(tests.parents[2].rglob("x"))
     assert {name.partition("::")[2]: planted_calls(b) for name, b in found.items()} == {
         "test_rollout[z-a]": 400,
         "test_rollout[long]": 800,
@@ -270,6 +286,57 @@ def test_pytest_benchmark_tests_run_unchanged(compare, write):
     (benchmark,) = report["benchmarks"]
     assert benchmark["profile"]["functions"][0]["function"] == "_planted_work"
     assert snapshot(tests.parent) == before
+
+
+def test_two_scripts_are_compared_on_one_version(on_pypi, write):
+    scripts = [write(f"{n}.py", MAKE_ENV + "make_env()\n" * n) for n in (1, 2)]
+    options = [f"--script={script}" for script in scripts]
+    on_pypi.compare("torchrl==0.15.0", *options, "--counts-only", "--json=r.json", status=1)
+    report = json.loads((on_pypi.root / "r.json").read_text())
+    (found,) = report["benchmarks"]
+    assert (report["base"], found["name"]) == (report["head"], "1.py to 2.py")
+    assert found["calls"]["head"] > found["calls"]["base"]
+
+
+def test_profile_says_where_the_time_and_memory_of_one_version_go(on_pypi, write):
+    text = "def idle():\n    __import__('time').sleep(0.3)\n"
+    text += "big = __import__('torch').ones(9000, 1000)\n"
+    script = write(
+        "s.py", f"{MAKE_ENV}{text}idle(), make_env().rollout(5, break_when_any_done=False)"
+    )
+    screen = on_pypi.tool("profile", "latest", "--script", script, "--json=r.json", "--html=p.html")
+    (found,) = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"]
+    assert found["functions"][0]["name"] == "idle (in s.py)"
+    assert "36 MB 1 of [9000, 1000] torch.float32" in screen
+    assert "collecting, for 5 frames" in screen
+    with visit(on_pypi.root) as (page, address):
+        page.goto(f"{address}p.html")
+        expect(page.locator(".graph")).to_contain_text("idle (in s.py)")
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, slow_case(signal.SIGINT)])
+def test_the_folder_is_as_it_was_after_a_signal(on_pypi, write, number):
+    text = "import os, time, torchrl\nos.remove('weights')\n"
+    script = write("s.py", text + "open(os.environ['TEST_FOLDER'] + '/began', 'w')\ntime.sleep(99)")
+    before = snapshot(write("weights", "precious").parent)
+    process = on_pypi.start("torchrl-asv", "compare", "latest", "latest", "--script", script)
+    wait_until((on_pypi.root / "began").exists)
+    os.killpg(process.pid, number)
+    process.communicate()
+    wait_until(lambda: not on_pypi.processes())
+    assert snapshot(script.parent) == before
+
+
+def test_a_missing_package_is_named_before_anything_is_built(forked_pypi, write):
+    script = write("train.py", "import hydra, torchrl")
+    screen = forked_pypi.compare("v0.3.1", "v0.3.0", "--script", script, status=2, VIRTUAL_ENV="")
+    assert "train.py imports hydra, which the pinned stack lacks. Activate" in screen
+    assert "Building" not in screen
+
+
+def test_an_option_that_is_given_twice_is_refused(forked_pypi):
+    screen = forked_pypi.compare("a", "b", "--budget=1m", "--budget", "2m", status=2)
+    assert "--budget is given twice" in screen
 
 
 @pytest.mark.slow

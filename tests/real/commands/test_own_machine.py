@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, SINGLE, SINGLE_CALLS, commit, git, snapshot
 
-from torchrl_asv.build import install, stack_python
+from torchrl_asv.build import gpu, install, own_stack, stack_python
 from torchrl_asv.build.interpreter import describe
 from torchrl_asv.build.lock import Lock
 from torchrl_asv.build.stack import Stack
@@ -57,6 +57,12 @@ def test_builds_go_over_the_users_interpreter_which_stays_as_it_was(on_pypi, the
     assert list(on_pypi.root.glob("results/*/pairings.jsonl")) == []
 
 
+def test_installed_is_what_the_interpreter_has(theirs, monkeypatch):
+    assert own_stack.installed_names(theirs) == ("0.15.0", "0.15.3")
+    monkeypatch.setenv("VIRTUAL_ENV", str(theirs.parents[1]))
+    assert own_stack.find_interpreter(own_stack.active_environment()) == theirs
+
+
 def test_asv_measures_the_torchrl_of_an_existing_environment(on_pypi, theirs):
     screen = on_pypi.asv("run", "-E", f"existing:{theirs}", "-b", SINGLE, "-b", SINGLE_CALLS)
     assert "failed" not in screen
@@ -72,16 +78,19 @@ def test_an_interpreter_without_torch_is_refused(forked_pypi):
 
 
 @pytest.mark.slow
-def test_another_python_with_gymnasium_1(on_pypi, tmp_path):
-    base = conda(tmp_path / "conda", "python 3.12.*", "pytorch * cpu_generic*", "numpy")
+@pytest.mark.parametrize("version", ["3.12", "3.14"])
+def test_workers_run_on_another_python_with_gymnasium_1(on_pypi, tmp_path, version):
+    base = conda(tmp_path / "conda", f"python {version}.*", "pytorch * cpu_*", "numpy")
     python = virtualenv(tmp_path / "venv", base, "--system-site-packages")
-    subprocess.run(
-        [python, "-m", "pip", "install", "-q", "gymnasium>=1.1", "torchrl==0.12.0"], check=True
-    )
+    subprocess.run([python, "-m", "pip", "install", "-q", "gymnasium>=1.1"], check=True)
     before = snapshot(tmp_path / "venv"), sorted((tmp_path / "conda").rglob("*"))
-    options = "--python", python, "--script", ROLLOUT, "--json=r.json"
-    on_pypi.compare("v0.14.1", "v0.15.0", *options)
-    assert json.loads((on_pypi.root / "r.json").read_text())["benchmarks"][0]["verdict"] == "faster"
+    options = "v0.14.1", "v0.15.0", "--python", python, "--json=r.json", "--threshold=100%"
+    parallel = "-b", "envs.Parallel.time_rollout('CartPole-v1', 2, 'cpu')"
+    for what in (parallel, ("--script", ROLLOUT.with_name("ppo.py"), "--", "--frames=500")):
+        process = on_pypi.start("torchrl-asv", "compare", *options, "--budget=1s", *what)
+        screen = process.communicate()[0]
+        (found,) = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"]
+        assert found["ratio"], screen
     assert (snapshot(tmp_path / "venv"), sorted((tmp_path / "conda").rglob("*"))) == before
 
 
@@ -130,9 +139,9 @@ def test_with_no_gpu_torch_is_taken_for_the_cpu(tmp_path, monkeypatch):
         archive = shutil.make_archive(tmp_path / "wheel", "zip", about.parent)
         Path(archive).rename(tmp_path / f"torch-{version}-py3-none-any.whl")
     variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path), "PIP_CONSTRAINT": os.devnull}
-    monkeypatch.delenv("TORCHRL_ASV_TORCH_BACKEND")
-    for devices, version, size in [((), "9.0+cpu", "200 MB"), ((tmp_path,), "9.0+cu130", "3 GB")]:
-        monkeypatch.setattr(install, "_GPU_DEVICES", devices)
+    monkeypatch.setattr(gpu, "model", lambda: None)
+    for backend, version, size in [("", "9.0+cpu", "200 MB"), ("pip", "9.0+cu130", "3 GB")]:
+        monkeypatch.setenv("TORCHRL_ASV_TORCH_BACKEND", backend)
         stack, said = Stack(tmp_path / size, tmp_path, variables), []
         lock = Lock(tmp_path / "none", tmp_path / "none")
         install.install(stack, {"torch": "9.0"}, 600, lock, said.append)

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from helpers import Workspace, append, commit, git
 
+from experiments.reviews import insert
+
 PARALLEL = r"Parallel.time_rollout\(.CartPole-v1., 2, .cpu"
 
 
@@ -46,17 +48,23 @@ def test_a_branch_is_reviewed_against_its_merge_base(workspace, branch, repo):
     commit(branch, "Move main on")
 
     # They reach the edit too, and each further case costs its counts, and perhaps its pairs.
-    (workspace.root / "benchmarks/losses.py").unlink()
+    for name in ("losses", "trainers"):
+        (workspace.root / f"benchmarks/{name}.py").unlink()
     options = "--threshold=100%", "--markdown=c.md", "--html=p.html"
     screen, report = review(workspace, "change", *options, status=1)
     assert (report["base"]["commit"], report["head"]["commit"]) == (repo.mended, head)
-    assert report["unreached"] == [{"file": str(file.relative_to(branch)), "function": "_unused"}]
+    assert {f["function"]: (f["kind"], f["measured_by"]) for f in report["functions"]} == {
+        "td0_return_estimate": ("edited", "case"),
+        "_pause": ("new", "case"),
+        "_unused": ("new", "nothing"),
+    }
     worst = max(report["benchmarks"], key=lambda benchmark: benchmark["ratio"])
     assert (worst["name"], worst["params"]) == (
         "values.Function.time_estimate",
         ["td0_return_estimate"],
     )
-    first = worst["profile"]["functions"][0]
+    edited, first = worst["profile"]["functions"][:2]
+    assert (edited["function"], edited["with_callees"]) == ("td0_return_estimate", True)
     assert (first["function"], first["process"]) == ("_pause", "main")
     assert first["head"] - first["base"] == pytest.approx(worst["head_value"], rel=0.4)
     assert (
@@ -95,9 +103,9 @@ def test_docs_and_comments_are_answered_without_a_stack(workspace, branch):
 
 def test_code_that_nothing_runs_is_listed_and_is_no_pass(workspace, branch, repo):
     assert "no commit and no edit" in workspace.compare(branch, status=2)
-    (branch / "torchrl/unused.py").write_text("def never():\n    pass\n")
+    insert(branch, "torchrl/envs/libs/isaac_lab.py", never := "IsaacLabWrapper.seed", ["pass"])
     screen, report = review(workspace, branch, "--strict", status=3)
-    assert report["unreached"] == [{"file": "torchrl/unused.py", "function": "never"}]
+    assert report["unreached"] == [{"file": "torchrl/envs/libs/isaac_lab.py", "function": never}]
     assert screen.endswith(
         f"no case runs the changed code (uncommitted edits on {repo.mended[:8]})"
     )

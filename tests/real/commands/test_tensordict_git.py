@@ -56,7 +56,7 @@ def test_a_commit_of_tensordict_is_named_everywhere_and_none_of_torchrl(workspac
         )
         expect(page.locator("main")).not_to_contain_text("Edit torchrl")
         page.goto(f"{address}index.html#/regressions")
-        expect(page.locator("#regressions-display")).to_contain_text("not torchrl, but tensordict")
+        expect(page.locator("#regressions-display")).to_contain_text(f"tensordict {planted[:8]}")
 
 
 def test_an_edited_folder_is_compared_with_a_commit(workspace, histories, tmp_path):

@@ -7,7 +7,7 @@ from torchrl_asv import suite
 from torchrl_asv.measure.pair import Pair
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import MIN_PAIRS
-from torchrl_asv.report import wording
+from torchrl_asv.report import explanation
 from torchrl_asv.versions.sources import FolderSource
 
 CASES = [r"envs.(Single|Parallel).time_rollout\(.CartPole-v1., (2, )?.cpu"]
@@ -73,7 +73,7 @@ def test_a_leak_is_named_with_what_holds_it(finding):
     kept, tensors = finding.measures["kept"], finding.measures["kept_tensors"]
     assert (kept.verdict, tensors.verdict) == ("slower", "slower")
     assert (kept.base, tensors.base, tensors.head) == (0, 0, pytest.approx(4000, rel=0.05))
-    assert "Tensor in a list, torchrl.envs.gym_like._seen" in wording.why(finding)
+    assert "Tensor in a list, torchrl.envs.gym_like._seen" in explanation.why(finding)
 
 
 def test_memory_that_is_taken_once_raises_the_peak(finding):

@@ -1,14 +1,24 @@
 """A browser for each module, and the published sites that several modules read."""
 
+import os
+
 import pytest
+from filelock import FileLock
 from helpers import Workspace, snapshot
-from sites import SHIPPED, Browser
+from sites import SHIPPED, Browser, address_of, load
+
+
+@pytest.fixture(scope="session")
+def everyones_folder(tmp_path_factory):
+    """The folder that holds the temporary ones of all of pytest's workers."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
 
 # No longer than a module, since a thread can run only one Playwright, and others start their own.
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser.serving(tmp_path_factory.getbasetemp()) as browser:
+def browser(everyones_folder):
+    with Browser.serving(everyones_folder) as browser:
         yield browser
 
 
@@ -20,11 +30,22 @@ def visit(browser):
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
-    """Every shipped release, and a second machine with one blame."""
-    workspace = Workspace(tmp_path_factory.mktemp("site"), "pypi")
-    results = workspace.add_stored_sample()
-    before = snapshot(results)
-    workspace.asv("publish", "--no-pull", **SHIPPED)
-    assert {p: text for p, text in snapshot(results).items() if p.name != ".lock"} == before
-    return workspace.root / "html/pypi"
+def site(everyones_folder):
+    """All that is shipped, and a second machine with one blame. One worker publishes it."""
+    root = everyones_folder / "shared-site"
+    with FileLock(root.with_suffix(".lock")):
+        if not root.exists():
+            workspace = Workspace(root, "pypi")
+            before = snapshot(results := workspace.add_stored_sample())
+            workspace.asv("publish", "--no-pull", **SHIPPED)
+            assert {p: text for p, text in snapshot(results).items() if p.name != ".lock"} == before
+    return root / "html/pypi"
+
+
+@pytest.fixture
+def go(visit, site):
+    """Opens a page of the `site` with a query."""
+    page, address = visit(site)
+    return lambda name, **query: load(
+        page, address + (name if "#" in name else address_of(name, **query))
+    )

@@ -1,9 +1,12 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from helpers import append, built, commit, git, prepared
 
+from torchrl_asv.commands.sides import find_sides
 from torchrl_asv.errors import BuildError
+from torchrl_asv.resolve.names import find_source
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +53,13 @@ def test_a_check_that_the_machine_ends_chooses_no_other_tensordict(open_resolver
         built(resolver, branch)
     assert resolver.matches.all() == {}
     assert built(resolver, branch).spec.tensordict == prepared(resolver, base).spec.tensordict
+
+
+def test_a_change_to_tensordict_gets_the_torchrl_of_its_day_or_the_next_that_runs(releases, hosts):
+    project = SimpleNamespace(history=releases.history, tensordicts=releases.tensordicts)
+    sides = find_sides(project, [], "0.6.0", "0.6.2", None)
+    assert (sides.base.label, sides.head.label) == ("v0.6.0", "v0.6.0")
+    newest = find_source("latest", releases.history)
+    wrong = replace(sides, base=newest, head=newest, head_tensordict=sides.base_tensordict)
+    specs = replace(wrong, alternatives=(sides.base.commit,)).resolve(releases, hosts.get)
+    assert [spec.torchrl.label for spec in specs] == ["v0.6.0", "v0.6.0"]

@@ -1,12 +1,11 @@
 """tests/stored/backward-match is format 1. Its nightly of 2026.10.8 ran with tensordict 0.14.3."""
 
-import json
 import shutil
 
 from helpers import ROOT, SINGLE_CALLS, snapshot
 from playwright.sync_api import expect
 
-from experiments.browser import visit
+from experiments.browser import site_data, visit
 from torchrl_asv.store import logs
 from torchrl_asv.store.runs import Run, result_files
 from torchrl_asv.store.wheels import Matches
@@ -28,13 +27,12 @@ def test_a_backward_match_is_corrected_and_its_numbers_are_kept(on_pypi, release
     assert [change.superseded for change in logs.changes(results).read()] == [True, True]
     site = on_pypi.root / "html" / "pypi"
     # A small gain came with the next nightly, and is real.
-    (entry,) = json.loads((site / "observatory/data/entries.json").read_text())
+    (entry,) = site_data(site, "changes")
     (suspect,) = entry["rows"]
     assert (suspect["evidence"], suspect["label"]) == ("suspected", "nightly-2026.10.9")
     assert 0.95 < suspect["ratio"] < 1
     with visit(site) as (page, address):
-        page.goto(f"{address}coverage.html")
-        page.select_option("#run", label="nightly-2026.10.8")
+        page.goto(f"{address}timeline.html?at=nightly-2026.10.8")
         expect(page.locator("#cases")).to_contain_text("measured with tensordict 0.14.3")
 
     other = shutil.copytree(SAMPLE, on_pypi.root / "other worker")

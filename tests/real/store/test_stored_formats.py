@@ -5,10 +5,12 @@ In format-1, the files of v0.14.1 were written by the first release, and the oth
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 from helpers import ROOT, Workspace, snapshot
 
+from experiments.browser import site_data
 from torchrl_asv.store.records import FORMAT, read_records
 from torchrl_asv.store.runs import result_files
 
@@ -32,18 +34,19 @@ def test_a_sample_opens_whole(tmp_path, sample):
     assert "damaged" not in workspace.asv("publish", "--no-pull")
     assert snapshot(copy) == before
 
-    def shown(name):
-        return json.loads((workspace.root / f"html/pypi/observatory/data/{name}.json").read_text())
-
-    runs = {run["commit"][:8]: run for run in shown("runs")}
+    site, runs, rows = workspace.root / "html/pypi", {}, []
+    for setup in json.loads((site / "observatory/data/suite.json").read_text())["setups"]:
+        shown = partial(site_data, site, machine=setup["machine"])
+        lines = [shown(f"timelines/{number}") for number in setup["tried"]]
+        rows += (row for entry in shown("changes") for row in entry["rows"])
+        for run, *points in zip(shown("versions"), *lines, strict=True):
+            values = sorted(point[0] for point in points if isinstance(point, list))
+            (path,) = sample.glob(f"{setup['machine']}/{run['commit'][:8]}-*.json")
+            assert values == pytest.approx(numbers_in(path), rel=1e-3)
+            assert run["release"] or run["label"].startswith("nightly")
+            assert run["tensordict"]
+            runs[run["commit"][:8]] = run
     assert len(runs) == len(result_files(sample))
-    for path in result_files(sample):
-        run = runs[path.name[:8]]
-        values = sorted(figures[0] for figures in shown(f"runs/{run['file']}")["values"].values())
-        assert values == pytest.approx(numbers_in(path))
-        assert run["release"] or run["label"].startswith("nightly")
-        assert run["tensordict"]
-    rows = (row for entry in shown("entries") for row in entry["rows"])
     confirmed = {(r["name"], r["commit"]) for r in rows if r["evidence"] == "confirmed"}
     stored = (f for f in read_records(sample / "findings.jsonl") if not f.get("superseded"))
     assert confirmed == {(finding["name"], finding["commit"]) for finding in stored}

@@ -132,13 +132,11 @@ def test_a_slow_drift_in_unpaired_times_is_not_pinned_on_a_commit():
     assert pinned == []
 
 
-def test_two_versions_on_one_plateau_keep_their_own_ratio_and_may_differ():
+def test_two_versions_on_one_plateau_differ_if_their_intervals_part():
     values = [1.3, 1.2] * 10 + [1]
     readings = [Reading(v, v / 1.05, v * 1.05, reference="r", error=0.02) for v in values]
     _, plateaus = history(TIME, readings)
-    assert finding(plateaus, 19, 20).ratio == 1
-    near, far = plateaus.between("0", "1"), plateaus.between("19", "20")
-    assert (near.verdict, near.ratio) == ("unknown", pytest.approx(1.2 / 1.3))
-    assert (far.verdict, far.ratio) == ("faster", pytest.approx(1 / 1.2))
+    assert plateaus.between("19", "20").ratio == 1
     assert list(plateaus.hidden(["0", "1"])) == []
-    assert [found.verdict for *_, found in plateaus.hidden(["19", "20"])] == ["faster", "slower"]
+    (far,) = plateaus.hidden(["19", "20"])
+    assert (far.before, far.verdict, far.ratio) == ("19", "faster", pytest.approx(1 / 1.2))

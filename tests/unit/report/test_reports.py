@@ -7,10 +7,10 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from torchrl_asv.judge.verdict import Estimate, finding_of
-from torchrl_asv.measure.comparison import Settings
-from torchrl_asv.measure.counts import count_calls
+from torchrl_asv.measure.counts import count
 from torchrl_asv.measure.reports import Comparison, Version
-from torchrl_asv.report import wording
+from torchrl_asv.measure.settings import Settings
+from torchrl_asv.report import explanation, plans, wording
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.report.records import comparison_record
 from torchrl_asv.report.terminal import print_comparison
@@ -33,7 +33,7 @@ def compare_calls(case, base, head):
         side: {"value": sum(entry["calls"] for entry in functions), "functions": functions}
         for side, functions in (("base", base), ("head", head))
     }
-    return count_calls(SimpleNamespace(ask=lambda *_: replies), case)
+    return count(SimpleNamespace(ask=lambda *_: replies), case, calls_only=True).calls
 
 
 def calls(function, count, file="torchrl/a.py", line=1, caller=None):
@@ -120,7 +120,7 @@ def test_a_library_is_shown_once_with_the_function_that_called_it():
 )
 def test_calls_are_blamed_only_when_they_moved_enough(head, phrase):
     change = compare_calls(CASE, [calls("f", 100)], [calls("f", head)])
-    assert phrase in wording.why(SLOWER.replace(calls=change))
+    assert phrase in explanation.why(SLOWER.replace(calls=change))
 
 
 def test_a_comment_leads_with_the_verdict_and_names_a_changed_tensordict():
@@ -176,4 +176,6 @@ def test_an_open_case_never_reads_as_a_pass_and_says_what_would_settle_it():
     [(2, None, "2 cases: about 21 s"), (8, 30, "about 3 can get"), (1, 5, "too small for any")],
 )
 def test_the_first_lines_say_what_a_comparison_will_take(cases, budget, phrase):
-    assert phrase in " ".join(wording.plan(cases, Settings(300, budget)))
+    assert phrase in " ".join(
+        plans.comparison([Case("a", (), 0, in_process=True)] * cases, Settings(300, budget))
+    )

@@ -4,15 +4,17 @@ import pytest
 from markdown_it import MarkdownIt
 from reviews import BASE, CASES, HEAD, HOSTILE_NAME, reviewed
 
-from torchrl_asv.measure.review import Code, Review
+from torchrl_asv.measure.review import ChangedCode, Code, Review
 from torchrl_asv.report import wording
 from torchrl_asv.report.markdown import comparison_markdown
 from torchrl_asv.report.records import comparison_record
+from torchrl_asv.store.finding import Absence
 from torchrl_asv.versions.links import CodeLinks
 from torchrl_asv.workflows.verdict import read_verdict
 
 LINKS = CodeLinks("https://github.com/o/rl")
-UNREACHED = (Code("torchrl/a.py", "f"),)
+UNREACHED = (ChangedCode("torchrl/a.py", "f"),)
+NEW = (ChangedCode("torchrl/a.py", "g", "new"),)
 
 
 def test_a_comment_has_the_verdict_then_the_changes_and_folds_the_rest():
@@ -22,7 +24,7 @@ def test_a_comment_has_the_verdict_then_the_changes_and_folds_the_rest():
     assert f"[`Env.step`](https://github.com/o/rl/blob/{HEAD.commit}/torchrl/env.py#L12)" in shown
     assert "Env.step_unused" in shown
     assert "losses.Eager" not in shown
-    assert all(part in folded for part in ("losses.Eager", "20 to 120 µs", "about 5,400 times"))
+    assert all(part in folded for part in ("losses.Eager", "20 to 120 µs", "most often"))
 
 
 @pytest.mark.parametrize(
@@ -64,8 +66,9 @@ def test_a_long_comment_is_cut_with_its_folds_closed(copies):
     ("review", "headline"),
     [
         (Review(), "Nothing to measure"),
-        (Review(1, unreached=UNREACHED), "Not measured: no case runs the changed code"),
-        (Review(1, untimed=UNREACHED), "Not measured: no case times the changed code"),
+        (Review(1, UNREACHED), "Not measured: no case runs the changed code"),
+        (Review(1, UNREACHED, untimed=(Code("torchrl/a.py", "f"),)), "Not measured: no case times"),
+        (Review(1, NEW), "Nothing to compare"),
     ],
 )
 def test_a_diff_that_reaches_nothing_is_no_pass(review, headline):
@@ -76,8 +79,29 @@ def test_a_diff_that_reaches_nothing_is_no_pass(review, headline):
 
 
 def test_cases_that_were_asked_for_and_miss_the_change_are_no_pass_either():
-    result = reviewed(copies=0).model_copy(update={"review": Review(1, unreached=UNREACHED)})
+    result = reviewed(copies=0).model_copy(update={"review": Review(1, UNREACHED)})
     assert wording.headline(result).startswith("Not measured")
+
+
+def test_a_traceback_stays_text_beside_the_notes_of_a_script():
+    absence = Absence("head", "failed", "why", "@someone [link](https://example.invalid)")
+    result = reviewed()
+    result.benchmarks = [result.benchmarks[0].replace(absences=[absence], state={"x": ("1", "2")})]
+    assert "<a href" not in MarkdownIt("commonmark").render(comparison_markdown(result))
+
+
+def test_an_override_that_nothing_measured_is_no_pass():
+    override = ChangedCode("torchrl/a.py", "Env._step", "new", overrides=True)
+    result = reviewed().model_copy(update={"benchmarks": [], "review": Review(1, (override,))})
+    assert wording.headline(result).startswith("Not measured")
+
+
+def test_new_code_gets_one_line_and_leaves_the_headline_alone():
+    edited = ChangedCode("torchrl/a.py", "f", measured_by="case")
+    result = reviewed(copies=0).model_copy(update={"review": Review(31, (edited, *NEW * 30))})
+    assert wording.headline(result) == "No regression: 1 same"
+    assert "no base to be slower than: 30 pieces" in comparison_markdown(result)
+    assert comparison_record(result)["unreached"] == []
 
 
 def test_the_workflow_rebuilds_the_comment_from_the_json(tmp_path):

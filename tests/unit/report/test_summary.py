@@ -8,7 +8,7 @@ from helpers import STORED
 from torchrl_asv.judge.verdict import Estimate, finding_of
 from torchrl_asv.report.blame_terminal import blame_command, by_commit
 from torchrl_asv.report.blame_wording import culprit
-from torchrl_asv.report.wording import why
+from torchrl_asv.report.explanation import why
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.records import read_records
 from torchrl_asv.suite import Case, select

@@ -1,11 +1,13 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 
+from torchrl_asv.build import gpu
 from torchrl_asv.judge.verdict import finding_of
 from torchrl_asv.review.choice import MOST_CHOSEN, Chooser
-from torchrl_asv.review.diff import edits_between
-from torchrl_asv.review.plan import promoted
+from torchrl_asv.review.diff import Diff, edits_between
+from torchrl_asv.review.plan import Planner, promoted
 from torchrl_asv.store.finding import Calls
 from torchrl_asv.store.reach import Trace, Weight, read_traces, write_traces
 from torchrl_asv.suite import Case
@@ -22,13 +24,16 @@ class Env:
     def render(self): return 0
 def sample(): return Tree()
 def work(): return 1
+def checked(function):
+    def wrapper(): return function()
+    return wrapper
 """,
     "torchrl/csrc/tree.cpp": "old",
 }
 WEIGHTS = {
     SINGLE: {"Env.step": (900, 0.5, 0), "Env.__init__": (0, 0, 0), "<module>": (0, 0, 0)},
     LOSS: {"Env.step": (9, 0.01, 0), "Env.__init__": (0, 0, 0)},
-    BUFFER: {"sample": (50, 0.9, 0)},
+    BUFFER: {"sample": (50, 0.9, 0), "checked.<locals>.wrapper": (50, 0.9, 0)},
     PARALLEL: {"Env.step": (300, 0.2, 300), "work": (40, 0.9, 40)},
 }
 
@@ -46,6 +51,10 @@ def chooser(old, new, **moved):
     return Chooser(edits_between(base, head), head, traces)
 
 
+def unreached(found):
+    return [edit.function for edit in found.edits if not found.cases_of(edit)]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "reasons"),
     [
@@ -53,13 +62,14 @@ def chooser(old, new, **moved):
         ("return 1", "return 2", {PARALLEL: "rate"}),
         ("LIMIT = 3", "LIMIT = 4", {SINGLE: "related"}),
         ("self.x = 0", "self.x = 1", {SINGLE: "related"}),
+        ("return wrapper", "return slow(wrapper)", {BUFFER: "rate"}),
         ("old", "new", {BUFFER: "related"}),
     ],
 )
 def test_the_cases_in_which_an_edit_weighs_most_are_chosen(old, new, reasons):
     found = chooser(old, new)
     assert {case: choice.reason for case, choice in found.chosen().items()} == reasons
-    assert found.unreached() == []
+    assert unreached(found) == []
 
 
 def test_the_other_cases_in_one_process_are_screened():
@@ -69,26 +79,26 @@ def test_the_other_cases_in_one_process_are_screened():
 def test_a_function_that_moved_to_another_file_keeps_its_cases():
     found = chooser("def sample(): return Tree()", "", other="def sample(): return 2")
     assert list(found.chosen()) == [BUFFER]
-    assert found.unreached() == []
+    assert unreached(found) == []
 
 
 def test_code_that_nothing_runs_is_unreached_even_after_tracing():
     found, traced = chooser("return 0", "return 5"), []
-    found.check(lambda case: traced.append(case) or trace(case, WEIGHTS[case]))
+    found.check(lambda cases: traced.extend(cases) or [trace(c, WEIGHTS[c]) for c in cases])
     assert SINGLE in traced
-    assert (found.chosen(), [code.function for code in found.unreached()]) == ({}, ["Env.render"])
+    assert (found.chosen(), unreached(found)) == ({}, ["Env.render"])
 
 
 def test_a_function_that_is_newer_than_the_map_is_found_by_tracing_the_head():
     found = chooser("return 0", "return 5")
     newer = {SINGLE: WEIGHTS[SINGLE] | {"Env.render": (70, 0.1, 0)}}
-    found.check(lambda case: trace(case, (WEIGHTS | newer)[case]))
-    assert (list(found.chosen()), found.unreached()) == ([SINGLE], [])
+    found.check(lambda cases: [trace(case, (WEIGHTS | newer)[case]) for case in cases])
+    assert (list(found.chosen()), unreached(found)) == ([SINGLE], [])
 
 
 def test_a_case_that_no_longer_runs_the_function_gives_way():
     found = chooser("return LIMIT", "return 0")
-    found.check(lambda case: trace(case, WEIGHTS[case] if case == LOSS else {}))
+    found.check(lambda cases: [trace(c, WEIGHTS[c] if c == LOSS else {}) for c in cases])
     assert list(found.chosen()) == [LOSS]
 
 
@@ -102,6 +112,33 @@ def test_a_screened_case_is_timed_if_its_calls_move_most():
 
     assert promoted_of({SINGLE: 105, LOSS: 150, BUFFER: 104}) == [LOSS]
     assert promoted_of({SINGLE: 100, LOSS: 101}) == [LOSS]
+    assert promoted_of({SINGLE: 100, LOSS: 100.1}) == []
+
+
+@pytest.mark.parametrize("card", [None, "NVIDIA H100"])
+def test_a_chosen_case_runs_on_the_gpu_too_where_there_is_one(monkeypatch, card):
+    monkeypatch.setattr(gpu, "model", lambda: card)
+    cases = [Case("a", (repr(device),), 0, ("device",)) for device in ("cpu", "cuda")]
+    base, head = ({"torchrl/env.py": b"def work(): return %d" % n} for n in (1, 2))
+    traced = trace(cases[0], {"work": (9, 1, 0)})
+    planner = Planner(Diff(edits_between(base, head), head), cases, {cases[0]: traced})
+    host = SimpleNamespace(wait_until_ready=lambda: None)
+    tracer = SimpleNamespace(
+        hosts=SimpleNamespace(get=lambda _: host), trace_all=lambda *_: [traced]
+    )
+    assert planner.plan(None, None, tracer, None)[0] == cases[: 1 + bool(card)]
+
+
+def test_the_largest_buffer_is_timed_too():
+    small, large = (Case("b", (size,), 0, ("capacity",), in_process=True) for size in ("9", "10"))
+    weights = {small: {"sample": (900, 0.9, 0)}, large: {"sample": (9, 0.1, 0)}}
+    base, head = ({"torchrl/env.py": b"def sample(): return %d" % n} for n in (1, 2))
+    traces = {case: trace(case, own) for case, own in weights.items()}
+    chosen = Chooser(edits_between(base, head), head, traces).chosen()
+    assert {case: choice.reason for case, choice in chosen.items()} == {
+        small: "rate",
+        large: "size",
+    }
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -110,8 +147,9 @@ def test_every_edit_is_timed_where_it_weighs_nearly_most(seed):
     names = [f"f{n}" for n in range(rng.randint(1, MOST_CHOSEN))]
     rates = {Case(f"c{n}", (), 0): {f: rng.lognormvariate(3, 2) for f in names} for n in range(30)}
     head = {"torchrl/env.py": "".join(f"def {name}(): pass\n" for name in names).encode()}
+    base = {file: text.replace(b"pass", b"return") for file, text in head.items()}
     traces = {c: trace(c, {f: (rate, 0, 0) for f, rate in own.items()}) for c, own in rates.items()}
-    chosen = Chooser(edits_between({}, head), head, traces).chosen()
+    chosen = Chooser(edits_between(base, head), head, traces).chosen()
     for name in names:
         assert max(rates[c][name] for c in chosen) >= 0.7 * max(r[name] for r in rates.values())
 

@@ -12,15 +12,14 @@ OLDEST = {
     "setup-python": 6,
     "upload-artifact": 6,
     "download-artifact": 7,
-    "upload-pages-artifact": 5,
-    "deploy-pages": 5,
 }
-FILES = [path.read_text() for path in (ROOT / ".github").rglob("*.yml")]
+FILES = [p.read_text() for p in (ROOT / "action.yml", *ROOT.glob(".github/**/*")) if p.is_file()]
 
 
 def test_all_that_the_tooling_pulls_in_is_locked():
     lines = (line for line in CONSTRAINTS.read_text().splitlines() if not line.startswith("#"))
-    locked = {canonicalize_name(name): v for name, v in (line.split("==") for line in lines)}
+    pins = (pin for pin in map(Requirement, lines) if not pin.marker or pin.marker.evaluate())
+    locked = {canonicalize_name(pin.name): str(pin.specifier).removeprefix("==") for pin in pins}
     waiting, seen = ["torchrl-asv"], {"pip"}
     while waiting:
         name = waiting.pop()

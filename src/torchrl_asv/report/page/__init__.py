@@ -1,4 +1,4 @@
-"""A comparison as one page that needs no other file, with a flame graph for each change."""
+"""A comparison or a profile as one page that needs no other file, with flame graphs."""
 
 import base64
 import hashlib
@@ -8,9 +8,11 @@ from typing import Any
 
 import jinja2
 
+from torchrl_asv.measure.one_version import VersionProfile
 from torchrl_asv.measure.reports import Comparison
-from torchrl_asv.report import profile_wording, review_wording, wording
-from torchrl_asv.store.finding import Function, Profile
+from torchrl_asv.report import explanation, profile_wording, review_wording, wording
+from torchrl_asv.report.version_profile import lines
+from torchrl_asv.store.finding import Function, StackTime
 from torchrl_asv.versions.links import CodeLinks
 
 _HERE = Path(__file__).parent
@@ -31,30 +33,40 @@ _TEMPLATES = jinja2.Environment(
 
 
 def comparison_page(comparison: Comparison, links: CodeLinks | None = None) -> str:
+    return _render(
+        "comparison.html",
+        title=wording.headline(comparison),
+        comparison=comparison,
+        findings=wording.in_reading_order(comparison),
+        wording=wording,
+        explanation=explanation,
+        profile_wording=profile_wording,
+        review_wording=review_wording,
+        link=partial(profile_wording.link, comparison=comparison, links=links),
+    )
+
+
+def profile_page(profile: VersionProfile) -> str:
+    title = f"Where the time goes on {wording.version(profile.version)}"
+    return _render("profile.html", title=title, profiles=profile.benchmarks, lines=lines)
+
+
+def _render(template: str, **values: object) -> str:
     script, style, licenses = (
         "\n".join((_HERE / name).read_text(encoding="utf-8") for name in names)
         for names in (_SCRIPTS, _STYLES, _LICENSES)
     )
-    return _TEMPLATES.get_template("page.html").render(
-        comparison=comparison,
-        findings=wording.in_reading_order(comparison),
-        wording=wording,
-        profile_wording=profile_wording,
-        review_wording=review_wording,
-        link=partial(profile_wording.link, comparison=comparison, links=links),
-        flames=flames,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        style=style,
-        licenses=licenses,
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return _TEMPLATES.get_template(template).render(
+        flames=flames, script=script, script_hash=digest, style=style, licenses=licenses, **values
     )
 
 
-def flames(profile: Profile) -> dict[str, Any]:
+def flames(stacks: list[StackTime]) -> dict[str, Any]:
     """Returns a tree of functions for each lane. A node has its own seconds on each side."""
     roots: dict[str, Any] = {}
     nodes: dict[tuple[str, tuple[Function, ...]], dict[str, Any]] = {}
-    for entry in sorted(profile.stacks, key=lambda entry: entry.lane):
+    for entry in sorted(stacks, key=lambda entry: entry.lane):
         node = roots.setdefault(entry.lane, _node(Function(entry.lane, None, None)))
         for depth, function in enumerate(entry.stack, 1):
             if (key := (entry.lane, entry.stack[:depth])) not in nodes:

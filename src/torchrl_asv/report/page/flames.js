@@ -1,8 +1,10 @@
-// Draws a differential flame graph into each figure of the page.
+// Draws a flame graph into each figure of the page: of one version, or of the change between two.
 
 (() => {
   const GREY = [222, 225, 229], RED = [255, 110, 95], BLUE = [95, 165, 255];
   const FOUND = "rgb(230, 130, 255)";
+
+  const isAlone = Boolean(document.querySelector("figure[data-alone]"));
 
   // Gives each node its time with that of what it calls, and returns all nodes.
   function addUp(node) {
@@ -15,14 +17,14 @@
     const units = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
     const [scale, unit] = units.find(([size]) => Math.max(base, head) >= size) ?? units.at(-1);
     const digits = Math.max(base, head) / scale >= 10 ? 0 : 1;
-    return `${(base / scale).toFixed(digits)} to ${(head / scale).toFixed(digits)} ${unit}`;
+    return `${(isAlone ? [head] : [base, head]).map((time) => (time / scale).toFixed(digits)).join(" to ")} ${unit}`;
   }
 
-  const change = (node) => (node.name === "(waiting)" ? 0 : node.own[1] - node.own[0]);
+  const change = (node) => (node.name === "(waiting)" ? 0 : node.own[1] - (isAlone ? 0 : node.own[0]));
 
   function show(figure) {
     const lanes = JSON.parse(figure.querySelector("script").textContent);
-    const [search, lane, side, reset, output, graph] = ["input", "[name=lane]", "[name=side]", "button", "output", ".graph"].map((selector) => figure.querySelector(selector));
+    const [search, lane, side, reset, output, graph] = ["input", "[name=lane]", "[name=side]", "button", "output", ".graph"].map((selector) => figure.querySelector(selector) ?? { value: 1 });
     // One scale for all lanes, or the noise of a lane that has not changed would glow.
     const largest = Object.values(lanes).flatMap(addUp).reduce((most, node) => Math.max(most, Math.abs(change(node))), 1e-30);
     const matches = (node) => search.value.trim() && `${node.name} ${node.place ?? ""}`.toLowerCase().includes(search.value.trim().toLowerCase());
@@ -41,7 +43,7 @@
       const nodes = found(lanes[lane.value]);
       const total = [0, 1].map((i) => nodes.reduce((sum, node) => sum + node.total[i], 0));
       const result = nodes.length ? `Under the matches: ${times(total)} per ${figure.dataset.per}` : "No function matches.";
-      output.textContent = search.value.trim() ? result : "Point at a bar for its times, base to head.";
+      output.textContent = search.value.trim() ? result : `Point at a bar for its times${isAlone ? "" : ", base to head"}.`;
     }
 
     function draw() {

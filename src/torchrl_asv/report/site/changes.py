@@ -1,22 +1,20 @@
-"""The site's changes: confirmed findings, those of the stored numbers, and what became of each.
+"""The changes that one machine has seen, confirmed or suspected, and what became of each.
 
 Every page and asv's regression list show this one list.
 """
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 
-from torchrl_asv.judge.series import watched
+from torchrl_asv.judge.series import Gap, Series, watched
 from torchrl_asv.judge.status import Status, status_of
+from torchrl_asv.judge.verdict import Estimate
 from torchrl_asv.report.site.archive import Archive, Setup
+from torchrl_asv.report.site.upgrades import Upgrades
 from torchrl_asv.store.finding import EXPLAINING_SHARE, Finding
 from torchrl_asv.versions.places import Place
-
-# From two commits, and whether they are neighbours, to a page that shows what lies between.
-Link = Callable[[str, str, bool], str]
 
 
 @dataclass(eq=False)
@@ -28,28 +26,20 @@ class Listed:
     case: int | None
     before: Place
     place: Place
-    # For a suspected change: whose stored numbers show it, and whether they are paired times.
-    setup: Setup | None = None
-    is_paired: bool = True
+    is_confirmed: bool
     status: Status = field(default_factory=Status)
-    # A paired run of the two commits that has not settled a suspected change.
-    check: Finding | None = None
-
-    @property
-    def is_confirmed(self) -> bool:
-        return self.setup is None
+    # Whether it is a time that took turns with another build.
+    is_paired: bool = True
+    # Whether it only tells more of a change in time, as its calls do. Only a timeline has it.
+    is_detail: bool = False
+    # A maintainer's reason.
+    accepted: str | None = None
 
     @property
     def stands(self) -> bool:
-        """Whether it is a slowdown on a branch that has not been fixed."""
-        is_slower = self.finding.verdict == "slower"
+        """Whether it is a slowdown on a branch that has been neither fixed nor accepted."""
+        is_slower = self.finding.verdict == "slower" and not self.accepted
         return is_slower and bool(self.place.branch) and self.status.state != "gone"
-
-    @property
-    def commits(self) -> int | None:
-        """How many commits it spans, if both ends are on a branch itself."""
-        is_beside = self.before.is_beside or self.place.is_beside
-        return None if is_beside else round(self.place.rank - self.before.rank)
 
     def is_made_of(self, parts: list["Listed"]) -> bool:
         """Says whether other changes within its span account for it."""
@@ -61,121 +51,149 @@ class Listed:
         }
         return sum(inside.values()) / self.finding.log_ratio >= EXPLAINING_SHARE
 
+    def meets(self, other: "Listed") -> bool:
+        """Says whether another change goes the same way within some of the same commits."""
+        is_alike = (other.finding.verdict, other.place.branch) == (
+            self.finding.verdict,
+            self.place.branch,
+        )
+        is_inside = self._spans(other.place) or other._spans(self.place)
+        return is_alike and (is_inside or other.place == self.place)
+
     def _spans(self, place: Place) -> bool:
         return self.before.rank < place.rank <= self.place.rank
 
 
 def listed_changes(
-    archive: Archive, changes: list[Finding], checks: list[Finding], link: Link
+    archive: Archive, setup: Setup, upgrades: Mapping[int, Upgrades]
 ) -> list[Listed]:
-    """Returns the confirmed changes, and those in stored numbers that none of them explains."""
-    listed = _confirmed(archive, changes)
-    by_work: dict[object, list[Listed]] = defaultdict(list)
-    for change in listed:
-        by_work[change.case is not None and archive.cases[change.case].work].append(change)
-    # The last paired run of each work between two commits. A verdict beats none.
-    paired = {
-        (archive.cases[number].work, check.before, check.commit): check
-        for check in sorted(checks, key=lambda check: check.verdict != "unknown")
-        if (number := archive.number_of(check)) is not None
-    }
-    sightings = [found for setup in archive.setups for found in _suspected(archive, setup)]
-    for suspect in sorted(sightings, key=lambda found: _precedence(archive, found)):
-        finding, work = suspect.finding, archive.cases[suspect.case or 0].work
-        suspect.check = paired.get((work, finding.before, finding.commit))
-        is_known = any(other.place == suspect.place for other in by_work[work])
-        if not (is_known or suspect.is_made_of(by_work[work]) or _refutes(suspect.check, finding)):
-            finding.url = link(finding.before, finding.commit, suspect.commits == 1)
-            by_work[work].append(suspect)
-            listed.append(suspect)
+    """Returns the confirmed changes, and the others that none of them accounts for."""
+    histories = {n: _History(setup, n) for n in sorted({*setup.readings, *upgrades})}
+    asked = {series.case for line in setup.lines for series in watched([*line.series.values()])}
+    listed: dict[int | None, list[Listed]] = {None: _confirmed(setup, None)}
+    for number, history in histories.items():
+        case, confirmed = archive.cases[number], _confirmed(setup, number)
+        calls = histories.get(archive.counts.get(case.work, -1))
+        for change in confirmed:
+            change.status = _by_stored_numbers(change, history, calls)
+        is_asked = case.uses_torchrl and (case.series != "overhead" or case in asked)
+        suspected = history.suspected(confirmed, upgrades.get(number)) if is_asked else []
+        listed[number] = confirmed + suspected
+    for number in (n for n in histories if not archive.cases[n].measure.decides):
+        timed = listed.get(archive.numbers.get(archive.cases[number].work, -1), [])
+        for change in listed[number]:
+            change.is_detail = any(other.place == change.place for other in timed)
+    return [change for own in listed.values() for change in own]
+
+
+@dataclass
+class _History:
+    """One case's stored numbers on one machine."""
+
+    setup: Setup
+    number: int
+
+    def suspected(self, confirmed: list[Listed], upgrades: Upgrades | None) -> list[Listed]:
+        """Returns the changes between plateaus, and then any other that `upgrades` would show."""
+        direct, listed = upgrades.direct if upgrades else {}, list(confirmed)
+        for change in self._between_plateaus():
+            is_known = any(other.place == change.place for other in confirmed)
+            is_settled = (change.before.commit, change.place.commit) in direct
+            if not (is_known or is_settled or change.is_made_of(confirmed)):
+                listed.append(change)
+        others = [self._of_finding(found) for found in direct.values() if found.has_changed]
+        for change in sorted(others, key=lambda c: (c.place.rank - c.before.rank, c.place.rank)):
+            if not any(map(change.meets, listed)):
+                listed.append(change)
+        suspected = listed[len(confirmed) :]
+        for change in suspected:
+            _, later = self.since(change.before, change.place)
+            change.status = status_of(change.finding.log_ratio, later)
+        return suspected
+
+    def since(self, before: Place, place: Place) -> tuple[float, Iterator[tuple[str, float]]]:
+        """Returns the log ratio to `before` of `place`, and of each later version by its label."""
+        for line, kinds in zip(self.setup.lines, self._logs, strict=True):
+            start, end = (line.order.get(own.commit, -1) for own in (before, place))
+            for logs in (own for own in kinds if start in own and end in own):
+                base, places = logs[start], line.places
+                later = ((places[i].label, log - base) for i, log in logs.items() if i > end)
+                return logs[end] - base, later
+        return 0, iter(())
+
+    @cached_property
+    def _logs(self) -> list[list[dict[int, float]]]:
+        """By line, then by kind of number, then by index."""
+        return [[*series.logs().values()] for series in self._series]
+
+    @cached_property
+    def _series(self) -> list[Series]:
+        case = self.setup.cases[self.number]
+        return [line.series.get(case) or Series(case) for line in self.setup.lines]
+
+    def _between_plateaus(self) -> Iterator[Listed]:
+        """Yields the changes along each branch, and between releases beside them."""
+        for line, series in zip(self.setup.lines, self._series, strict=True):
+            for gap in series.differing_gaps(notable=True):
+                before, place = line.places[gap.start], line.places[gap.end]
+                if not line.is_releases or before.is_beside or place.is_beside:
+                    yield self._listed(before, place, gap, gap.end in series.paired)
+
+    def _of_finding(self, found: Finding) -> Listed:
+        before, place = map(self.setup.places.place, (found.before, found.commit))
+        estimate = Estimate(*(getattr(found, name) or 0 for name in Estimate._fields))
+        change = self._listed(before, place, Gap(0, 0, estimate, found.threshold), True)
+        change.finding = change.finding.replace(verdict=found.verdict, pairs=found.pairs)
+        return change
+
+    def _listed(self, before: Place, place: Place, gap: Gap, is_paired: bool) -> Listed:
+        old, new = (self.setup.tensordicts.get(end.commit) for end in (before, place))
+        is_same = before.tree is not None and before.tree == place.tree
+        finding = self._series[0].finding(gap, old, new, is_same)
+        # A paired run of versions with no stored number doesn't say what else has moved.
+        is_known = self.setup.tensordicts.keys() >= {before.commit, place.commit}
+        finding = finding.replace(
+            project=finding.project if is_known else "both",
+            before=before.commit,
+            before_label=before.label,
+            machine=self.setup.machine,
+            **{key: getattr(place, key) for key in ("commit", "label", "subject", "date")},
+        )
+        return Listed(finding, self.number, before, place, False, is_paired=is_paired)
+
+
+def _confirmed(setup: Setup, number: int | None) -> list[Listed]:
+    by_line: dict[object, dict[Place, Listed]] = {}
+    # Of two searches that have named one commit, the later counts.
+    for finding in sorted(setup.confirmed.get(number, ()), key=lambda found: found.measured):
+        before, place = map(setup.places.place, (finding.before, finding.commit))
+        line = by_line.setdefault((finding.case, finding.version, place.branch), {})
+        line[place] = Listed(finding, number, before, place, True)
+    listed = []
+    for line in by_line.values():
+        # Changes at earlier commits of its own span say more.
+        own = [c for c in line.values() if not c.is_made_of([o for o in line.values() if o != c])]
+        own.sort(key=lambda change: change.place.rank)
+        for change in own:
+            later = [other.finding for other in own if other.place.rank > change.place.rank]
+            size, *levels = accumulate(finding.log_ratio for finding in (change.finding, *later))
+            change.status = status_of(size, zip((f.label for f in later), levels, strict=True))
+        listed += own
     return listed
 
 
-def _refutes(check: Finding | None, suspect: Finding) -> bool:
-    if check is None or check.verdict in ("unknown", suspect.verdict):
-        return False
-    return not (check.low or 0) <= (suspect.ratio or 1) <= (check.high or 0)
-
-
-def _precedence(archive: Archive, found: Listed) -> tuple[float, ...]:
-    """Sorts sightings of a change: the narrowest first, then a paired time, calls, anything."""
-    merit = 2 if found.is_paired else int(archive.cases[found.case or 0].series == "calls")
-    is_shipped = bool(found.setup and found.setup.description["shipped"])
-    return found.place.rank - found.before.rank, -merit, is_shipped
-
-
-def _suspected(archive: Archive, setup: Setup) -> Iterator[Listed]:
-    """Yields the changes along each branch, and between releases beside them."""
-    for line in setup.lines:
-        for series in watched(list(line.series.values())):
-            for gap in series.differing_gaps(notable=True):
-                before, place = line.places[gap.start], line.places[gap.end]
-                if line.is_releases and not (before.is_beside or place.is_beside):
-                    continue
-                old, new = (setup.tensordicts[end.commit] for end in (before, place))
-                is_same = before.tree is not None and before.tree == place.tree
-                finding = series.finding(gap, old, new, is_same).replace(
-                    before=before.commit,
-                    before_label=before.label,
-                    machine=setup.machine,
-                    **{key: getattr(place, key) for key in ("commit", "label", "subject", "date")},
-                )
-                later = ((line.places[i].label, log) for i, log in series.since(gap.start, gap.end))
-                number = archive.numbers[series.case.name, series.case.params]
-                status, is_paired = status_of(gap.log_ratio, later), gap.end in series.paired
-                yield Listed(finding, number, before, place, setup, is_paired, status)
-
-
-def _confirmed(archive: Archive, findings: list[Finding]) -> list[Listed]:
-    by_case: dict[object, list[Listed]] = defaultdict(list)
-    for finding in findings:
-        before, place = map(archive.places.place, (finding.before, finding.commit))
-        listed = Listed(finding, archive.number_of(finding), before, place)
-        by_case[finding.case, finding.version, place.branch].append(listed)
-    for own in by_case.values():
-        # Changes at earlier commits of its own span say more.
-        own[:] = [c for c in own if not c.is_made_of([o for o in own if o.place != c.place])]
-        # Two machines may have confirmed the same change. It counts once.
-        distinct = sorted({c.place: c for c in own}.values(), key=lambda c: c.place.rank)
-        for change in own:
-            later = [other.finding for other in distinct if other.place.rank > change.place.rank]
-            size, *levels = accumulate(finding.log_ratio for finding in (change.finding, *later))
-            change.status = status_of(size, zip((f.label for f in later), levels, strict=True))
-            if change.case is not None:
-                change.status = _by_stored_numbers(archive, change, change.case)
-    return [change for own in by_case.values() for change in own]
-
-
-def _by_stored_numbers(archive: Archive, change: Listed, number: int) -> Status:
+def _by_stored_numbers(change: Listed, times: _History, calls: _History | None) -> Status:
     """Corrects a status by stored times and counts, which show an unconfirmed fix, and drift."""
-    status, size = change.status, change.finding.log_ratio
-    for _, later in _since(archive, change, number, only_paired=True):
-        if size > 0 and status.state == "stands" != (found := status_of(size, later.items())).state:
-            status = found._replace(by="times")
-    for moved, later in _since(archive, change, archive.counts.get(archive.cases[number].work)):
-        if moved / size >= EXPLAINING_SHARE:
-            found = status_of(moved, later.items())
-            if (status.state, found.state) == ("stands", "gone"):
-                return found._replace(by="calls")
-            if moved > 0 and found.state == "stands" and status.label in later:
-                return found
+    status, size, ends = change.status, change.finding.log_ratio, (change.before, change.place)
+    stored = times.setup.readings.get(times.number, {}).get(change.before.commit)
+    if stored and stored.reference and size > 0 and status.state == "stands":
+        found = status_of(size, times.since(*ends)[1])
+        status = status if found.state == "stands" else found._replace(by="times")
+    moved, levels = calls.since(*ends) if calls else (0, iter(()))
+    if moved / size >= EXPLAINING_SHARE:
+        found = status_of(moved, (later := dict(levels)).items())
+        if (status.state, found.state) == ("stands", "gone"):
+            return found._replace(by="calls")
+        if moved > 0 and found.state == "stands" and status.label in later:
+            return found
     return status
-
-
-def _since(
-    archive: Archive, change: Listed, number: int | None, only_paired: bool = False
-) -> Iterator[tuple[float, dict[str, float]]]:
-    """Yields each setup's log ratio at a change, and that of each later version on its branch."""
-    for setup in archive.setups:
-        own = setup.readings.get(-1 if number is None else number, {})
-        old, new = own.get(change.before.commit), own.get(change.place.commit)
-        if number is not None and old and new and old.value and (old.reference or not only_paired):
-            levels = {
-                place: math.log(reading.value / old.value)
-                for place in setup.versions(number)
-                if (reading := own[place.commit]).value and reading.kind == old.kind
-            }
-            own_branch = (p for p in levels if p.branch == change.place.branch and not p.is_beside)
-            later = {p.label: levels[p] for p in own_branch if p.rank > change.place.rank}
-            if change.place in levels:
-                yield levels[change.place], later

@@ -1,57 +1,62 @@
-"""The finding between any two versions on one machine, for the front page and the upgrade page."""
+"""The finding between any two versions of one case on one machine, for every page."""
 
 from torchrl_asv.judge.verdict import reverse
 from torchrl_asv.judge.versions import Plateaus
-from torchrl_asv.report.site.archive import Archive, Setup
+from torchrl_asv.report.site.archive import Setup
 from torchrl_asv.store.finding import Finding
 from torchrl_asv.store.records import Record
-from torchrl_asv.store.shipped import is_shipped
 
-_SHOWN = {"ratio", "low", "high", "verdict", "machine"}
+_FIGURES = ("ratio", "low", "high", "base_value", "head_value")
 
 
 class Upgrades:
-    def __init__(self, archive: Archive, setup: Setup, checks: list[Finding]) -> None:
-        self.plateaus = {
-            number: Plateaus(archive.cases[number], setup.lines, readings)
-            for number, readings in setup.readings.items()
-            if archive.is_subject(number)
-        }
-        # Those that a reader is likely to pick: the releases and the newest.
-        newest = (place for number in self.plateaus for place in setup.versions(number)[-1:])
-        self._usual = sorted({place.commit for place in (*archive.places.releases, *newest)})
-        # A ratio holds on another machine too, but a shipped one never stands for the site's own.
-        alike = [c for c in checks if is_shipped(c.machine) == setup.description["shipped"]]
-        settled = [check for check in alike if check.verdict != "unknown"]
-        self._paired = {
-            (archive.number_of(found), found.before, found.commit): found
-            for found in sorted(
-                [*map(reverse, settled), *settled], key=lambda c: c.machine == setup.machine
-            )
-        }
+    def __init__(self, setup: Setup, number: int) -> None:
+        case, readings = setup.cases[number], setup.readings.get(number, {})
+        self.plateaus = Plateaus(case, setup.lines if readings else [], readings)
+        # Those that a reader is likely to pick. Among all commits, some two would differ by chance.
+        releases = set(setup.places.releases)
+        usual = [p.commit for p in setup.versions if p in releases or p == setup.newest]
+        # By their two commits: the findings that take the place of the plateaus'.
+        self.direct = {(found.before, found.commit): found for found in self.plateaus.hidden(usual)}
+        for check in (*setup.checks.get(number, ()), *setup.confirmed.get(number, ())):
+            ends = check.before, check.commit
+            stored = self.finding(*ends) if readings.keys() >= set(ends) else None
+            if settles(check, stored):
+                self.direct[ends] = check
 
-    def finding(self, number: int, before: str, commit: str) -> Finding | None:
-        """Returns that of a paired run of the two, or else that of their stored numbers."""
-        paired = self._paired.get((number, before, commit))
-        return paired or self.plateaus[number].between(before, commit)
+    def finding(self, before: str, commit: str) -> Finding | None:
+        """Returns that of two versions with a number, unless those are of different kinds."""
+        if backward := self.direct.get((commit, before)):
+            return reverse(backward)
+        return self.direct.get((before, commit)) or self.plateaus.between(before, commit)
 
     def record(self) -> Record:
-        """Returns the same for a page: the findings of paired runs and stored numbers."""
+        """Returns the same as two tables, in which a page looks two versions up."""
+        used, direct = range(len(self.plateaus.plateaus)), self.direct.values()
         return {
-            "paired": {" ".join(map(str, key)): _shown(f) for key, f in self._paired.items()},
             "direct": {
-                f"{number} {before} {commit}": _shown(found)
-                for number, own in self.plateaus.items()
-                for before, commit, found in own.hidden(self._usual)
+                f"{f.before} {f.commit}": shown(f) for f in (*map(reverse, direct), *direct)
             },
-            "stored": {number: _table(own) for number, own in self.plateaus.items()},
+            "plateaus": [[shown(self.plateaus.finding(old, new)) for new in used] for old in used],
         }
 
 
-def _table(plateaus: Plateaus) -> dict[int, object]:
-    used = range(len(plateaus.plateaus))
-    return {base: {head: _shown(plateaus.finding(base, head)) for head in used} for base in used}
+def settles(check: Finding, stored: Finding | None) -> bool:
+    """Says whether a paired run counts in place of the stored numbers of the same two versions.
+
+    One that looked only for large changes leaves a smaller one within its interval standing.
+    """
+    if check.verdict != "same":
+        return check.has_changed
+    if stored is None or not stored.has_changed:
+        return True
+    return not (check.low or 0) <= (stored.ratio or 1) <= (check.high or 0)
 
 
-def _shown(finding: Finding | None) -> Record | None:
-    return finding.model_dump(include=_SHOWN, exclude_unset=True) if finding else None
+def shown(finding: Finding | None) -> Record | None:
+    """Returns the figures of a finding, the same for every page."""
+    if finding is None:
+        return None
+    figures = {name: getattr(finding, name) for name in _FIGURES}
+    short = {name: value and float(f"{value:.5g}") for name, value in figures.items()}
+    return short | {name: getattr(finding, name) for name in ("verdict", "threshold", "pairs")}

@@ -11,8 +11,7 @@ export const colour = (name) => getComputedStyle(document.documentElement).getPr
 
 export const intervalBars = {
   id: "intervalBars",
-  beforeDatasetDraw({ ctx, scales, chartArea, data }, { index, meta }) {
-    const inside = (value) => Math.min(chartArea.bottom, Math.max(chartArea.top, scales.y.getPixelForValue(value)));
+  beforeDatasetDraw({ ctx, scales: { y }, data }, { index, meta }) {
     ctx.save();
     ctx.strokeStyle = meta.dataset.options.borderColor;
     ctx.globalAlpha = 0.55;
@@ -20,10 +19,8 @@ export const intervalBars = {
     data.datasets[index].points.forEach((point, i) => {
       if (!point || point.low === null || point.high === null) return;
       const { x } = meta.data[i];
-      const [top, bottom] = [inside(point.high), inside(point.low)];
-      // A bar that leaves the chart gets no end there.
-      const ends = [top, bottom].filter((y) => y > chartArea.top && y < chartArea.bottom);
-      for (const [x1, y1, x2, y2] of [[x, top, x, bottom], ...ends.map((y) => [x - 3, y, x + 3, y])]) {
+      const [top, bottom] = [point.high, point.low].map((value) => y.getPixelForValue(value));
+      for (const [x1, y1, x2, y2] of [[x, top, x, bottom], [x - 3, top, x + 3, top], [x - 3, bottom, x + 3, bottom]]) {
         ctx.moveTo(x1, y1);
         ctx.lineTo(x2, y2);
       }
@@ -33,13 +30,13 @@ export const intervalBars = {
   },
 };
 
-// `lines` are {label, isDashed, isBeside, hue, points}, and a point is null or {value, low, high, href, isUnpaired}.
+// `lines` are {label, isDashed, hue, points}, and a point is null or {value, low, high, href, isUnpaired}.
 // An unpaired time is a cross, and no line joins times of two kinds.
 export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog, isRatio }) {
   const points = lines.flatMap((line) => line.points.filter(Boolean));
   const values = points.map((point) => point.value);
   const isLog = isRatio || mayBeLog && Math.max(...values) > LOG_SPAN * Math.min(...values);
-  const canvas = el("canvas", { role: "img", ariaLabel: `${title}: ${unit} by ${xTitle ?? "version"}` });
+  const canvas = el("canvas", { role: "img", tabIndex: 0, ariaLabel: `${title}: ${unit} by ${xTitle ?? "version"}. The arrows choose a point, and Enter opens it.` });
   const frame = el("div", { className: lines.length > 1 ? "chart tall" : "chart" }, canvas);
   const pointOf = ({ datasetIndex, index, dataIndex }) => lines[datasetIndex].points[index ?? dataIndex];
   const ink = (name) => () => colour(name);
@@ -50,9 +47,8 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog, isRati
   });
   const y = { ...axis(isLog ? `${unit} (log scale)` : unit), type: isLog ? "logarithmic" : "linear", beginAtZero: !isLog };
   y.ticks.callback = (value) => (!isLog || /^[125]\.00/.test(value.toExponential(2)) ? digits(value) : null);
-  // Room for the intervals, but not so much that one wild bar flattens the line.
-  y.suggestedMax = Math.max(...points.map(({ value, high }) => Math.min(high ?? value, 1.5 * value)));
-  if (isLog) y.suggestedMin = Math.min(...values) / 1.5;
+  y.suggestedMax = Math.max(...points.map(({ value, high }) => high ?? value));
+  if (isLog) y.suggestedMin = Math.min(...points.map(({ value, low }) => low || value)) / 1.1;
   if (isRatio) {
     Object.assign(y, { min: Math.min(...values) / 1.1, max: Math.max(...values) * 1.1 });
     y.afterBuildTicks = (scale) => (scale.ticks = RATIO_TICKS.filter((value) => scale.min <= value && value <= scale.max).map((value) => ({ value })));
@@ -69,18 +65,17 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog, isRati
     type: "line",
     data: {
       labels,
-      datasets: lines.map(({ label, points, isDashed, isBeside, hue }) => ({
+      datasets: lines.map(({ label, points, isDashed, hue }) => ({
         label,
         points,
         data: points.map((point) => point?.value ?? null),
         borderColor: ink(`line-${(hue ?? 0) % COLOURS}`),
-        showLine: !isBeside,
-        backgroundColor: isDashed || isBeside ? "transparent" : ink(`line-${(hue ?? 0) % COLOURS}`),
+        backgroundColor: isDashed ? "transparent" : ink(`line-${(hue ?? 0) % COLOURS}`),
         borderDash: isDashed ? [5, 4] : [],
         borderWidth: 2,
         pointHitRadius: 10,
-        pointStyle: points.map((point) => (point?.isUnpaired ? "crossRot" : isBeside ? "rectRot" : "circle")),
-        pointRadius: points.map((point) => (point?.isUnpaired || isBeside ? 5 : isRatio ? 2 : 3)),
+        pointStyle: points.map((point) => (point?.isUnpaired ? "crossRot" : "circle")),
+        pointRadius: points.map((point) => (point?.isUnpaired ? 5 : isRatio ? 2 : 3)),
         segment: { borderColor: ({ p0DataIndex: a, p1DataIndex: b }) => (points[a]?.kind === points[b]?.kind ? undefined : "transparent") },
       })),
     },
@@ -88,27 +83,36 @@ export function lineChart({ title, labels, lines, xTitle, unit, mayBeLog, isRati
       animation: false,
       maintainAspectRatio: false,
       spanGaps: false,
+      interaction: { mode: "nearest" },
       scales: { x, y },
       plugins: {
-        legend: { display: lines.length > 1, position: "bottom", labels: { color: ink("text"), boxHeight: 0, boxWidth: 22, filter: ({ datasetIndex }) => !lines[datasetIndex].isBeside } },
+        legend: { display: lines.length > 1, position: "bottom", labels: { color: ink("text"), boxHeight: 0, boxWidth: 22 } },
         tooltip: {
           displayColors: false,
           callbacks: {
             label(item) {
               const point = pointOf(item);
               const range = interval(point) && `99% interval: ${interval(point)}`;
-              return [lines.length > 1 && item.dataset.label, `${digits(point.value)} ${unit}`, range, point.isUnpaired && "Unpaired: it was timed alone"].filter(Boolean);
+              return [lines.length > 1 && item.dataset.label, `${digits(point.value)} ${unit}`, range, point.isUnpaired && "It was timed alone"].filter(Boolean);
             },
           },
         },
       },
       onHover: (_, [item]) => (canvas.style.cursor = item ? "pointer" : ""),
-      onClick({ native }, [item]) {
-        // On a touch screen, a tap is the only way to the tooltip.
-        if (item && native.pointerType !== "touch") location.assign(pointOf(item).href);
-      },
+      onClick: (_, [item]) => item && location.assign(pointOf(item).href),
     },
     plugins: isRatio ? [] : [intervalBars],
+  };
+  const stops = lines.flatMap((line, datasetIndex) => line.points.flatMap((point, index) => (point ? { datasetIndex, index } : [])));
+  let at = -1;
+  canvas.onkeydown = (event) => {
+    if (event.key === "Enter" && at >= 0) location.assign(pointOf(stops[at]).href);
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    at = Math.max(0, Math.min(stops.length - 1, at + step));
+    Chart.getChart(canvas).tooltip.setActiveElements([stops[at]], {});
+    Chart.getChart(canvas).update();
   };
   // Once the caller has put the frame in the page, so that it has a size.
   queueMicrotask(() => canvas.isConnected && new Chart(canvas, config));

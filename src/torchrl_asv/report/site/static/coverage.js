@@ -1,89 +1,59 @@
-import { byId, choose, el, searchBox, small } from "./dom.js";
-import * as suite from "./suite.js";
-import { ownFields, table } from "./table.js";
+// The timeline's last part: what a machine has measured, and why a case has no number at one version.
 
-const { cases, setups } = suite;
+import { byId, choose, el, searchBox, small } from "./dom.js";
+import { relevance } from "./search.js";
+import * as suite from "./suite.js";
+import { table } from "./table.js";
+
+const { cases } = suite;
 const STATES = ["failed", "measured", "skipped", "superseded", "not run"];
 
-const runs = suite.newestFirst(await suite.load("runs"));
-const key = (run) => `${run.commit.slice(0, 12)} ${suite.setupOptions[run.setup][0]}`;
-const name = (run) => (setups.length > 1 ? `${run.label} on ${suite.setupName(setups[run.setup])}` : run.label);
-const runControl = choose(byId("run"), runs.map((run) => [key(run), name(run)]), key(runs.find((run) => !setups[run.setup].shipped) ?? runs[0]), drawCases);
 const state = choose(byId("state"), [["tried", "all that were tried"], ...STATES.map((s) => [s, s])], "tried", drawCases);
-const isSought = searchBox(byId("find"), drawCases);
-const matches = searchBox(byId("search"), drawRuns);
+const find = searchBox(byId("find"), drawCases);
+let shown;
 
-async function drawCases() {
-  const run = runs[runControl.selectedIndex];
-  const [data, setup] = [await suite.load(`runs/${run.file}`), setups[run.setup]];
-  if (run !== runs[runControl.selectedIndex]) return;
+// `run` is the chosen version, if there is one, and `data` its contents.
+export function drawCoverage(setup, run, data) {
+  const commits = Object.entries(setup.commits).filter(([, count]) => count).map(([name, count]) => `${count.toLocaleString("en")} of ${suite.plural(suite.branches[name], "commit")} of ${name}`);
+  const missing = !setup.is_counts && setup.missing_releases.length ? ` Releases with no number: ${setup.missing_releases.join(", ")}.` : "";
+  byId("about-machine").textContent = `${setup.name} has numbers for ${commits.join(" and ") || "no commit of a branch"}.${missing}`;
+  shown = run && { run, data, rows: rowsOf(run, data) };
+  drawCases();
+}
+
+function rowsOf(run, data) {
   const notRun = `no run of ${run.label} on this machine has selected it, in its present form`;
   const rows = cases.map((c, n) => {
     const source = data.shared[suite.fullName(c)];
-    return { c, figures: data.values[n], state: data.values[n] ? "measured" : "not run", reason: data.values[n] ? source && `measured on ${source.slice(0, 8)}, which has the same build` : notRun };
+    return data.values[n] ? { c, state: "measured", reason: source && `on ${source.slice(0, 8)}, which has the same build` } : { c, state: "not run", reason: notRun };
   });
   for (const kind of ["failed", "skipped"]) {
     for (const [reason, numbers] of Object.entries(data[kind])) numbers.forEach((n) => Object.assign(rows[n], { state: kind, reason }));
   }
-  for (const old of data.superseded) {
-    rows.push({ c: cases[old.case], figures: old.figures, state: "superseded", reason: `measured with tensordict ${old.tensordict}, which was out of order along the branch` });
+  for (const { case: n, figures, tensordict } of data.superseded) {
+    const value = figures[0] === null ? "no number" : suite.amountCell(cases[n], figures)[0];
+    rows.push({ c: cases[n], state: "superseded", reason: `${value}, measured with tensordict ${tensordict}, which was out of order along the branch` });
   }
-  const tally = STATES.filter((s) => s !== "superseded" || data.superseded.length).map((s) => `${rows.filter((row) => row.state === s).length} ${s}`).join(", ");
-  byId("about-run").textContent = `${tally}. ${suite.shippedNote(setup)} ${setup.cpu}, ${setup.num_cpu} cores, ${setup.ram}, kernel ${data.kernel ?? "unknown"}. Stack ${setup.stack} with torch ${setup.torch}. tensordict ${run.tensordict ?? "unknown"}.`;
-  const reasons = ["failed", "skipped"].flatMap((kind) => Object.entries(data[kind]).map(([reason, numbers]) => `${numbers.length} ${kind}: ${reason}`));
-  byId("reasons").replaceChildren(...reasons.map((text) => el("li", {}, text)));
+  return rows.sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state));
+}
+
+function drawCases() {
+  if (!shown) return byId("cases").replaceChildren();
+  const { run, data, rows } = shown;
+  const { setup } = run;
+  const tally = [...Map.groupBy(rows, (row) => row.state)].map(([name, own]) => `${own.length.toLocaleString("en")} ${name}`).join(", ");
+  const where = [setup.cpu, setup.num_cpu && `${setup.num_cpu} cores`, setup.ram, data.kernel && `kernel ${data.kernel}`, `stack ${setup.stack} with torch ${setup.torch}`, run.tensordict && `tensordict ${run.tensordict}`];
   // Whoever looks for a case wants it whatever its state.
-  const isWanted = (row) => (byId("find").value.trim() ? isSought(suite.fullName(row.c)) : state.value === "tried" ? row.state !== "not run" : row.state === state.value);
-  byId("cases").replaceChildren(table({
+  const isWanted = (row) => (find.value.trim() ? relevance(find.value, row.c) : state.value === "tried" ? row.state !== "not run" : row.state === state.value);
+  byId("cases").replaceChildren(el("p", { id: "about-run" }, `${run.label} on ${setup.name}: ${tally}.`, small(where.filter(Boolean).join(", "))), table({
     name: "cases",
-    firstRows: 10,
-    rows: rows.filter(isWanted).sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state)),
+    firstRows: 5,
+    rows: rows.filter(isWanted),
     whenEmpty: "No case matches.",
     columns: [
       { title: "Benchmark", cell: (r) => (r.state !== "not run" ? suite.caseCell(r.c, setup, run.commit) : [suite.family(r.c), small(suite.variant(r.c))]) },
       { title: "State", cell: (r) => [el("span", { className: r.state }, r.state), small(r.reason)] },
-      { title: "Result", isNumber: true, cell: (r) => r.figures && suite.amountCell(r.c, r.figures) },
     ],
-    fields: {
-      benchmark: (r) => suite.fullName(r.c),
-      version: () => run.label,
-      machine: () => setup.machine,
-      state: (r) => r.state,
-      reason: (r) => r.reason,
-      unit: (r) => suite.unit(r.c),
-      ...suite.amountFields("value", (r) => r.c, (r) => r.figures),
-    },
+    fields: { benchmark: (r) => suite.fullName(r.c), version: () => run.label, machine: () => setup.machine, state: (r) => r.state, reason: (r) => r.reason },
   }));
 }
-
-function drawRuns() {
-  const select = (run) => (event) => {
-    event.preventDefault();
-    runControl.value = key(run);
-    runControl.onchange();
-    runControl.focus();
-  };
-  const count = (title, field) => ({ title, isNumber: true, cell: (run) => el("span", { className: run[field] ? field : "" }, `${run[field]}`) });
-  byId("runs").replaceChildren(table({
-    name: "versions",
-    rows: runs.filter((run) => matches(run.label, run.commit, run.subject, setups[run.setup].machine)),
-    whenEmpty: "None matches.",
-    columns: [
-      { title: "Version", cell: (run) => [el("a", { href: `?${new URLSearchParams({ run: key(run) })}`, onclick: select(run) }, run.label), small(`${suite.day(run.date)} · ${run.subject}`)] },
-      { title: "tensordict", cell: (run) => run.tensordict },
-      { title: "Machine", cell: (run) => [suite.machineName(setups[run.setup].machine), small(`stack ${setups[run.setup].stack}`)] },
-      count("Measured", "measured"),
-      count("Skipped", "skipped"),
-      count("Failed", "failed"),
-    ],
-    fields: {
-      ...ownFields("label", "commit", "subject", "branch", "tensordict", "measured", "skipped", "failed"),
-      date: (run) => suite.day(run.date),
-      machine: (run) => setups[run.setup].machine,
-      stack: (run) => setups[run.setup].stack,
-    },
-  }));
-}
-
-drawRuns();
-await drawCases();

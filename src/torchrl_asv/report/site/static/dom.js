@@ -29,31 +29,40 @@ export function keep(values, replaces = false) {
 
 export const recall = (key) => new URL(location).searchParams.get(key);
 
-addEventListener("popstate", () => location.reload());
+const complaints = new Map();
 
-// `options` are [value, text] pairs.
-export function choose(select, options, fallback, onChange) {
-  select.replaceChildren(...options.map(([value, text]) => new Option(text, value)));
+// Says on the page that a control's value is not known, or with no `text` stops saying so.
+export function unknown(key, text) {
+  if (text) complaints.set(key, text);
+  else complaints.delete(key);
+  byId("unknown").textContent = [...complaints.values(), "The page shows something else in its place."].join(". ");
+  byId("unknown").hidden = !complaints.size;
+}
+
+// `options` are [value, text] pairs. Unless it `recalls`, the caller has read the address itself.
+export function choose(select, options, fallback, onChange, recalls = true) {
+  // Rebuilding the same options would close a list that the reader has just opened.
+  const isSame = options.length === select.length && options.every(([value], i) => select.options[i].value === value);
+  if (!isSame) select.replaceChildren(...options.map(([value, text]) => new Option(text, value)));
   // Or a browser would put its own memory of the control over the address's.
   select.autocomplete = "off";
-  const wanted = [recall(select.id), `${fallback}`].find((v) => options.some(([value]) => `${value}` === v));
+  const asked = recalls ? recall(select.id) : null;
+  const wanted = [asked, fallback, options[0]?.[0]].find((v) => options.some(([value]) => value === v));
   if (wanted !== undefined) select.value = wanted;
+  if (recalls) unknown(select.id, asked && asked !== wanted && `"${asked}" is no choice for ${select.labels[0].firstChild.data.trim()}`);
   select.onchange = () => {
     keep({ [select.id]: select.value });
+    unknown(select.id, null);
     onChange();
   };
   return select;
 }
 
-// Returns a test of whether some texts hold every word that has been typed.
 export function searchBox(input, onChange) {
   input.value = recall(input.id) ?? "";
   input.oninput = () => {
     keep({ [input.id]: input.value }, true);
     onChange();
   };
-  return (...texts) => {
-    const text = texts.join(" ").toLowerCase();
-    return input.value.toLowerCase().split(/\s+/).every((word) => text.includes(word));
-  };
+  return input;
 }

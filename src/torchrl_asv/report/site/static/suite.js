@@ -1,76 +1,51 @@
 // The site's data, and how its cases and numbers are written.
 
-import { el, link, small } from "./dom.js";
+import { link, small } from "./dom.js";
+import { unpack } from "./unpack.js";
+
+const named = (name) => ({ message }) => Promise.reject(new Error(`${name} did not load (${message})`));
+const listed = await fetch(new URL("data/suite.json", import.meta.url), { cache: "no-cache" })
+  .then((reply) => (reply.ok ? reply.json() : Promise.reject(new Error(`status ${reply.status}`))))
+  .catch(named("data/suite.json"));
+export const { cases, setups, usual, about, branches, upstream, charts, known_as: knownAs } = listed;
 
 const loaded = new Map();
-let pending = 0;
 
-function countPending(step) {
-  pending += step;
-  document.querySelector("main").ariaBusy = pending > 0;
+// Returns one of a setup's files.
+export function load(setup, name) {
+  const path = `data/${listed.edition}/${setups.indexOf(setup)}/${name}.json.gz`;
+  const fail = (error) => loaded.delete(path) && named(path)(error);
+  const withSetup = (data) => (name === "changes" ? data.map((entry) => ({ ...entry, setup })) : data);
+  if (!loaded.has(path)) loaded.set(path, unpack(new URL(path, import.meta.url)).then(withSetup, fail));
+  return loaded.get(path);
 }
 
-async function fetchData(name) {
-  const reply = await fetch(new URL(`data/${name}.json`, import.meta.url), { cache: "no-cache" });
-  if (!reply.ok) throw new Error(`status ${reply.status}`);
-  return reply.json();
-}
+// Returns what one run holds across the suite.
+export const contentsOf = async ({ setup, index }) => (await load(setup, `runs/${Math.floor(index / listed.runs_a_file)}`))[index % listed.runs_a_file];
 
-export function load(name) {
-  const fail = ({ message }) => {
-    loaded.delete(name);
-    throw new Error(`data/${name}.json did not load (${message})`);
-  };
-  if (!loaded.has(name)) {
-    countPending(1);
-    // By the next task, whatever waited for the data has drawn it or asked for more.
-    loaded.set(name, fetchData(name).catch(fail).finally(() => setTimeout(countPending, 0, -1)));
-  }
-  return loaded.get(name);
-}
-
-export const { cases, setups, about, branches, measures, edition } = await load("suite");
-
+export const topic = (c) => c.name.slice(0, c.name.indexOf("."));
 export const family = (c) => c.name.slice(0, c.name.lastIndexOf("."));
-export const method = (c) => c.name.slice(c.name.lastIndexOf(".") + 1).replace(/^(time|track)_/, "");
-export const variant = (c) => [method(c), ...c.words].join(", ");
-export const fullName = (c) => (c.words.length ? `${c.name}(${Object.values(c.params).join(", ")})` : c.name);
+const method = (c) => c.name.slice(c.name.lastIndexOf(".") + 1).replace(/^(time|track)_/, "");
+export const variant = (c) => [method(c), ...Object.values(c.params).map((literal) => literal.replace(/^'|'$/g, ""))].join(", ");
+export const title = (c) => `${family(c)}: ${variant(c)}`;
+export const fullName = (c) => (Object.keys(c.params).length ? `${c.name}(${Object.values(c.params).join(", ")})` : c.name);
 
 const derived = new Map(cases.map((c, number) => [`${c.timing} ${c.series}`, number]));
 // The number of the case that holds a timing's calls or overhead.
 export const seriesOf = (timing, series) => derived.get(`${timing} ${series}`);
 
-export function graphUrl(c, setup, commit) {
-  const query = Object.entries(c.params).map(([name, value]) => [`p-${name}`, value]);
-  if (setup) query.push(["machine", setup.machine]);
-  if (commit) query.push(["commits", commit]);
+export function graphUrl(c, setup) {
+  const query = [...Object.entries(c.params).map(([name, value]) => [`p-${name}`, value]), ["machine", setup.machine]];
   return `graphs.html#${c.name}?${query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&")}`;
 }
 
-export function timelineUrl(c, setup, commit) {
-  const query = [["case", fullName(c)], setup && ["setup", setupKey(setup)], commit && ["at", commit]];
-  return `timeline.html?${new URLSearchParams(query.filter(Boolean))}`;
-}
-
+export const address = (page, setup, query) => `${page}.html?${new URLSearchParams({ setup: setup.key, ...query })}`;
+export const timelineUrl = (c, setup, commit) => address("timeline", setup, { case: fullName(c), ...(commit && { at: commit }) });
 export const caseCell = (c, setup, commit) => [link(timelineUrl(c, setup, commit), family(c)), small(variant(c))];
 
-const SHIPPED = "shipped-";
-export const isShipped = (machine) => machine.startsWith(SHIPPED);
-export const machineName = (machine) => (isShipped(machine) ? `${machine.slice(SHIPPED.length)} (shipped)` : machine);
-export const shippedNote = (setup) => (setup.shipped ? "These results are shipped with torchrl-asv, and were not measured by this site." : "");
-const setupKey = (setup) => `${setup.machine} ${setup.stack}`;
-
-export function setupName(setup) {
-  const hasTwin = setups.some((other) => other !== setup && other.machine === setup.machine);
-  return hasTwin ? `${machineName(setup.machine)}, stack ${setup.stack}` : machineName(setup.machine);
-}
-
-export const setupOptions = setups.map((setup) => [setupKey(setup), setupName(setup)]);
-// The site's own results come before the shipped ones, if they cover as many versions as a page needs.
-export function usualSetup(versions) {
-  const own = setups.filter((s) => !s.shipped && s.points && s.versions >= versions);
-  return setups.indexOf((own.length ? own : setups).reduce((best, s) => (s.points > best.points ? s : best)));
-}
+export const pullText = (url) => (url ? `#${url.split("/").pop()}` : "");
+export const pullLink = (url) => url && [" · ", link(url, `pull request ${pullText(url)}`)];
+export const plural = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
 export const digits = (value) => value.toLocaleString("en", { maximumSignificantDigits: value >= 1000 ? 4 : 3 });
 // Values under a benchmark's floor count as equal, as in a paired run.
@@ -81,15 +56,19 @@ export function duration(seconds) {
   return `${(seconds / scale).toLocaleString("en", { maximumSignificantDigits: 2 })} ${symbol}`;
 }
 export const times = (ratio) => `${ratio.toFixed(2)}×`;
+export const ratioText = ({ ratio, low, high }) => `${times(ratio)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
 export const day = (seconds) => new Date(seconds * 1000).toISOString().slice(0, 10);
+
+// That of formats 1 to 3, which leaves out stalls and garbage collection.
+const EARLIER = "earlier method";
 
 // How a stored number was taken. An unpaired time took no turns with the reference build, so the machine's noise is in it.
 export function kindOf(c, [, , , reference, method]) {
-  if (c.unit !== "seconds") return {};
-  return { reference, method: method ?? "typical burst", kind: `${reference ?? ""} ${method ?? ""}`, isUnpaired: !reference };
+  if (c.unit !== "seconds") return { kind: method };
+  return { reference, method: method ?? EARLIER, kind: `${reference ?? ""} ${method ?? ""}`, isUnpaired: !reference };
 }
 
-export const remarks = (point) => [interval(point), point.isUnpaired && "unpaired", point.method === "typical burst" && point.method].filter(Boolean).join(", ");
+export const remarks = (point) => [interval(point), point.isUnpaired && "timed alone", point.method === EARLIER && EARLIER].filter(Boolean).join(", ");
 
 // A stored [value, low, high, reference, method] as readers think of it: a time becomes a rate.
 export function shown(c, figures) {
@@ -127,8 +106,5 @@ export const amountFields = (title, caseOf, figuresOf) =>
       (row) => figuresOf(row) && shown(caseOf(row), figuresOf(row))[key],
     ]),
   );
-
-export const verdictCell = (text, direction, isSure) =>
-  el("span", { className: `${direction} ${isSure ? "sure" : ""}` }, text);
 
 export const newestFirst = (runs) => runs.toSorted((a, b) => b.date - a.date || b.rank - a.rank);

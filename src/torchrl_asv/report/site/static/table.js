@@ -6,7 +6,7 @@ import { el, empty, keep, recall } from "./dom.js";
 export function table({ name, rows, columns, fields, whenEmpty, firstRows = 40 }) {
   if (!rows.length) return empty(whenEmpty);
   const body = grid([], columns);
-  const more = showMore(name, rows, firstRows, "rows", (row) => body.tBodies[0].append(line(row, columns)));
+  const more = showMore(name, rows, firstRows, "rows", (row) => body.tBodies[0].appendChild(line(row, columns)));
   return el("div", {}, body, el("div", { className: "tools" }, more, download(name, rows, fields)));
 }
 
@@ -31,17 +31,17 @@ export function showMore(name, items, first, noun, add) {
   items.slice(0, count).forEach(add);
   const onclick = ({ target }) => {
     keep({ [`all-${name}`]: 1 });
-    items.slice(count).forEach(add);
+    // The keyboard goes on from the first new item, since the button is gone.
+    Object.assign(items.slice(count).map(add)[0], { tabIndex: -1 }).focus();
     target.remove();
   };
   return items.length > count && el("button", { onclick }, `Show all ${items.length.toLocaleString("en")} ${noun}`);
 }
 
-// The CSV fields that are a row's own properties.
-export const ownFields = (...keys) => Object.fromEntries(keys.map((key) => [key, (row) => row[key]]));
-
 export function download(name, rows, fields) {
-  const onclick = () => {
+  const onclick = ({ target }) => {
+    // These rows are of an earlier choice while the next one loads.
+    if (target.closest("[aria-busy=true]")) return;
     const lines = [Object.keys(fields), ...rows.map((row) => Object.values(fields).map((field) => field(row)))];
     const text = lines.map((line) => `${line.map(csvField).join(",")}\r\n`).join("");
     // The mark tells a spreadsheet that this is UTF-8.

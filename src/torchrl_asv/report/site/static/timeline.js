@@ -1,100 +1,120 @@
 import { replaceCharts } from "./chart.js";
-import { byId, choose, el, empty, keep, link, recall, searchBox, small } from "./dom.js";
+import { drawCoverage } from "./coverage.js";
+import { byId, choose, el, empty, keep, link, recall, searchBox, small, unknown } from "./dom.js";
 import { entriesWith, entryList } from "./entries.js";
+import { relevance } from "./search.js";
 import * as suite from "./suite.js";
 import { table } from "./table.js";
 import { timelineChart } from "./timeline-chart.js";
+import { axisOf, loadSeries } from "./timeline-series.js";
+import { chooseSetup, isNamed, recallRun, runsOf, source, viewOf } from "./view.js";
 
 const { cases, setups } = suite;
-const runs = await suite.load("runs");
-const tried = setups.map((setup) => new Set(setup.tried));
-const numbers = [...cases.keys()].filter((n) => tried.some((own) => own.has(n)));
+const NO_BRANCH = "no branch";
+const tried = new Set(setups.flatMap((own) => own.tried));
 // A timing's calls are drawn with it.
-const timingOf = (n) => (cases[n].series === "calls" && numbers.includes(cases[n].timing) ? cases[n].timing : n);
-const offered = numbers.filter((n) => timingOf(n) === n);
-const asked = numbers.find((n) => suite.fullName(cases[n]) === recall("case"));
-let number = asked === undefined ? (offered.find((n) => cases[n].name === "envs.Single.time_rollout") ?? offered[0]) : timingOf(asked);
+const timingOf = (n) => (cases[n].series === "calls" && tried.has(cases[n].timing) ? cases[n].timing : n);
+const offered = [...cases.keys()].filter((n) => tried.has(n) && timingOf(n) === n);
+const has = (own, n) => [n, suite.seriesOf(n, "calls")].some((either) => own.tried.includes(either));
 let shown;
 
-const matches = searchBox(byId("search"), () => offerCases(true));
-const longest = setups.reduce((best, s, n) => (tried[n].has(number) && (!tried[best].has(number) || s.versions > setups[best].versions) ? n : best), 0);
-const setup = choose(byId("setup"), suite.setupOptions, suite.setupOptions[longest][0], load);
-const branchAt = runs.find((run) => run.commit === recall("at"))?.branch;
-const branch = choose(byId("branch"), suite.branches.map((name) => [name, name]), branchAt ?? suite.branches[0], () => {
-  keep({ from: null, to: null, at: null }, true);
-  load();
+const redraw = viewOf(gather, draw);
+const reset = (...keys) => () => {
+  keep(Object.fromEntries(keys.map((key) => [key, null])), true);
+  redraw();
+};
+const setup = chooseSetup(reset("beside", "branch", "from", "to", "at"));
+const search = searchBox(byId("search"), () => {
+  const [first] = found();
+  if (first !== undefined && search.value.trim()) keep({ case: suite.fullName(cases[first]) }, true);
+  redraw();
 });
 
-function offerCases(isTyped) {
-  const found = offered.filter((n) => matches(suite.fullName(cases[n])));
-  if (isTyped && found.length && !found.includes(number)) keep({ case: suite.fullName(cases[(number = found[0])]) }, true);
-  const options = [...new Set([...found, number])].map((n) => [suite.fullName(cases[n]), `${suite.family(cases[n])}: ${suite.variant(cases[n])}`]);
-  choose(byId("case"), options, suite.fullName(cases[number]), () => {
-    number = offered.find((n) => suite.fullName(cases[n]) === byId("case").value);
-    load();
-  });
-  byId("search").setCustomValidity(found.length ? "" : "No case matches.");
-  if (isTyped) byId("search").reportValidity();
-  return load();
-}
-
-// Returns a case's points on the chosen branch, by commit, in the unit in which they are shown.
-async function series(n) {
-  if (!tried[setup.selectedIndex].has(n)) return { points: new Map() };
-  const data = await suite.load(`timelines/${setup.selectedIndex}-${n}`);
-  if (data.edition !== suite.edition) throw new Error("the site has been published again since it was opened");
-  const own = data.points.filter(([run]) => runs[run].branch === branch.value);
-  const [scale, unit] = suite.costUnit(cases[n], Math.min(...own.map((row) => row[1]).filter(Number.isFinite)));
-  const point = ([run, ...figures]) => {
-    if (typeof figures[0] === "string") return { run: runs[run], absence: figures[0] };
-    const [value, low, high] = figures.slice(0, 3).map((figure) => (figure === null ? null : +(figure / scale).toPrecision(7)));
-    return { run: runs[run], value, low, high, ...suite.kindOf(cases[n], figures) };
+// The cases that match the search, the likeliest first.
+function found() {
+  const own = new Set(setup().tried);
+  const merit = (n) => {
+    const score = relevance(search.value, cases[n]);
+    return score && (search.value.trim() ? 4 * score + 2 * own.has(n) + !cases[n].series : 1);
   };
-  return { unit, points: new Map(own.map((row) => [runs[row[0]].commit, point(row)])) };
+  return offered.map((n) => [n, merit(n)]).filter(([, score]) => score).sort((a, b) => b[1] - a[1]).map(([n]) => n);
 }
 
-async function load() {
-  const wanted = () => `${number} ${setup.value} ${branch.value}`;
-  const before = wanted();
-  const [main, calls] = await Promise.all([number, suite.seriesOf(number, "calls")].map(series));
-  if (before !== wanted()) return;
-  const line = [...new Set([...main.points.values(), ...calls.points.values()].map((p) => p.run))].sort((a, b) => a.rank - b.rank || a.date - b.date);
-  const entries = entriesWith((row) => row.case !== null && timingOf(row.case) === number && row.branch === branch.value);
-  shown = { main, calls, line, entries };
-  byId("about-case").textContent = [suite.about[suite.family(cases[number])], suite.shippedNote(setups[setup.selectedIndex])].filter(Boolean).join(" ");
-  byId("changes").replaceChildren(entryList(entries, "None has been found on this branch."));
-  draw();
+function chosenCase() {
+  const text = recall("case");
+  const asked = [...tried].find((n) => suite.fullName(cases[n]) === text);
+  unknown("case", text && asked === undefined && `"${text}" is no case that this site has measured`);
+  if (asked !== undefined) return timingOf(asked);
+  const own = offered.filter((n) => has(setup(), n));
+  return own.find((n) => cases[n].name === "envs.Single.time_rollout") ?? own.find((n) => !cases[n].raw) ?? offered[0];
 }
 
-function draw() {
-  const { main, calls, line, entries } = shown;
-  const at = (key, fallback) => line.find((run) => run.commit === recall(key)) ?? fallback;
-  const [first, last] = [at("from", line[0]), at("to", line.at(-1))];
-  const inView = (shown.inView = line.filter((run) => first.rank <= run.rank && run.rank <= last.rank));
-  const changes = entries.map((entry) => entry.rows[0]);
-  const moves = line.filter((run, i) => i && run.tensordict !== line[i - 1].tensordict);
-  const view = { runs: inView, releases: inView.filter((run) => run.release), moves, changes, min: first?.rank, max: last?.rank, chosen: (shown.chosen = at("at", inView.at(-1))) };
-  const charts = [main, calls].flatMap(({ points, unit }, i) => {
-    const own = inView.map((run) => points.get(run.commit)).filter(Boolean);
-    return own.some((p) => !p.absence) ? timelineChart({ points: own, unit, hue: 2 * i, isMain: !i }, view, { onChoose, onZoom }) : [];
+async function gather() {
+  const [first, number, matching] = [setup(), chosenCase(), found()];
+  unknown("search", offered.length && !matching.length && `No case matches "${search.value}"`);
+  const listed = [...new Set([...matching, number])].filter((n) => n !== undefined);
+  choose(byId("case"), listed.map((n) => [suite.fullName(cases[n]), suite.title(cases[n])]), cases[number] && suite.fullName(cases[number]), redraw, false);
+  const others = setups.filter((other) => other !== first);
+  const counted = others.find((other) => other.is_counts && has(other, number));
+  const beside = choose(byId("beside"), [["none", "nothing"], ...others.map((s) => [s.key, s.name])], counted?.key ?? "none", reset("from", "to", "at")).value;
+  const both = [first, ...others.filter((other) => other.key === beside)];
+  const [all, entries] = await Promise.all([Promise.all(both.map(runsOf)), Promise.all(both.map((own) => suite.load(own, "changes")))]);
+
+  const branchOf = (run) => run.branch ?? NO_BRANCH;
+  const branches = [...Object.keys(suite.branches), NO_BRANCH].filter((name) => all[0].some((run) => branchOf(run) === name));
+  const named = recall("at") && all[0].find((run) => isNamed(run, recall("at")));
+  const branch = choose(byId("branch"), branches.map((name) => [name, name]), named ? branchOf(named) : branches[0], reset("from", "to", "at")).value;
+  // The wheels have none of upstream's commits, which then stand beside the releases by their dates.
+  const isShown = (run) => branchOf(run) === branch || (run.setup !== first && run.branch === suite.upstream && branch === Object.keys(suite.branches)[0]);
+  const machines = both.map((own, i) => ({ setup: own, runs: all[i].filter(isShown) }));
+  const panels = await Promise.all([number, suite.seriesOf(number, "calls")].map((n) => loadSeries(n, machines)));
+  const series = panels.flat();
+  const line = axisOf(machines.flatMap(({ runs }) => runs));
+  const isDrawn = (row, entry) => series.some((own) => own.number === row.case && own.setup === entry.setup) && isShown({ ...row, setup: entry.setup });
+  const changes = entriesWith(entries.flat(), (row, entry) => isDrawn(row, entry) || (row.case === number && row.branch === branch), true).sort((a, b) => b.date - a.date);
+
+  const ends = [recallRun("from", line) ?? line[0], recallRun("to", line) ?? line.at(-1)].sort((a, b) => a?.x - b?.x);
+  const inView = line.filter((run) => ends[0].x <= run.x && run.x <= ends[1].x);
+  const chosen = recallRun("at", line) ?? inView.findLast((run) => series[0]?.points.has(run.commit)) ?? inView.at(-1);
+  return { number, machines, panels, series, line, inView, chosen, changes, contents: chosen && (await suite.contentsOf(chosen)) };
+}
+
+function draw(data) {
+  const { number, machines, panels, series, inView, chosen, changes, contents } = (shown = data);
+  const view = { runs: inView, chosen };
+  const lineOf = (own) => {
+    const points = inView.map((run) => own.points.get(run.commit)).filter(Boolean);
+    const rows = changes.filter((entry) => entry.setup === own.setup).flatMap((entry) => entry.rows);
+    return { label: own.setup.name, hue: own.setup === setup() ? 0 : 2, points, changes: rows.filter((row) => row.case === own.number) };
+  };
+  const charts = panels.flatMap((own, i) => {
+    const lines = own.map(lineOf).filter(({ points }) => points.some((p) => !p.absence));
+    return lines.length ? timelineChart({ lines, unit: own[0].unit, isMain: !i, hasLegend: machines.length > 1 }, view, { onChoose, onZoom }) : [];
   });
-  replaceCharts(byId("charts"), ...(charts.length ? charts : [empty("This case has no number on this branch and machine.")]));
-  byId("point").replaceChildren(...(view.chosen ? describe(view.chosen) : []));
-  byId("points").replaceChildren(figures(inView.toReversed()));
+  const holders = setups.filter((other) => other !== setup() && has(other, number)).flatMap((other) => [" See ", link(suite.timelineUrl(cases[number], other), other.name), "."]);
+  const lacking = !series.some((own) => own.setup === setup() && [...own.points.values()].some((p) => !p.absence));
+  replaceCharts(byId("charts"), ...(lacking ? [empty("This case has no number on this branch and machine.", holders)] : []), ...charts);
+  byId("point").replaceChildren(...(chosen ? describe(chosen) : []));
+  byId("about-case").textContent = [cases[number] && suite.about[suite.family(cases[number])], source(setup())].filter(Boolean).join(" ");
+  const here = changes.filter((entry) => entry.commit === chosen?.commit);
+  byId("here").replaceChildren(...(here.length ? [el("h2", {}, `What changed at ${chosen.label}`), entryList(here, "", { isOpen: true })] : []));
+  byId("changes").replaceChildren(entryList(changes, "None has been found between the versions that are drawn.", { first: 5 }));
+  byId("points").replaceChildren(figures());
+  drawCoverage(setup(), chosen, contents);
 }
 
-const nearest = (among, rank) => among.reduce((best, run) => (Math.abs(run.rank - rank) < Math.abs(best.rank - rank) ? run : best));
+const nearest = (among, x) => among.reduce((best, run) => (Math.abs(run.x - x) < Math.abs(best.x - x) ? run : best));
 
-function onChoose(rank) {
-  keep({ at: nearest(shown.inView, rank).commit });
-  draw();
+function onChoose(run) {
+  keep({ at: run.commit });
+  redraw();
 }
 
 function onZoom(low, high) {
-  const [first, last] = [low, high].map((rank) => nearest(shown.line, rank));
+  const [first, last] = [low, high].map((x) => nearest(shown.line, x));
   if (first === last) return;
   keep({ from: first.commit, to: last.commit });
-  draw();
+  redraw();
 }
 
 function zoomBy(factor) {
@@ -103,54 +123,58 @@ function zoomBy(factor) {
   const count = Math.min(line.length, Math.max(2, Math.round(inView.length * factor)));
   const middle = line.indexOf(inView.includes(chosen) ? chosen : inView[inView.length >> 1]);
   const start = Math.max(0, Math.min(middle - (count >> 1), line.length - count));
-  onZoom(line[start].rank, line[start + count - 1].rank);
+  onZoom(line[start].x, line[start + count - 1].x);
 }
 
-function amount({ points, unit }, run) {
-  const p = points.get(run.commit);
-  return p && (p.absence ?? [`${suite.digits(p.value)} ${unit}`, small(suite.remarks(p))]);
-}
+const amount = (p, unit) => p && (p.absence ?? [`${suite.digits(p.value)} ${unit}`, small(suite.remarks(p))]);
 
 function describe(run) {
-  const { main, calls, line, entries } = shown;
-  const earlier = line[line.indexOf(run) - 1]?.tensordict;
+  const { machines, series } = shown;
+  const { runs } = machines.find((own) => own.setup === run.setup);
+  const earlier = runs.slice(0, runs.indexOf(run)).findLast((other) => other.tensordict)?.tensordict;
   const tensordict = run.tensordict && `tensordict ${earlier && earlier !== run.tensordict ? `moves from ${earlier} to ` : ""}${run.tensordict}`;
-  const here = entries.filter((entry) => entry.commit === run.commit);
+  const amounts = series.filter((own) => own.points.has(run.commit)).map((own) => el("div", {}, amount(own.points.get(run.commit), own.unit), small(own.setup !== setup() && own.setup.name)));
   return [
-    el("h2", {}, link(run.url, run.label), run.pull_request && [" · ", link(run.pull_request, "pull request")]),
-    el("p", { className: "note" }, [run.commit.slice(0, 12), suite.day(run.date), run.subject, tensordict].filter(Boolean).join(" · ")),
-    el("div", { className: "controls" }, [main, calls].map((own) => el("div", {}, amount(own, run)))),
-    ...(here.length ? [entryList(here, "", true)] : []),
+    el("h2", {}, link(run.url, run.label), suite.pullLink(run.pull_request)),
+    el("p", { className: "note" }, [suite.day(run.date), run.subject, tensordict].filter(Boolean).join(" · ")),
+    el("div", { className: "amounts" }, amounts.length ? amounts : "This case was not run here."),
   ];
 }
 
-function figures(rows) {
-  const { main, calls } = shown;
-  const own = (key) => (run) => main.points.get(run.commit)?.[key];
+function figures() {
+  const { number, machines, panels, inView } = shown;
+  const rowsOf = (run) => machines.map((machine) => {
+    const [main, calls] = panels.map((own) => own.find((s) => s.setup === machine.setup)?.points.get(run.commit));
+    return { run: (main ?? calls)?.run, main, calls };
+  });
+  const [unit, callsUnit] = panels.map((own) => own[0]?.unit);
+  const absence = (r) => r.main?.absence ?? r.calls?.absence;
   return table({
     name: "timeline",
-    rows,
+    rows: inView.toReversed().flatMap(rowsOf).filter((r) => r.run),
     firstRows: 10,
     whenEmpty: "There are none.",
     columns: [
-      { title: "Version", cell: (run) => [link(run.url, run.label), small(`${suite.day(run.date)} · ${run.subject}`)] },
-      { title: "tensordict", cell: (run) => run.tensordict },
-      { title: "Result", isNumber: true, cell: (run) => !own("absence")(run) && amount(main, run) },
-      { title: "Calls", isNumber: true, cell: (run) => !calls.points.get(run.commit)?.absence && amount(calls, run) },
-      { title: "Why there is none", cell: own("absence") },
+      { title: "Version", cell: ({ run }) => [link(run.url, run.label), suite.pullLink(run.pull_request), small([suite.day(run.date), run.subject, run.setup !== setup() && run.setup.name].filter(Boolean).join(" · "))] },
+      { title: "tensordict", cell: (r) => r.run.tensordict },
+      { title: "Result", isNumber: true, cell: (r) => !r.main?.absence && amount(r.main, unit) },
+      { title: "Calls", isNumber: true, cell: (r) => !r.calls?.absence && amount(r.calls, callsUnit) },
+      { title: "Why there is none", cell: absence },
     ],
     fields: {
       benchmark: () => suite.fullName(cases[number]),
-      machine: (run) => setups[run.setup].machine,
-      version: (run) => run.label,
-      commit: (run) => run.commit,
-      date: (run) => suite.day(run.date),
-      subject: (run) => run.subject,
-      tensordict: (run) => run.tensordict,
-      unit: () => main.unit,
-      ...Object.fromEntries(["value", "low", "high", "reference", "method", "absence"].map((key) => [key, own(key)])),
-      calls: (run) => calls.points.get(run.commit)?.value,
-      "calls unit": () => calls.unit,
+      machine: (r) => r.run.setup.machine,
+      version: (r) => r.run.label,
+      commit: (r) => r.run.commit,
+      "pull request": (r) => r.run.pull_request,
+      date: (r) => suite.day(r.run.date),
+      subject: (r) => r.run.subject,
+      tensordict: (r) => r.run.tensordict,
+      unit: () => unit,
+      ...Object.fromEntries(["value", "low", "high", "reference", "method"].map((key) => [key, (r) => r.main?.[key]])),
+      absence,
+      calls: (r) => r.calls?.value,
+      "calls unit": () => callsUnit,
     },
   });
 }
@@ -159,15 +183,17 @@ byId("zoom-in").onclick = () => zoomBy(0.5);
 byId("zoom-out").onclick = () => zoomBy(2);
 byId("zoom-reset").onclick = () => {
   keep({ from: null, to: null });
-  draw();
+  redraw();
 };
 byId("charts").onkeydown = (event) => {
-  const next = shown.inView[shown.inView.indexOf(shown.chosen) + { ArrowLeft: -1, ArrowRight: 1 }[event.key]];
+  const { inView, chosen } = shown;
+  const at = inView.indexOf(chosen);
+  const next = inView[{ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: inView.length - 1 }[event.key]];
   if (!next) return;
   event.preventDefault();
+  shown.chosen = next;
   keep({ at: next.commit }, true);
-  draw();
+  redraw();
 };
 
-if (number === undefined) byId("charts").append(empty("No case has been tried yet."));
-else await offerCases(false);
+await redraw();

@@ -1,0 +1,26 @@
+"""The error that a job tells is the one that its user needs to see."""
+
+import sys
+
+import pytest
+
+from torchrl_asv_runtime.errors import describe
+
+
+def exit_after(error, code):
+    with pytest.raises(SystemExit) as caught:
+        try:
+            raise error
+        except Exception:
+            sys.exit(code)
+    return describe(caught.value)
+
+
+def test_a_bare_exit_is_told_by_the_error_that_led_to_it():
+    told = exit_after(ModuleNotFoundError("No module named 'wandb'"), 1)
+    assert told["error"] == "ModuleNotFoundError: No module named 'wandb'"
+    assert "ImportError" in told["types"]
+
+
+def test_an_exit_with_a_message_keeps_it():
+    assert exit_after(KeyError("a"), "Set DATA first")["error"] == "SystemExit: Set DATA first"
