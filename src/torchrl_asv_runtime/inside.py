@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
-from . import kept
+from . import accessors, kept
 from .sections import Meter, Sections
 
 Value = TypeVar("Value")
@@ -81,10 +81,12 @@ def instrument(file: str, names: list[str]) -> dict[str, Inside]:
     ]
     for number, name in enumerate(names):
         vars(module)[variable := f"_torchrl_asv_{number}"] = sections[name] = Inside()
+        path = (own := accessors.qualified(name)).replace(".<locals>", "").split(".")
         for statement in tree.body:
-            for node in list(_named(statement, name.replace(".<locals>", "").split("."))):
-                _wrap(node, variable)
-                statements += [statement] * (statement not in statements)
+            for node in list(_named(statement, path)):
+                if own + accessors.suffix(node) == name:
+                    _wrap(node, variable)
+                    statements += [statement] * (statement not in statements)
     tree.body = statements
     compiled = compile(ast.fix_missing_locations(tree), module.__file__, "exec", dont_inherit=True)
     codes = {(code.co_qualname, code.co_firstlineno): code for code in _codes(compiled)}

@@ -4,6 +4,7 @@ Each process counts into a file that is mapped into its memory, since workers en
 """
 
 import inspect
+import linecache
 import mmap
 import os
 import re
@@ -14,7 +15,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from . import process
+from . import accessors, process
 from .case import Case
 
 FOLDER_VARIABLE = "TORCHRL_ASV_TRACE"
@@ -103,7 +104,10 @@ def _name(code: CodeType) -> str | None:
     """Returns FILE:FUNCTION for a function or a module. Lambdas and classes are parts of those."""
     is_function = code.co_flags & inspect.CO_OPTIMIZED and not code.co_name.startswith("<")
     file = (is_function or code.co_name == "<module>") and _OURS.fullmatch(code.co_filename)
-    return f"{file[1]}:{code.co_qualname}" if file else None
+    if not file:
+        return None
+    first_line = linecache.getline(code.co_filename, code.co_firstlineno) if is_function else ""
+    return f"{file[1]}:{code.co_qualname}{accessors.suffix_of(first_line)}"
 
 
 def start_if_asked() -> None:

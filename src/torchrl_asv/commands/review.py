@@ -41,14 +41,13 @@ def review(comparer: Comparer, name: str | None, patterns: list[str]) -> Compari
         [(sides.base, sides.head), (sides.base_tensordict, sides.head_tensordict)], wheels
     )
     against = None if sides.base is sides.head else sides.base.label
-    common.say(
-        review_wording.opening(name or sides.head.label, against, (e.kind for e in diff.edits))
-    )
+    kinds = {edit.key: edit.kind for edit in diff.edits}.values()
+    common.say(review_wording.opening(name or sides.head.label, against, kinds))
     if not (diff.edits or patterns):
         result = Comparison(base=_unbuilt(sides.base), head=_unbuilt(sides.head), review=Review())
     elif subject.own:
         result = comparer.of_own_code(patterns)
-        result.review = Review(len(diff.edits))
+        result.review = Review(len(kinds))
     else:
         with tempfile.TemporaryDirectory(prefix="trlasv-") as scratch:
             result = _Review(comparer, diff, wheels, Path(scratch)).run(patterns)

@@ -1,5 +1,6 @@
 """Says of each changed function what gave it a verdict."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -25,7 +26,9 @@ def account(
     measured = {
         c for c, f in findings.items() if f.ratio or f.regression or (f.calls and not f.timed)
     }
-    functions, untimed = [], []
+    functions, untimed = dict[str, ChangedCode](), []
+    # By file: the names outside functions that nothing measured.
+    names = defaultdict[str, list[str]](list)
     for edit in chooser.edits:
         overrides = edit.kind != "edited" and edit.affects_old_code and edit.function[0] != "<"
         code = ChangedCode(
@@ -41,14 +44,19 @@ def account(
             code = replace(code, reason=f"its tests did not repeat: {test.absences[0].reason}")
         if code.measured_by == "nothing" and edit.affects_old_code and chooser.cases_of(edit):
             untimed.append(Code(edit.file, edit.function))
-        functions.append(code)
+        if code.measured_by == "nothing" and edit.affects_old_code and edit.names:
+            names[edit.file] += edit.names
+            code = replace(code, reason=", ".join(names[edit.file]))
+        # A file's other code is measured only if every part of it is.
+        if edit.key not in functions or code.measured_by == "nothing":
+            functions[edit.key] = code
     shown = [finding for case, finding in findings.items() if not _is_passed_over(case, finding)]
-    names = {str(c) for c, finding in findings.items() if not _is_passed_over(c, finding)}
-    chosen = tuple(c for c in review.chosen if c.case in names)
+    kept = {str(c) for c, finding in findings.items() if not _is_passed_over(c, finding)}
+    chosen = tuple(c for c in review.chosen if c.case in kept)
     return replace(
         review,
         edits=len(functions),
-        functions=tuple(functions),
+        functions=tuple(functions.values()),
         untimed=tuple(untimed),
         chosen=chosen,
         left_out=review.left_out + len(review.chosen) - len(chosen),

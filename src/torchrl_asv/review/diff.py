@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache
@@ -28,7 +28,7 @@ Statements = dict[tuple[str, str], ast.AST]
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """A function that was changed, added or removed, or a file's code outside its functions."""
+    """A function that was changed, added or removed, or a part of a file's other code."""
 
     file: str
     function: str
@@ -52,6 +52,11 @@ class Edit:
     @property
     def key(self) -> str:
         return f"{self.file}:{self.function}"
+
+    @property
+    def names(self) -> list[str]:
+        """What an edit outside functions sets."""
+        return sorted(self.classes or {*self.assigned, *self.imported})
 
 
 @dataclass(frozen=True)
@@ -165,7 +170,11 @@ class _Sides:
         edited = {key: node for key, node in both if matters(key[0], node, key in added)}
         # A file that is new has no old code, unless some has moved into it.
         if edited and new.lines and any(module.lines for module in origins):
-            yield _module_edit(file, edited)
+            # One for each name, so that a case which uses one constant speaks for no other.
+            parts: dict[object, Statements] = defaultdict(dict)
+            for key, node in edited.items():
+                parts[key[0] or frozenset(_bound(node) | _mutates(node))][key] = node
+            yield from (_module_edit(file, part) for part in parts.values())
         elif both:
             kind = _kind(not added, bool(added))
             yield replace(_module_edit(file, edited), kind=kind, affects_old_code=bool(edited))

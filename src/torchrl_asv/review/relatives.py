@@ -8,6 +8,7 @@ from collections.abc import Iterable, Set
 from torchrl_asv.build.wheels import Files
 from torchrl_asv.review.diff import DATA, NATIVE, Edit
 from torchrl_asv.versions.modules import MODULE, Module
+from torchrl_asv_runtime import accessors
 
 _FROM_THE_EXTENSION = re.compile(rb"from \w+\._(?:torchrl|tensordict|C) import (\([^)]*\)|.*)")
 # How many functions that the map lacks may lie between a new function and a known caller.
@@ -19,8 +20,12 @@ COMMON_NAME = 5
 def _parts(key: str) -> tuple[str, str, str]:
     """Splits FILE:FUNCTION into the file, what holds the function, and its own name."""
     file, _, function = key.rpartition(":")
-    owner, _, name = function.rpartition(".")
+    owner, _, name = accessors.qualified(function).rpartition(".")
     return file, owner, name
+
+
+def is_within(key: str, outer: str) -> bool:
+    return key.startswith(f"{accessors.qualified(outer)}.<locals>.")
 
 
 class Relatives:
@@ -37,11 +42,12 @@ class Relatives:
         """Returns the function itself, also if it has moved from another file of its package."""
         if key in self._known:
             return {key}
-        file, owner, name = _parts(key)
+        file, _, function = key.rpartition(":")
         return {
             other
-            for other in self._namesakes(name, file)
-            if name != MODULE and _parts(other)[1] == owner and not self._is_still_there(other)
+            for other in self._namesakes(_parts(key)[2], file)
+            if function != MODULE
+            if other.endswith(f":{function}") and not self._is_still_there(other)
         }
 
     def siblings(self, key: str) -> set[str]:
@@ -90,7 +96,7 @@ class Relatives:
 
     def within(self, key: str) -> set[str]:
         """Returns the functions that one defines, such as a decorator's wrapper."""
-        return {other for other in self._known if other.startswith(f"{key}.<locals>.")}
+        return {other for other in self._known if is_within(other, key)}
 
     def callers(self, edit: Edit) -> list[str]:
         """Returns the functions that mention a private one, and those that mention these."""

@@ -18,6 +18,7 @@ from torchrl_asv.processes.host import Job, JobError
 from torchrl_asv.review.diff import Edit
 from torchrl_asv.suite import Case
 from torchrl_asv.versions.modules import Module
+from torchrl_asv_runtime import accessors
 from torchrl_asv_runtime.own_code import OwnCode
 
 # Tiny inputs scatter widely.
@@ -66,7 +67,8 @@ def likely_tests(files: Files, names: dict[Edit, list[str]]) -> dict[Edit, list[
 
 
 def _words(names: Sequence[str]) -> dict[str, float]:
-    parts = [(n, part.strip("_")) for n, name in enumerate(names) for part in name.split(".")]
+    paths = (accessors.qualified(name).split(".") for name in names)
+    parts = [(n, part.strip("_")) for n, path in enumerate(paths) for part in path]
     return {part: 0.3 if n else 1 for n, part in reversed(parts) if part not in ("", "<locals>")}
 
 

@@ -1,4 +1,4 @@
-"""The functions in a Python file, under the names that the interpreter gives them."""
+"""The functions in a Python file, under the interpreter's names, or as `size.setter`."""
 
 import ast
 import copy
@@ -6,6 +6,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+
+from torchrl_asv_runtime import accessors
 
 # What the interpreter calls a file's code outside its functions.
 MODULE = "<module>"
@@ -58,7 +60,7 @@ class Module:
     @cached_property
     def classes(self) -> set[str]:
         return {node.name for node in self.tree.body if isinstance(node, ast.ClassDef)} | {
-            name.rpartition(".")[0] for name in self.by_name if "." in name
+            accessors.qualified(name).rpartition(".")[0] for name in self.by_name if "." in name
         }
 
     @cached_property
@@ -108,7 +110,7 @@ class _OwnCode(ast.NodeTransformer):
 def _functions(parent: ast.AST, prefix: str) -> Iterator[tuple[str, FunctionNode]]:
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, FunctionNode):
-            yield prefix + node.name, node
+            yield prefix + node.name + accessors.suffix(node), node
             yield from _functions(node, f"{prefix}{node.name}.<locals>.")
         elif isinstance(node, ast.ClassDef):
             yield from _functions(node, f"{prefix}{node.name}.")

@@ -4,7 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from torchrl_asv.build import gpu
-from torchrl_asv.judge.verdict import finding_of
+from torchrl_asv.judge.verdict import Estimate, finding_of
+from torchrl_asv.measure.review import Review
+from torchrl_asv.review.account import account
 from torchrl_asv.review.choice import MOST_CHOSEN, Chooser
 from torchrl_asv.review.diff import Diff, edits_between
 from torchrl_asv.review.plan import Planner, promoted
@@ -18,10 +20,15 @@ FILES = {
     "torchrl/env.py": """
 from torchrl._torchrl import Tree
 LIMIT = 3
+UNUSED = 7
 class Env:
     def __init__(self): self.x = 0
     def step(self): return LIMIT
     def render(self): return 0
+    @property
+    def size(self): return 8
+    @size.setter
+    def size(self, value): pass
 def sample(): return Tree()
 def work(): return 1
 def checked(function):
@@ -32,7 +39,7 @@ def checked(function):
 }
 WEIGHTS = {
     SINGLE: {"Env.step": (900, 0.5, 0), "Env.__init__": (0, 0, 0), "<module>": (0, 0, 0)},
-    LOSS: {"Env.step": (9, 0.01, 0), "Env.__init__": (0, 0, 0)},
+    LOSS: {"Env.step": (9, 0.01, 0), "Env.__init__": (0, 0, 0), "Env.size": (9, 0.01, 0)},
     BUFFER: {"sample": (50, 0.9, 0), "checked.<locals>.wrapper": (50, 0.9, 0)},
     PARALLEL: {"Env.step": (300, 0.2, 300), "work": (40, 0.9, 40)},
 }
@@ -87,6 +94,21 @@ def test_code_that_nothing_runs_is_unreached_even_after_tracing():
     found.check(lambda cases: traced.extend(cases) or [trace(c, WEIGHTS[c]) for c in cases])
     assert SINGLE in traced
     assert (found.chosen(), unreached(found)) == ({}, ["Env.render"])
+
+
+def test_a_case_that_reads_a_property_does_not_speak_for_its_setter():
+    found = chooser("value): pass", "value): slow()")
+    found.check(lambda cases: [trace(case, WEIGHTS[case]) for case in cases])
+    assert unreached(found) == ["Env.size.setter"]
+
+
+def test_a_case_that_uses_one_constant_does_not_speak_for_the_next():
+    found = chooser("LIMIT = 3\nUNUSED = 7", "LIMIT = 4\nUNUSED = 8")
+    same = finding_of(SINGLE, 0.02, Estimate.between(1, 1))
+    review, _ = account(Review(), found, dict.fromkeys(found.chosen(), same), {}, {})
+    assert list(found.chosen()) == [SINGLE]
+    assert [(code.function, code.reason) for code in review.unmeasured] == [("<module>", "UNUSED")]
+    assert review.edits == 1
 
 
 def test_a_function_that_is_newer_than_the_map_is_found_by_tracing_the_head():

@@ -45,7 +45,7 @@ def edits(old, new):
         ("(Base):", "(Base):\n    batched = True", ["<module>"]),
         ("return 1", "return 2", ["Env.step.<locals>.inner"]),
         ("return inner()", "return -inner()", ["Env.step"]),
-        ("pass", "self.x = value", ["Env.size"]),
+        ("pass", "self.x = value", ["Env.size.setter"]),
         ("@property", "@cached_property", ["Env.size"]),
         ("LIMIT = 3", "LIMIT = 4", ["<module>"]),
         ("(Base)", "(Other)", ["<module>"]),
@@ -138,5 +138,6 @@ def test_names_are_those_of_the_interpreter():
         return {name for each in inner for name in (each.co_qualname, *names(each))}
 
     module = Module(SOURCE.encode())
-    assert {name for name, _ in module.functions} == names(compile(SOURCE, "", "exec")) - {"Env"}
+    theirs = names(compile(SOURCE, "", "exec")) - {"Env"}
+    assert {name for name, _ in module.functions} == theirs | {"Env.size.setter"}
     assert module.function_at(9) == ("Env.step.<locals>.inner", 8)

@@ -20,6 +20,14 @@ def outer():
 made = outer()
 
 class Items:
+    @property
+    def size(self):
+        return 2
+
+    @size.setter  # Read by nobody.
+    def size(self, value):
+        pass
+
     def each(self):
         yield 1
         yield 2
@@ -52,6 +60,9 @@ class Meter:
         ("plain", lambda m: m.plain(3), 1),
         ("cached", lambda m: (m.cached(), m.cached()), 1),
         ("outer.<locals>.inner", lambda m: (m.made(), m.outer()()), 2),
+        ("Items.size", lambda m: (m.Items().size, setattr(m.Items(), "size", 1)), 1),
+        ("Items.size.setter", lambda m: (m.Items().size, setattr(m.Items(), "size", 1)), 1),
+        ("Items.size.setter", lambda m: m.Items().size, 0),
     ],
 )
 def test_the_meter_runs_inside_the_outermost_calls(module, name, work, calls):
