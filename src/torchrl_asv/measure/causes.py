@@ -48,8 +48,9 @@ class _Samples:
     def where(self, holds: Callable[[Sample], object]) -> "_Samples":
         return replace(self, entries=[entry for entry in self.entries if holds(entry[1])])
 
-    def move(self, keys_of: Callable[[Sample], Iterable[object]] = lambda _: [None]) -> float:
-        return sum(head - base for base, head in self.moves(keys_of).values())
+    def total(self) -> float:
+        """Returns the head's seconds less the base's, noise and all."""
+        return sum(n * self.weights[side] * (side or -1) for side, _, n in self.entries)
 
 
 def compare_recordings(base: Recording, head: Recording, seconds: tuple[float, float]) -> Profile:
@@ -79,11 +80,13 @@ class _Search:
         ordered = sorted(samples.entries, key=lambda entry: entry[::2])
         self.places = {identity(f): f for _, sample, _ in ordered for f in sample.stack}
         self._on_the_head = {identity(f) for sample in head.samples for f in sample.stack}
-        self._idle = samples.where(lambda s: s.lane == "main thread" and s.state != "work").move()
+        # A small change drowns in the noise of a long wait, so this one need not stand out.
+        self._idle = samples.where(lambda s: s.lane == "main thread" and s.state != "work").total()
         others = samples.where(lambda s: s.lane != "main thread" and s.state != "wait")
-        theirs = others.move(lambda sample: [identity(sample.stack[-1])])
+        moves = others.moves(lambda sample: [identity(sample.stack[-1])]).values()
+        theirs = sum(after - before for before, after in moves)
         # A wait may be the change itself, so it is put aside only for a function that is named.
-        is_explained = self._idle and theirs / self._idle >= EXPLAINING_SHARE
+        is_explained = self._idle / change > 0 and theirs / self._idle >= EXPLAINING_SHARE
         self._followed: set[State] = {"wait", "sleep"} if is_explained else set()
         self._is_edited = functools.cache(self._differs)
 
