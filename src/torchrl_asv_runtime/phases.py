@@ -5,7 +5,9 @@ Only the outermost call counts, since what TorchRL calls within one differs betw
 
 import functools
 import gc
+import inspect
 import multiprocessing
+import re
 import sys
 import threading
 import time
@@ -26,13 +28,14 @@ def _frames(owner: Any, output: Any) -> int:
 
 
 # The phase, the module and class whose subclasses are watched, their methods and a call's work.
-_WATCHED: tuple[tuple[str, str, str, tuple[str, ...], Count], ...] = (
-    ("collecting", "torchrl.envs", "EnvBase", ("rollout", "step", "step_and_maybe_reset"), _frames),
-    ("collecting", "torch.utils.data", "IterableDataset", ("iterator",), _frames),
-    ("sampling", "torchrl.data", "ReplayBuffer", ("sample",), lambda *_: 1),
-    ("loss", "torchrl.objectives", "LossModule", ("__call__",), lambda *_: 1),
-    ("loss", "torchrl.objectives.value", "ValueEstimatorBase", ("__call__",), lambda *_: 0),
-    ("optimizer", "torch.optim", "Optimizer", ("step",), lambda *_: 1),
+_WATCHED: tuple[tuple[str, str, str, str, Count], ...] = (
+    ("collecting", "torchrl.envs", "EnvBase", "rollout|step|step_and_maybe_reset", _frames),
+    ("collecting", "torch.utils.data", "IterableDataset", "iterator", _frames),
+    ("sampling", "torchrl.data", "ReplayBuffer", "sample", lambda *_: 1),
+    # A script may ask for each part itself, as in `actor_loss` or `loss_value`.
+    ("loss", "torchrl.objectives", "LossModule", r"__call__|\w+_loss|loss_\w+", lambda *_: 1),
+    ("loss", "torchrl.objectives.value", "ValueEstimatorBase", "__call__", lambda *_: 0),
+    ("optimizer", "torch.optim", "Optimizer", "step", lambda *_: 1),
 )
 
 
@@ -66,12 +69,12 @@ class Phases:
         for phase, module, name, methods, count in _WATCHED:
             if base := getattr(sys.modules.get(module), name, None):
                 for kind in _family(base):
-                    own = (
-                        m for m in methods if m in vars(kind) or (kind is base and hasattr(base, m))
-                    )
-                    for method in own:
-                        wrap = self._iterating if method == "iterator" else self._calling
-                        setattr(kind, method, wrap(getattr(kind, method), phase, count))
+                    own = dir(base) if kind is base else list(vars(kind))
+                    for method in filter(re.compile(methods).fullmatch, own):
+                        found = inspect.getattr_static(kind, method)
+                        if callable(found) and not isinstance(found, staticmethod):
+                            wrap = self._iterating if method == "iterator" else self._calling
+                            setattr(kind, method, wrap(getattr(kind, method), phase, count))
         torch.autograd.backward = self._calling(torch.autograd.backward, "loss", lambda *_: 0)
 
     def state(self) -> dict[str, str]:
