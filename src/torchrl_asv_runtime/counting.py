@@ -44,6 +44,8 @@ def calls(case: Case) -> dict[str, Any]:
         remote.wait_for_rest()
         every = [_functions(profile), *remote.in_workers(f"{__name__}:stop_in_worker")]
         functions = [f for own in every for f in own if (f["file"] or "").startswith(PROJECTS)]
+    if not functions:
+        raise Skip("it calls no function of TorchRL or tensordict")
     return {
         "value": sum(function["calls"] for function in functions) / units,
         "functions": [function | {"calls": function["calls"] / units} for function in functions],
