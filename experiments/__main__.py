@@ -34,6 +34,7 @@ PARTS: dict[str, tuple[Callable[..., None], str]] = {
     "stored": (repeated(10, calibration.stored), "How far one build's stored time scatters."),
     "agreement": (repeated(2, calibration.agreement), "Stored ratios beside those of compare."),
     "verdicts": (verdicts.verdicts, "compare on planted changes, and on none."),
+    "core": (verdicts.core, "Each time of @core against itself."),
     "budget": (repeated(2, calibration.budget), "Whether compare keeps to its budget."),
     "transformed": (repeated(2, calibration.transformed), "compare on the slowdown of 0.7.0."),
     "counts": (repeated(20, calibration.counts), "Whether counts repeat exactly."),

@@ -75,6 +75,7 @@ _PLANTS = {
         "start = time.thread_time()",
         "_spin(_size * (time.thread_time() - start))",
     ),
+    "no-worker-spin": _around("GymLikeEnv._step", "_in_worker() and _spin(0)"),
     "worker-spin": _around("GymLikeEnv._step", "_in_worker() and _spin(_size)"),
 }
 
