@@ -109,6 +109,7 @@ def test_a_nightly_runs_and_a_dry_run_stores_nothing(on_pypi):
     assert result_files(on_pypi.root / "results/pypi") == []
 
 
+@pytest.mark.slow
 def test_spawned_workers_get_the_shims(on_pypi, resolve):
     parallel = r"Parallel.time_rollout\('CartPole-v1', 1, 'cpu'"
     on_pypi.asv("run", "v0.4.0^!", "--launch-method=spawn", "--quick", "-b", parallel, **RAW)

@@ -25,6 +25,7 @@ def test_continuous_flags_a_slowdown(on_git, repo):
     assert sorted(slower) == ["envs.Single.track_rollout_calls", "faults.Steady.time_nothing"]
 
 
+@pytest.mark.slow
 def test_continuous_honours_the_factor_and_a_failure_hides_no_table(on_git, repo):
     args = ("continuous", repo.mended, repo.slow, "-b", "Steady.time", "-b", "Broken.time.*crashes")
     log = on_git.asv(*args, "--factor=10", "--no-only-changed", "--quick", status=2, **RAW)

@@ -46,6 +46,7 @@ def test_what_a_pin_pulls_in_is_locked_and_moved_back_to_the_lock(tmp_path):
     assert said[-1] == "Moving the stack to its lock: six==1.17.0"
 
 
+@pytest.mark.slow
 def test_adding_a_simulator_starts_no_other_series_anew(on_git, repo, stack):
     append(on_git.root / "benchmarks/faults.py", NEEDS_ONE)
     # Each process of a case with an added simulator imports torch anew.

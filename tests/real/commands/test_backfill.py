@@ -56,7 +56,11 @@ def test_an_end_gets_the_number_of_its_build_and_other_commits_get_none(forked_g
     assert len(list(forked_git.root.glob("results/*/*/*-py3.11-*.json"))) == 2
 
 
-@pytest.mark.parametrize("ending", [signal.SIGALRM, signal.SIGKILL], ids=["budget", "kill-9"])
+@pytest.mark.parametrize(
+    "ending",
+    [pytest.param(signal.SIGALRM, marks=pytest.mark.slow), signal.SIGKILL],
+    ids=["budget", "kill-9"],
+)
 def test_a_stop_loses_only_the_benchmark_in_flight(on_git, repo, ending):
     args = ("backfill", f"{repo.mended}^!", "-b", "Quick.time", "-b", "WithWorkers.time.*hangs")
     run = on_git.start("torchrl-asv", *args, "--budget", "1h")
@@ -77,6 +81,7 @@ def test_a_budget_ends_a_run_that_would_never_end(forked_git, repo):
     assert "Run this again to resume" in forked_git.tool(*args)
 
 
+@pytest.mark.slow
 def test_a_plain_skip_counts_as_tried_until_the_benchmark_changes(forked_git, repo):
     args = ("backfill", f"{repo.mended}^!", "-b", "PlainSkip", "-b", r"Tracked.*\(0")
     assert measured(forked_git.tool(*args)) == 1

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from helpers import ROOT
 
 
@@ -17,6 +18,7 @@ def test_every_class_says_why_it_matters(benchmarks):
     assert [b.name for b in benchmarks if not b.about] == []
 
 
+@pytest.mark.slow
 def test_the_examples_get_their_time_counts_and_comparison_with_no_other_edit(forked_git, repo):
     """test_manual.py gives the page's first example to `asv run`."""
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/adding.md").read_text(), re.S)

@@ -52,6 +52,7 @@ def test_a_slowdown_is_traced_to_its_function_even_where_tracing_is_forbidden(on
     assert comment.read_text().startswith("### Regression: 1 slower")
 
 
+@pytest.mark.slow
 def test_faults_of_an_uncommitted_tree_spare_the_other_benchmarks(on_git, repo, tmp_path):
     tree = shutil.copytree(repo.path, tmp_path / "tree")
     git(tree, "checkout", "--detach", repo.mended)

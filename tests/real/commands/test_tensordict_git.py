@@ -26,6 +26,7 @@ def workspace(tmp_path, histories):
     return workspace
 
 
+@pytest.mark.slow
 def test_a_commit_of_tensordict_is_named_everywhere_and_none_of_torchrl(workspace, histories):
     planted = git(histories[1], "rev-parse", "planted")
     options = ("-b", SINGLE_CALLS, "--counts-only", "--every-commit", "--jobs=2")

@@ -19,9 +19,7 @@ def test_a_fault_while_a_result_is_written(scene, action):
     scene.assert_recovers(RUN)
 
 
-@pytest.mark.parametrize(
-    "action", only_quick(["kill -9", "ctrl-c", "full disk"], *SIGNALS, "full disk")
-)
+@pytest.mark.parametrize("action", only_quick(["kill -9"], *SIGNALS, "full disk"))
 def test_a_fault_while_the_site_is_written(scene, action):
     scene.sabotage(PUBLISH, action, "open", r"\.pypi\.draft/\S+ w", up_to=30)
     scene.assert_recovers(PUBLISH)

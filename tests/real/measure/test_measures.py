@@ -4,6 +4,7 @@ import pytest
 from helpers import append, git, prepared
 
 from torchrl_asv import suite
+from torchrl_asv.measure.counts import count
 from torchrl_asv.measure.pair import Pair
 from torchrl_asv.measure.sampler import Sample, Trial, run_pairs
 from torchrl_asv.measure.statistics import MIN_PAIRS
@@ -80,3 +81,18 @@ def test_memory_that_is_taken_once_raises_the_peak(finding):
     peak = finding.measures["peak_memory"]
     assert peak.verdict == "slower"
     assert peak.head - peak.base > 250e6
+
+
+def test_workers_that_run_no_torchrl_have_no_count(hosts, release, benchmarks):
+    cases = suite.select(suite.comparable_cases(benchmarks), ["baselines.*Async.*CartPole"])
+    pair = Pair(hosts, dict.fromkeys(("base", "head"), release("v0.15.0")), 120)
+    assert count(pair, cases[0]).calls is None
+
+
+def test_a_trace_tells_a_setter_from_its_getter(hosts, release, benchmarks):
+    case = suite.select(suite.comparable_cases(benchmarks), CASES)[-1]
+    pair = Pair(hosts, {"head": release("v0.15.0")}, 120)
+    weights = pair.ask(case, {"do": "trace"}, traced=True)["head"]["weights"]
+    getter = "torchrl/envs/common.py:EnvBase.batch_size"
+    assert any(weights[getter])
+    assert not any(weights[f"{getter}.setter"])

@@ -117,6 +117,21 @@ def test_a_script_that_runs_for_a_fixed_time_gets_no_verdict(compare):
     assert found.phases[0].head_work < found.phases[0].base_work
 
 
+def test_a_part_of_a_loss_that_a_script_calls_itself_is_a_pass(case_of, hosts, builds):
+    case = case_of("""
+        from torchrl.modules import Actor, ValueOperator
+        from torchrl.objectives import DDPGLoss
+
+        frames = roll(4)
+        frames["action"] = frames["action"].float()
+        critic = ValueOperator(torch.nn.Bilinear(4, 2, 1), in_keys=["observation", "action"])
+        loss = DDPGLoss(Actor(torch.nn.Linear(4, 2)), critic, delay_value=False)
+        loss.loss_actor(frames), loss.loss_value(frames), loss(frames)
+    """)
+    reply = Pair(hosts, {"head": builds[0]}, 120).ask(case, {"do": "time"})["head"]
+    assert reply["phases"]["loss"][0] == 3
+
+
 def test_a_training_script_has_phases_and_its_leak_and_state_are_named(compare):
     found = compare("""
         from torchrl.collectors import SyncDataCollector

@@ -57,6 +57,14 @@ def test_a_parent_that_waits_for_a_slower_worker_does_not_lead(recording, name):
     assert (profile.waiting[0].function, profile.waiting[0].process) == ("recv", "main")
 
 
+def test_a_worker_is_named_though_the_longer_wait_for_it_is_within_the_noise(recording):
+    waits = "recv", BLOCKED
+    base = recording({("step",): 400, waits: 600}, {("reset",): 1000})
+    head = recording({("step",): 370, waits: 630}, {("reset",): 925, ("work",): 75})
+    profile = compare_recordings(base, head, (1, 1.08))
+    assert [(f.function, f.process) for f in profile.functions] == [("work", "worker")]
+
+
 def test_a_wait_that_no_worker_explains_leads(recording):
     base = recording({("step",): 500, ("recv", BLOCKED): 500}, {("work",): 500})
     head = recording({("step",): 250, ("recv", BLOCKED): 750}, {("work",): 250})
