@@ -41,7 +41,7 @@ def review(comparer: Comparer, name: str | None, patterns: list[str]) -> Compari
         [(sides.base, sides.head), (sides.base_tensordict, sides.head_tensordict)], wheels
     )
     against = None if sides.base is sides.head else sides.base.label
-    kinds = {edit.key: edit.kind for edit in diff.edits}.values()
+    kinds = {edit.key: "edited" if edit.overrides else edit.kind for edit in diff.edits}.values()
     common.say(review_wording.opening(name or sides.head.label, against, kinds))
     if not (diff.edits or patterns):
         result = Comparison(base=_unbuilt(sides.base), head=_unbuilt(sides.head), review=Review())

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from torchrl_asv.measure.review import ChangedCode, Choice, Code, Kind, Review
+from torchrl_asv.measure.review import ChangedCode, Choice, Code, Review
 from torchrl_asv.report.wording import plural
 
 UNREACHED = "Unreached. No case and no test runs this edited code, so its speed is not known"
 UNTIMED = "Untimed. This edited code runs only in cases that were not timed"
 
 
-def opening(head: str, base: str | None, kinds: Iterable[Kind]) -> str:
+def opening(head: str, base: str | None, kinds: Iterable[str]) -> str:
     subject = f"{head} against {base}" if base else f"tensordict under {head}"
     counts = ", ".join(f"{count} {kind}" for kind, count in sorted(Counter(kinds).items()))
     return f"Reviewing {subject}. " + (

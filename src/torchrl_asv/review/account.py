@@ -30,9 +30,8 @@ def account(
     # By file: the names outside functions that nothing measured.
     names = defaultdict[str, list[str]](list)
     for edit in chooser.edits:
-        overrides = edit.kind != "edited" and edit.affects_old_code and edit.function[0] != "<"
         code = ChangedCode(
-            edit.file, edit.function, edit.kind, reason=reasons.get(edit), overrides=overrides
+            edit.file, edit.function, edit.kind, reason=reasons.get(edit), overrides=edit.overrides
         )
         test = findings[tested[edit]] if edit in tested else None
         if test and not test.absences and tested[edit] in measured:

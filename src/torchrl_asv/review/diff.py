@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache
@@ -21,6 +21,7 @@ _NEVER_RUN = re.compile(
     r"|\w+/_?version\.py|torchrl/[^/]*\.so"
 )
 _NATIVE = re.compile(r".*/csrc/.*|.*\.so")
+_DEFINITION = re.compile(rb"def (\w+)\(")
 # Both sides of one project.
 Project = tuple[Source, Source]
 Statements = dict[tuple[str, str], ast.AST]
@@ -52,6 +53,11 @@ class Edit:
     @property
     def key(self) -> str:
         return f"{self.file}:{self.function}"
+
+    @property
+    def overrides(self) -> bool:
+        """Whether it is a new or deleted function that may take another's place, or give it up."""
+        return self.kind != "edited" and self.affects_old_code and self.function[0] != "<"
 
     @property
     def names(self) -> list[str]:
@@ -105,8 +111,11 @@ class _Sides:
         self._old = {file: Module(base.get(file, b"")) for file in files}
         self._new = {file: Module(head.get(file, b"")) for file in files}
         self._statements = cache(_statements)
+        # Of the side that lacks a new or a deleted function.
         self._definitions = cache(
-            lambda: Counter(re.findall(rb"def (\w+)\(", b"".join(head.values())))
+            lambda kind: {
+                *_DEFINITION.findall(b"".join((base if kind == "new" else head).values()))
+            }
         )
 
     def edits(self) -> Iterator[Edit]:
@@ -145,7 +154,7 @@ class _Sides:
         owner, _, name = edit.function.rpartition(".")
         if not owner:
             return any(name in _bound(node) for node in self._statements(other).values())
-        has_namesake = self._definitions()[name.encode()] > (edit.kind == "new")
+        has_namesake = name.encode() in self._definitions(edit.kind)
         return owner in other.classes and (has_namesake or name.startswith("__"))
 
     def _outside_functions(self, file: str, origins: list[Module]) -> Iterator[Edit]:

@@ -78,6 +78,13 @@ def test_new_code_matters_only_if_it_may_override(added, function, affects_old_c
     assert (edit.function, edit.kind, edit.affects_old_code) == (function, "new", affects_old_code)
 
 
+def test_a_method_that_is_new_in_every_class_overrides_nothing():
+    base = "class A:\n    x = 1\nclass B(A):\n    x = 1\n"
+    head = base.replace("1\n", "1\n    def devices(self): pass\n")
+    found = edits_between({FILE: base.encode()}, {FILE: head.encode()})
+    assert [(edit.kind, edit.overrides) for edit in found] == [("new", False)] * 2
+
+
 @pytest.mark.parametrize(
     ("old", "new", "edited"),
     [("", "", []), ("return 1", "return 2", ["Env.step.<locals>.inner"]), ("3", "4", ["<module>"])],
