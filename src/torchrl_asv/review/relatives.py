@@ -89,9 +89,10 @@ class Relatives:
         if edit.classes:
             # An attribute's name, such as in_keys, says little outside its class.
             found |= {key for name in edit.classes for key in self._methods(name, edit.file)}
+        else:
+            # As in `Env.step = faster_step`.
+            found |= {key for name in assigned for key in self._namesakes(name, edit.file)}
         found |= self._known_users(assigned, edit.file if edit.classes else None)
-        # As in `Env.step = faster_step`.
-        found |= {key for name in assigned for key in self._namesakes(name, edit.file)}
         return found or (self.siblings(edit.key) if edit.acts else set())
 
     def within(self, key: str) -> set[str]:

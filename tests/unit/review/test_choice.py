@@ -102,6 +102,12 @@ def test_a_case_that_reads_a_property_does_not_speak_for_its_setter():
     assert unreached(found) == ["Env.size.setter"]
 
 
+def test_an_attribute_is_not_measured_by_a_method_of_another_class_with_its_name():
+    base, head = ({"torchrl/config.py": b"class Config: step = %d" % n} for n in (1, 2))
+    found = Chooser(edits_between(base, head), head, {SINGLE: trace(SINGLE, WEIGHTS[SINGLE])})
+    assert unreached(found) == ["<module>"]
+
+
 def test_a_case_that_uses_one_constant_does_not_speak_for_the_next():
     found = chooser("LIMIT = 3\nUNUSED = 7", "LIMIT = 4\nUNUSED = 8")
     same = finding_of(SINGLE, 0.02, Estimate.between(1, 1))
