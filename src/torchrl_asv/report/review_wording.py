@@ -67,7 +67,7 @@ def screening(review: Review) -> str | None:
     sentences = []
     if moves:
         found = (
-            f"Calls moved in {len(moved)}, by up to {max(moved, key=abs):+.1%}."
+            f"Calls moved in {len(moved)}, by up to {100 * max(moved, key=abs):+.3g}%."
             if moved
             else "No count moved."
         )

@@ -43,6 +43,8 @@ class Edit:
     # The rest is for code outside functions. The names that it assigns or imports:
     assigned: Set[str] = frozenset()
     imported: Set[str] = frozenset()
+    # The attributes that it sets, and the names whose items it sets. They may be any file's.
+    mutated: Set[str] = frozenset()
     # The classes whose bases, decorators or attributes it sets.
     classes: Set[str] = frozenset()
     # Whether it has a loop, or a call that is made for its effect.
@@ -62,7 +64,7 @@ class Edit:
     @property
     def names(self) -> list[str]:
         """What an edit outside functions sets."""
-        return sorted(self.classes or {*self.assigned, *self.imported})
+        return sorted(self.classes or {*self.assigned, *self.imported, *self.mutated})
 
 
 @dataclass(frozen=True)
@@ -251,7 +253,8 @@ def _module_edit(file: str, changed: Mapping[tuple[str, str], ast.AST]) -> Edit:
     return Edit(
         file,
         MODULE,
-        assigned={name for node in others for name in _bound(node) | _mutates(node)},
+        assigned={name for node in others for name in _bound(node)},
+        mutated={name for node in others for name in _mutates(node)},
         imported={name for node in imports for name in _bound(node)},
         classes={owner for owner, _ in changed if owner},
         acts=any(map(_acts, others)),

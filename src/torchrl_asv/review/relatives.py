@@ -84,15 +84,22 @@ class Relatives:
             )
             names = re.findall(r"\w+", re.sub(r"#.*", "", imports.decode(errors="replace")))
             return self._known_users(set(names) - {"as"})
-        assigned = {name for name in edit.assigned if not name.startswith("__")}
-        found = self._known_users(edit.imported, edit.file)
+        assigned, mutated = (
+            {name for name in names if not name.startswith("__")}
+            for names in (edit.assigned, edit.mutated)
+        )
+        found = self._known_users(edit.imported | assigned, edit.file)
         if edit.classes:
             # An attribute's name, such as in_keys, says little outside its class.
             found |= {key for name in edit.classes for key in self._methods(name, edit.file)}
         else:
+            for name in assigned:
+                found |= self.same(f"{edit.file}:{name}")
+                for file in self._importers(name, edit.file):
+                    found |= self._known_users({name}, file)
             # As in `Env.step = faster_step`.
-            found |= {key for name in assigned for key in self._namesakes(name, edit.file)}
-        found |= self._known_users(assigned, edit.file if edit.classes else None)
+            found |= {key for name in mutated for key in self._namesakes(name, edit.file)}
+            found |= self._known_users(mutated)
         return found or (self.siblings(edit.key) if edit.acts else set())
 
     def within(self, key: str) -> set[str]:
@@ -109,6 +116,13 @@ class Relatives:
             found += users
             names = {_parts(key)[2] for key in users} - names
         return [key.rpartition(":")[2] for key in found]
+
+    def _importers(self, name: str, file: str) -> Iterable[str]:
+        """Returns the files that may take a name from one. In others it means something else."""
+        module = file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+        ours = r"from (torchrl|tensordict|\.)\S* import (\([^)]*|.*)"
+        use = re.compile(rf"({ours}|\b{re.escape(module)}\.)\b{name}\b".encode())
+        return (f for f, text in self._files.items() if name.encode() in text and use.search(text))
 
     def _namesakes(self, name: str, file: str) -> set[str]:
         return {key for key in self._by_name[name] if key.startswith(file.partition("/")[0] + "/")}

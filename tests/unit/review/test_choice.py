@@ -108,6 +108,22 @@ def test_an_attribute_is_not_measured_by_a_method_of_another_class_with_its_name
     assert unreached(found) == ["<module>"]
 
 
+@pytest.mark.parametrize(
+    ("use", "is_reached"),
+    [
+        ("from torchrl.config import (\n    A,\n    SIZE,\n)\ndef work(): return SIZE", True),
+        ("from . import config\ndef work(): return config.SIZE", True),
+        ("def work(SIZE): return SIZE", False),
+    ],
+)
+def test_a_constant_bears_on_another_file_only_if_that_takes_it(use, is_reached):
+    base, head = (
+        {"torchrl/config.py": b"SIZE = %d" % n, "torchrl/env.py": use.encode()} for n in (1, 2)
+    )
+    found = Chooser(edits_between(base, head), head, {SINGLE: trace(SINGLE, {"work": (9, 1, 0)})})
+    assert (not unreached(found)) == is_reached
+
+
 def test_a_case_that_uses_one_constant_does_not_speak_for_the_next():
     found = chooser("LIMIT = 3\nUNUSED = 7", "LIMIT = 4\nUNUSED = 8")
     same = finding_of(SINGLE, 0.02, Estimate.between(1, 1))
