@@ -208,5 +208,5 @@ def call_counts(function: FunctionCalls) -> str:
 def both(base: float, head: float, decimals: int) -> str:
     """Returns two counts, with more decimals where they are small and none where large."""
     digits = math.floor(math.log10(max(base, head) or 1))
-    decimals = max(decimals, 1 - digits) if digits < 4 else 0
+    decimals = max(decimals, 2 - digits) if digits < 4 else 0
     return f"{base:,.{decimals}f} to {head:,.{decimals}f}"
