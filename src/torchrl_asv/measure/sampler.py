@@ -60,6 +60,8 @@ class Sample(NamedTuple):
     others: Mapping[str, "Sample"] = {}
     # For a user's code: all that the pair took.
     taken: Taken | None = None
+    # For a set-up. The second of two can be much slower, as where it gets memory never used yet.
+    head_leads: bool = False
 
     @classmethod
     def of(cls, case: Case, taken: Taken) -> Self:
@@ -91,7 +93,8 @@ class Sample(NamedTuple):
         base, head = sides["base"]["value"], sides["head"]["value"]
         # Two values under the floor are equal, however they scatter.
         scatter = START_SCATTER if max(base, head) > case.noise_floor else IN_PROCESS_SCATTER
-        return cls(base, head, scatter, cause=sides["head" if head > base else "base"].get("cause"))
+        cause = sides["head" if head > base else "base"].get("cause")
+        return cls(base, head, scatter, cause=cause, head_leads=next(iter(sides)) == "head")
 
     def log_ratio(self, floor: float) -> float:
         return math.log(above(floor, self.head) / above(floor, self.base))
@@ -123,7 +126,8 @@ class Trial:
         base = [above(floor, sample.base) for sample in samples]
         head = [above(floor, sample.head) for sample in samples]
         expected = [sample.scatter for sample in samples if sample.scatter]
-        return centre_of(base, head, [sample.work for sample in samples], expected)
+        leads = [sample.head_leads for sample in samples]
+        return centre_of(base, head, [sample.work for sample in samples], expected, leads)
 
     def look(self) -> None:
         """Judges the pairs so far. A regression in one measure settles the case."""

@@ -8,6 +8,7 @@ A pair's own turns say how far it should scatter. That expectation counts as a f
 estimate of the scatter (a moderated t statistic, Smyth 2004), so that three pairs can suffice.
 """
 
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -50,6 +51,7 @@ def centre_of(
     head: Sequence[float],
     work: Sequence[float] = (),
     expected: Sequence[float] = (),
+    head_leads: Sequence[bool] = (),
 ) -> Centre:
     """Combines turns or pairs, each weighted by its `work`, and `expected` to scatter so far."""
     count, prior = len(base), EXPECTED_FREEDOM if expected else 0
@@ -57,8 +59,13 @@ def centre_of(
     old, new = (statistics.fmean(values, weights) for values in (base, head))
     misfits = [w * (h / new - b / old) for b, h, w in zip(base, head, weights, strict=True)]
     foreseen = sum((w * scatter) ** 2 for w, scatter in zip(weights, expected, strict=False))
-    variance = (prior * foreseen / count + math.hypot(*misfits) ** 2) / max(1, prior + count - 1)
-    return Centre(old, new, math.sqrt(variance / count), prior + FREEDOM_KEPT * (count - 1))
+    squares, freedom = math.hypot(*misfits) ** 2, count - 1
+    # What it costs to go second cancels once each side has led as often, and is then no scatter.
+    if count > 2 and 2 * sum(head_leads) == count:
+        order = statistics.fmean(itertools.compress(misfits, head_leads))
+        squares, freedom = max(0, squares - count * order**2), count - 2
+    variance = (prior * foreseen / count + squares) / max(1, prior + freedom)
+    return Centre(old, new, math.sqrt(variance / count), prior + FREEDOM_KEPT * freedom)
 
 
 def pairs_to_settle(now: Centre, pairs: int, threshold: float) -> int | None:

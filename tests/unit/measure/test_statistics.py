@@ -150,3 +150,18 @@ def test_the_pairs_that_are_said_to_settle_a_case_mostly_do():
             settled += [needed] * (trial.finding().verdict == "same")
     assert len(settled) >= 60
     assert statistics.median(settled) <= MAX_PAIRS / 2
+
+
+@pytest.mark.parametrize("pairs", [4, 8])
+def test_what_going_second_costs_is_no_scatter_and_the_interval_still_holds(pairs):
+    rng, misses, widest = random.Random(pairs), 0, 0
+    leads = [bool(number % 2) for number in range(pairs)]
+    for _ in range(4000):
+        base = [rng.lognormvariate(0, 0.07) * (1.7 if leading else 1) for leading in leads]
+        head = [rng.lognormvariate(0, 0.07) * (1 if leading else 1.7) for leading in leads]
+        centre = centre_of(base, head, (), [0.1] * pairs, leads)
+        estimate = centre.estimate(0.01)
+        misses += not estimate.low < 1 < estimate.high
+        widest = max(widest, centre.error / centre_of(base, head, (), [0.1] * pairs).error)
+    assert misses <= 40
+    assert widest < 0.7
