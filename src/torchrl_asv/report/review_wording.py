@@ -66,11 +66,9 @@ def screening(review: Review) -> str | None:
     moved = [move for move in moves if abs(move) > 1e-9]
     sentences = []
     if moves:
-        found = (
-            f"Calls moved in {len(moved)}, by up to {100 * max(moved, key=abs):+.3g}%."
-            if moved
-            else "No count moved."
-        )
+        largest = max(moved, key=abs, default=0)
+        size = f"up to {largest:+.1%}" if abs(largest) >= 0.001 else "under 0.1%"
+        found = f"Calls moved in {len(moved)}, by {size}." if moved else "No count moved."
         sentences.append(f"Counted and not timed: {plural(len(moves), 'more case')}. {found}")
     if review.left_out:
         sentences.append(
