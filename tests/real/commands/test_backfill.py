@@ -66,7 +66,7 @@ def test_a_stop_loses_only_the_benchmark_in_flight(on_git, repo, ending):
     run = on_git.start("torchrl-asv", *args, "--budget", "1h")
     wait_until((on_git.root / "started").exists)
     # The next benchmark starts while the last is being stored.
-    for name in ("Quick.time_nothing", "Quick.track_nothing_first_use"):
+    for name in ("Quick.time_nothing", "Quick.track_nothing_calls"):
         wait_until(lambda name=name: name in "".join(map(Path.read_text, on_git.result_files())))
     # The budget's own alarm, rung early: a short budget would race with the machine.
     run.send_signal(ending)
