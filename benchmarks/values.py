@@ -89,6 +89,7 @@ class OtherEstimator(_Values):
     def verify_estimate(self, outputs: list[Any]) -> int:
         for returns in outputs:
             self.verify(returns)
+        # A team's step is one frame, however many returns it has.
         return len(outputs) * int(self.batch.numel())
 
 

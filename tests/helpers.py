@@ -31,6 +31,9 @@ SINGLE = r"envs.Single.time_rollout\('CartPole-v1', 'cpu'\)"
 SINGLE_CALLS = r"envs.Single.track_rollout_calls\('CartPole-v1', 'cpu'\)"
 
 
+MAKE_ENV = "from torchrl.envs import GymEnv\n\ndef make_env():\n    return GymEnv('CartPole-v1')\n"
+
+
 def git(repository, *args, date="2026-11-10T12:00:00Z"):
     who = {"NAME": "torchrl-asv tests", "EMAIL": "tests@example.invalid", "DATE": date}
     env = {f"GIT_{role}_{key}": v for role in ("AUTHOR", "COMMITTER") for key, v in who.items()}
@@ -82,6 +85,12 @@ def track(hosts, build, case, number=0):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def planted_calls(benchmark):
+    return next(
+        f["head"] for f in benchmark["calls"]["functions"] if f["function"] == "_planted_work"
+    )
 
 
 class Workspace:

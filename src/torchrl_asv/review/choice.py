@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from torchrl_asv.build.wheels import Files
 from torchrl_asv.measure.review import Choice, Code, Reason
 from torchrl_asv.review.diff import Edit
-from torchrl_asv.review.relatives import Relatives, is_within
+from torchrl_asv.review.relatives import Relatives, parts_of
 from torchrl_asv.store.reach import Trace, Weight
 from torchrl_asv.suite import Case
 from torchrl_asv.versions.modules import MODULE
@@ -157,9 +157,7 @@ class Chooser:
         for edit, reach in self._all.items():
             if not reach.is_function or edit.kind == "deleted":
                 continue
-            own = (
-                w for key, w in found.weights.items() if key == edit.key or is_within(key, edit.key)
-            )
+            own = (found.weights[key] for key in parts_of(edit.key, found.weights))
             known, seen = reach.direct.get(case), max(own, default=None)
             if seen is None:
                 reach.direct.pop(case, None)

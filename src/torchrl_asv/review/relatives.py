@@ -24,8 +24,10 @@ def _parts(key: str) -> tuple[str, str, str]:
     return file, owner, name
 
 
-def is_within(key: str, outer: str) -> bool:
-    return key.startswith(f"{accessors.qualified(outer)}.<locals>.")
+def parts_of(function: str, keys: Iterable[str]) -> set[str]:
+    """Returns a function and those that it defines, such as a decorator's wrapper."""
+    inner = f"{accessors.qualified(function)}.<locals>."
+    return {key for key in keys if key == function or key.startswith(inner)}
 
 
 class Relatives:
@@ -37,6 +39,7 @@ class Relatives:
         for key in known:
             self._by_name[_parts(key)[2]].add(key)
         self._module = functools.cache(lambda file: Module(files.get(file, b"")))
+        self._importers = functools.cache(self._find_importers)
 
     def same(self, key: str) -> set[str]:
         """Returns the function itself, also if it has moved from another file of its package."""
@@ -103,8 +106,7 @@ class Relatives:
         return found or (self.siblings(edit.key) if edit.acts else set())
 
     def within(self, key: str) -> set[str]:
-        """Returns the functions that one defines, such as a decorator's wrapper."""
-        return {other for other in self._known if is_within(other, key)}
+        return parts_of(key, self._known)
 
     def callers(self, edit: Edit) -> list[str]:
         """Returns the functions that mention a private one, and those that mention these."""
@@ -117,12 +119,12 @@ class Relatives:
             names = {_parts(key)[2] for key in users} - names
         return [key.rpartition(":")[2] for key in found]
 
-    def _importers(self, name: str, file: str) -> Iterable[str]:
+    def _find_importers(self, name: str, file: str) -> list[str]:
         """Returns the files that may take a name from one. In others it means something else."""
         module = file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
         ours = r"from (torchrl|tensordict|\.)\S* import (\([^)]*|.*)"
         use = re.compile(rf"({ours}|\b{re.escape(module)}\.)\b{name}\b".encode())
-        return (f for f, text in self._files.items() if name.encode() in text and use.search(text))
+        return [f for f, text in self._files.items() if name.encode() in text and use.search(text)]
 
     def _namesakes(self, name: str, file: str) -> set[str]:
         return {key for key in self._by_name[name] if key.startswith(file.partition("/")[0] + "/")}

@@ -1,9 +1,10 @@
-"""Workspaces for commands that do little, whose time would be mostly the tooling's imports."""
+"""A user's own files, and workspaces for commands whose time would be mostly imports."""
 
 import json
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -41,3 +42,27 @@ def forked_pypi(forked, on_pypi):
 @pytest.fixture
 def forked_git(forked, on_git):
     return forked(on_git)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, text):
+        (path := tmp_path / "my code é" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def compare(on_git, repo):
+    """Compares two commits, the second of which adds 200 calls of `_planted_work` to each step."""
+
+    def run(*args, status=0, **env):
+        screen = on_git.compare(
+            repo.mended, repo.slow, "--json=r.json", *args, status=status, **env
+        )
+        assert on_git.processes() == []
+        return screen, json.loads((on_git.root / "r.json").read_text())
+
+    return run

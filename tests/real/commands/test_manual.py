@@ -29,7 +29,7 @@ NOT_RUN = {
     r"blame v0.6.0 v0.8.1 --one-of-each|torchrl-asv map main": "takes ten minutes or more",
     r"merge worker-1": "needs the results of other machines",
     r"--script train.py --python": "needs the reader's own project",
-    r"~/src/rl/benchmarks": "needs TorchRL's own benchmarks, which test_own_code.py runs",
+    r"~/src/rl/benchmarks": "needs TorchRL's benchmarks, which test_pytest_benchmarks.py runs",
     r"TORCHRL_ASV_STACK=": "installs another stack",
 }
 # Where a page tells its reader to save its Python examples. Those of other pages are programs.

@@ -1,52 +1,15 @@
-"""`--script` and `--pytest`, end to end."""
+"""`--script`, end to end, and the refusal of code that can't be measured."""
 
 import json
 import os
-import shutil
 import signal
-import textwrap
-import zipfile
 from functools import partial
 
 import pytest
-from helpers import ROOT, Workspace, snapshot, wait_until
-from playwright.sync_api import expect
-
-from experiments.browser import visit
+from helpers import MAKE_ENV, ROOT, Workspace, planted_calls, snapshot, wait_until
 
 OWN = ROOT / "tests" / "own_code"
 ARGPARSE = "import argparse; p = argparse.ArgumentParser(); p.add_argument('n'); p.parse_args()"
-MAKE_ENV = "from torchrl.envs import GymEnv\n\ndef make_env():\n    return GymEnv('CartPole-v1')\n"
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write_file(name, text):
-        (path := tmp_path / "my code é" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(textwrap.dedent(text))
-        return path
-
-    return write_file
-
-
-@pytest.fixture
-def compare(on_git, repo):
-    """Compares two commits, the second of which adds 200 calls of `_planted_work` to each step."""
-
-    def run(*args, status=0, **env):
-        screen = on_git.compare(
-            repo.mended, repo.slow, "--json=r.json", *args, status=status, **env
-        )
-        assert on_git.processes() == []
-        return screen, json.loads((on_git.root / "r.json").read_text())
-
-    return run
-
-
-def planted_calls(benchmark):
-    return next(
-        f["head"] for f in benchmark["calls"]["functions"] if f["function"] == "_planted_work"
-    )
 
 
 def test_a_script_runs_unchanged_and_gets_a_verdict_counts_and_a_profile(compare, write, on_git):
@@ -221,73 +184,6 @@ def test_a_failure_of_a_script_is_shown_with_its_side(
     assert [absence["side"] for absence in benchmark["absences"]] == sides
 
 
-def test_pytest_benchmark_tests_run_unchanged(compare, write):
-    write("benchmarks/__init__.py", "")
-    write(
-        "benchmarks/conftest.py",
-        f"import pytest\n{MAKE_ENV}\n@pytest.fixture\ndef env():\n    yield make_env()\n",
-    )
-    absent = "from torchrl.envs.gym_like import _planted_work\nfrom torchrl.newer import Name\n"
-    absent += "def test_one_side(benchmark): benchmark(lambda: _planted_work())\n"
-    write(
-        "benchmarks/test_new.py",
-        absent + "def test_both(benchmark): open('x', 'w'), benchmark(int)",
-    )
-    write("benchmarks/test_other.py", "import pytest\npytest.importorskip('nowhere')")
-    tests = write(
-        "benchmarks/test_envs.py",
-        """
-        import pytest
-
-        @pytest.mark.benchmark(group="envs")
-        @pytest.mark.parametrize("steps", [2, 4], ids=["z-a", "long"])
-        def test_rollout(benchmark, env, steps):
-            frames = benchmark(env.rollout, steps, break_when_any_done=False)
-            assert len(frames) == steps and benchmark.stats["mean"] > 0
-
-        class TestSteps:
-            def test_pedantic(self, benchmark, env):
-                def setup():
-                    env.rollout(3)
-                    return (env.rand_action(env.reset()),), {}
-                benchmark.pedantic(env.step, setup=setup, rounds=10**9)
-
-        @pytest.mark.skipif(True, reason="needs a robot")
-        def test_skipped(benchmark):
-            pass
-
-        def test_wrong(benchmark):
-            assert benchmark(int) == 1
-
-        def test_no_benchmark():
-            assert False
-        """,
-    )
-    before = snapshot(tests.parent)
-    _, report = compare("--pytest", tests.parent, "--counts-only")
-    found = {b["name"].rpartition("/")[2]: b for b in report["benchmarks"]}
-    assert found.pop("test_new.py::test_both")["calls"]
-    assert found.pop("test_new.py::test_one_side")["why"] == (
-        "Skipped on the base: this version has no torchrl.envs.gym_like._planted_work"
-    )
-    assert "could not import 'nowhere'" in found.pop("test_other.py")["why"]
-    assert found.pop("test_envs.py::test_skipped")["why"] == "Skipped on both sides: needs a robot"
-    assert found.pop("test_envs.py::test_wrong")["why"].startswith(
-        "Failed on both sides: assert 0 == 1"
-    )
-    assert not list(tests.parents[2].rglob("x"))
-    assert {name.partition("::")[2]: planted_calls(b) for name, b in found.items()} == {
-        "test_rollout[z-a]": 400,
-        "test_rollout[long]": 800,
-        "TestSteps::test_pedantic": 200,
-    }
-
-    _, report = compare("--pytest", tests, "-b", "test_rollout[z-a]", status=1)
-    (benchmark,) = report["benchmarks"]
-    assert benchmark["profile"]["functions"][0]["function"] == "_planted_work"
-    assert snapshot(tests.parent) == before
-
-
 def test_two_scripts_are_compared_on_one_version(on_pypi, write):
     scripts = [write(f"{n}.py", MAKE_ENV + "make_env()\n" * n) for n in (1, 2)]
     options = [f"--script={script}" for script in scripts]
@@ -296,22 +192,6 @@ def test_two_scripts_are_compared_on_one_version(on_pypi, write):
     (found,) = report["benchmarks"]
     assert (report["base"], found["name"]) == (report["head"], "1.py to 2.py")
     assert found["calls"]["head"] > found["calls"]["base"]
-
-
-def test_profile_says_where_the_time_and_memory_of_one_version_go(on_pypi, write):
-    text = "def idle():\n    __import__('time').sleep(0.3)\n"
-    text += "big = __import__('torch').ones(9000, 1000)\n"
-    script = write(
-        "s.py", f"{MAKE_ENV}{text}idle(), make_env().rollout(5, break_when_any_done=False)"
-    )
-    screen = on_pypi.tool("profile", "latest", "--script", script, "--json=r.json", "--html=p.html")
-    (found,) = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"]
-    assert found["functions"][0]["name"] == "idle (in s.py)"
-    assert "36 MB 1 of [9000, 1000] torch.float32" in screen
-    assert "collecting, for 5 frames" in screen
-    with visit(on_pypi.root) as (page, address):
-        page.goto(f"{address}p.html")
-        expect(page.locator(".graph")).to_contain_text("idle (in s.py)")
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, slow_case(signal.SIGINT)])
@@ -337,18 +217,6 @@ def test_a_missing_package_is_named_before_anything_is_built(forked_pypi, write)
 def test_an_option_that_is_given_twice_is_refused(forked_pypi):
     screen = forked_pypi.compare("a", "b", "--budget=1m", "--budget", "2m", status=2)
     assert "--budget is given twice" in screen
-
-
-@pytest.mark.slow
-def test_torchrls_own_benchmarks_run_from_its_wheel(on_pypi, releases, tmp_path):
-    wheel = releases.history.source(releases.history.repository.resolve("v0.15.0")).wheel
-    releases.index.download(wheel.project, wheel.filename, wheel.sha256, tmp_path)
-    zipfile.ZipFile(tmp_path / wheel.filename).extractall(tmp_path / "wheel")
-    folder = shutil.move(tmp_path / "wheel/benchmarks", tmp_path / "theirs")
-    options = "--pytest", folder, "-b", "bytestream_speed[pickle]"
-    on_pypi.compare("v0.14.1", "v0.15.0", *options, "--counts-only", "--json=r.json")
-    (storage,) = json.loads((on_pypi.root / "r.json").read_text())["benchmarks"]
-    assert (storage["absences"], storage["calls"]["head"] > 0) == ([], True)
 
 
 @pytest.mark.slow
