@@ -115,7 +115,10 @@ class Job(contextlib.AbstractContextManager["Job"]):
     @property
     def is_one_thread(self) -> bool:
         with contextlib.suppress(psutil.NoSuchProcess):
-            return self._process.num_threads() == 1 and not self._process.children()
+            # Any lock of a replay buffer starts the tracker, which does none of the work.
+            commands = (" ".join(child.cmdline()) for child in self._process.children())
+            has_workers = any("multiprocessing.resource_tracker" not in own for own in commands)
+            return self._process.num_threads() == 1 and not has_workers
         return False
 
     def pause(self) -> None:
