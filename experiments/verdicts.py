@@ -16,6 +16,7 @@ from experiments.planted import planted_history
 from torchrl_asv import suite
 from torchrl_asv.commands.common import list_suite
 from torchrl_asv.measure.reports import Comparison
+from torchrl_asv.measure.settings import BUDGET_SECONDS_A_CASE
 from torchrl_asv.report import wording
 from torchrl_asv.store.records import Record
 
@@ -104,10 +105,16 @@ def verdicts(
         )
 
 
-def core(first: int = 0, at_once: int = 20, seconds_a_case: int = 10) -> None:
+def core(
+    workers: Annotated[bool, typer.Option(help="The cases with workers, or the others.")] = False,
+    first: int = 0,
+    at_once: int = 20,
+    seconds_a_case: int = BUDGET_SECONDS_A_CASE,
+) -> None:
     """Takes the cases in a seeded random order, so that a part of them is a fair sample."""
     every = suite.select(suite.comparable_cases(list_suite(ROOT / "benchmarks")), [])
     cases = [case for case in every if case.unit == "seconds" and not case.is_on_gpu]
+    cases = [case for case in cases if case.in_process != workers]
     random.Random(0).shuffle(cases)
     verdicts = Counter[str]()
     for start in range(first, len(cases), at_once):
@@ -117,6 +124,8 @@ def core(first: int = 0, at_once: int = 20, seconds_a_case: int = 10) -> None:
         found = report(planted_history(), "compare", "base", "identical", *options)
         for each in Comparison.model_validate(found).benchmarks:
             verdicts[each.verdict] += 1
-            if each.verdict != "skipped" and (each.verdict != "same" or each.open_measures):
-                print(" ", each.case, wording.verdict(each), *wording.figures(each), each.why)
-        print(f"{start + len(own)} of {len(cases)}: {dict(verdicts)}", flush=True)
+            if each.verdict != "skipped":
+                pairs = (f"{ratio - 1:+.1%}" for ratio in each.pair_ratios)
+                print(" ", each.case, wording.verdict(each), *pairs, each.why or "")
+        seconds = f"the last in {found['seconds']:.0f} s"
+        print(f"{start + len(own)} of {len(cases)}, {seconds}: {dict(verdicts)}", flush=True)
