@@ -14,6 +14,7 @@ from experiments import (
     reviews,
     searches,
     shipping,
+    their_benchmarks,
     unreached,
     verdicts,
 )
@@ -42,6 +43,7 @@ PARTS: dict[str, tuple[Callable[..., None], str]] = {
     "reviews-harmless": (reviews.score_harmless, "Reviews of branches with none."),
     "unreached": (unreached.unreached, "Reviews of ten functions that only tests reach."),
     "nightlies": (nightlies.nightlies, "Reviews of 30 real nightlies."),
+    "their-benchmarks": (their_benchmarks.their_benchmarks, "TorchRL's own, on two releases."),
     "shipped": (shipping.shipped, "Measures the releases that the package ships, and adds them."),
     "shipped-commits": (shipping.commits, "Counts the calls of the commits that it ships."),
     "changes": (

@@ -1,0 +1,56 @@
+"""Compares two releases on the benchmarks in TorchRL's wheel. Each run adds to the last."""
+
+import json
+import re
+import zipfile
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from experiments.common import RELEASE, WORK, open_resolver, report, scratch
+from torchrl_asv.store.finding import Finding
+
+FOLDER = WORK / "their-benchmarks"
+
+
+def their_benchmarks(
+    files: Annotated[list[str] | None, typer.Argument(help="Globs, as test_envs*.")] = None,
+    bench: Annotated[str, typer.Option(help="Only the tests that match.")] = ".",
+    timeout: str = "2m",
+    base: str = "v0.14.1",
+) -> None:
+    if not FOLDER.exists():
+        _unpack()
+    record = FOLDER / f"{base}.json"
+    found = json.loads(record.read_text()) if record.exists() else {}
+    for glob in files or ["test_*.py"]:
+        for file in sorted((FOLDER / "benchmarks").glob(glob)):
+            # The smallest budget, which gives every case its first pairs and so a ratio.
+            options = f"--bench={bench}", f"--timeout={timeout}", "--budget=1s", "--no-profile"
+            result = report("pypi", "compare", base, f"v{RELEASE}", f"--pytest={file}", *options)
+            found |= {
+                each["name"].rpartition("benchmarks/")[2]: each for each in result["benchmarks"]
+            }
+            record.write_text(json.dumps(found))
+            print(f"{file.name}: {len(result['benchmarks'])} cases", flush=True)
+    for outcome, count in Counter(
+        map(_outcome, map(Finding.model_validate, found.values()))
+    ).most_common():
+        print(count, outcome)
+
+
+def _outcome(found: Finding) -> str:
+    return "have a ratio" if found.ratio else re.sub(r"\d+", "N", found.why or "")[:150]
+
+
+def _unpack() -> None:
+    resolver = open_resolver()
+    wheel = resolver.history.source(resolver.history.repository.resolve(f"v{RELEASE}")).wheel
+    assert wheel
+    with scratch() as folder:
+        resolver.index.download(wheel.project, wheel.filename, wheel.sha256, folder)
+        with zipfile.ZipFile(folder / wheel.filename) as archive:
+            archive.extractall(
+                FOLDER, [n for n in archive.namelist() if n.startswith("benchmarks/")]
+            )
