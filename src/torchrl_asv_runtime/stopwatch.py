@@ -4,6 +4,8 @@ import contextlib
 import gc
 import multiprocessing
 import os
+import resource
+import threading
 import time
 from pathlib import Path
 
@@ -45,6 +47,7 @@ class Stopwatch:
     def enable(self) -> None:
         gpu.wait()
         gc.callbacks.append(self._on_collection)
+        self._sleeps = _sleeps()
         for _ in range(3):
             before, self._figures = time.perf_counter(), _read(self._threads)
             self._start = time.perf_counter()
@@ -58,14 +61,19 @@ class Stopwatch:
             # That wait is in the figures, so it must be in the time too.
             figures, end = _read(self._threads), time.perf_counter()
         gc.callbacks.remove(self._on_collection)
+        has_slept = _sleeps() != self._sleeps
         if (wall := end - self._start) > LONG_SECONDS:
             self._threads = _find_threads()
             figures = _read(self._threads - figures.keys()) | figures
-        running, waiting = (
-            sum(now[i] - self._figures.get(thread, (0, 0))[i] for thread, now in figures.items())
-            for i in (0, 1)
-        )
-        # Linux adds to a running thread's time only at each tick, so short work may get too much.
+        spent = {
+            thread: [now[i] - self._figures.get(thread, (0, 0))[i] for i in (0, 1)]
+            for thread, now in figures.items()
+        }
+        running, waiting = (sum(own[i] for own in spent.values()) for i in (0, 1))
+        if not has_slept and (own := spent.get(_file(os.getpid(), threading.get_native_id()))):
+            # What this thread has neither run, waited nor slept, a hypervisor has taken.
+            waiting += max(0, wall - sum(own))
+        # Linux adds to other threads' times only at each tick, so short work may get too much.
         running = min(running, len(figures) * wall - waiting)
         self.seconds += without_waiting(wall, running, waiting, len(os.sched_getaffinity(0)))
         self.wall += wall
@@ -74,18 +82,28 @@ class Stopwatch:
         self.collecting += time.thread_time() * (1 if phase == "stop" else -1)
 
 
+def _sleeps() -> int:
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+
+
+def _file(process: int, thread: int) -> str:
+    """Returns the file in which Linux accounts for a thread. psutil does not read it."""
+    return f"/proc/{process}/task/{thread}/schedstat"
+
+
 def _find_threads() -> set[str]:
-    """Returns the file in which Linux accounts for each thread. psutil does not read it."""
     files: set[str] = set()
     for process in family():
         with contextlib.suppress(psutil.NoSuchProcess):
-            files |= {f"/proc/{process.pid}/task/{t.id}/schedstat" for t in process.threads()}
+            files |= {_file(process.pid, thread.id) for thread in process.threads()}
     return files
 
 
 def _read(files: set[str]) -> dict[str, tuple[float, float]]:
     """Returns the seconds that each thread has run, and has been ready with no core."""
     figures = {}
+    # This brings the calling thread's figures up to date.
+    time.thread_time()
     for file in files:
         with contextlib.suppress(OSError):
             running, waiting, _ = Path(file).read_bytes().split()
