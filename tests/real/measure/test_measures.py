@@ -96,3 +96,9 @@ def test_a_trace_tells_a_setter_from_its_getter(hosts, release, benchmarks):
     getter = "torchrl/envs/common.py:EnvBase.batch_size"
     assert any(weights[getter])
     assert not any(weights[f"{getter}.setter"])
+
+
+def test_a_buffers_sides_share_a_core_though_its_lock_starts_a_process(hosts, release, benchmarks):
+    (case,) = suite.select(suite.comparable_cases(benchmarks), [r"Buffer.time_add\(.tensor"])
+    Pair(hosts, {"head": release("v0.15.0")}, 120).sample(case, 0, takes_end=False)
+    assert case.work not in hosts.lanes.whole
