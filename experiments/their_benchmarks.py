@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from experiments.common import RELEASE, WORK, open_resolver, report, scratch
+from torchrl_asv.resolve.names import find_source
 from torchrl_asv.store.finding import Finding
+from torchrl_asv.versions.sources import WheelSource
 
 FOLDER = WORK / "their-benchmarks"
 
@@ -46,8 +48,9 @@ def _outcome(found: Finding) -> str:
 
 def _unpack() -> None:
     resolver = open_resolver()
-    wheel = resolver.history.source(resolver.history.repository.resolve(f"v{RELEASE}")).wheel
-    assert wheel
+    source = find_source(RELEASE, resolver.history)
+    assert isinstance(source, WheelSource)
+    wheel = source.wheel
     with scratch() as folder:
         resolver.index.download(wheel.project, wheel.filename, wheel.sha256, folder)
         with zipfile.ZipFile(folder / wheel.filename) as archive:

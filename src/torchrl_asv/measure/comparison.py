@@ -2,8 +2,6 @@
 
 import json
 import math
-import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -52,7 +50,6 @@ class _Run:
     def __post_init__(self) -> None:
         self.trials: dict[Case, Trial] = {}
         self.counts: dict[Case, Counted | NotMeasuredError] = {}
-        self.seconds: dict[Case, float] = defaultdict(float)
 
     def start(self, cases: Sequence[Case]) -> None:
         """Counts each case, and gives it its first pairs."""
@@ -139,19 +136,17 @@ class _Run:
 
     def _seconds_to_settle(self, trial: Trial) -> float | None:
         unsampled = sum(t.is_open and len(t.samples) < MIN_PAIRS for t in self.trials.values())
-        if (taken := len(trial.samples)) < MIN_PAIRS:
+        if len(trial.samples) < MIN_PAIRS:
             return FIRST_SECONDS_A_CASE * max(1, unsampled)
-        if (pairs := pairs_to_settle(trial.centre, taken, trial.threshold)) is None:
+        if (pairs := _pairs_needed(trial)) is None:
             return None
-        # The open cases take their pairs in rounds.
-        rivals = (t for t in self.trials.values() if t.samples and (t.is_open or t is trial))
-        a_round = sum(
-            self.seconds[t.case]
-            / len(t.samples)
-            / (self._hosts.lanes.count if t.case.shares_cores else 1)
-            for t in rivals
-        )
-        return FIRST_SECONDS_A_CASE * unsampled + (pairs - taken) * a_round
+        seconds, own = float(FIRST_SECONDS_A_CASE * unsampled), trial.seconds_for(pairs)
+        # Each open case gets as much time as this one, unless it settles sooner.
+        for other in (t for t in self.trials.values() if t.samples and (t.is_open or t is trial)):
+            share = min(own, other.seconds_for(_pairs_needed(other) or MAX_PAIRS))
+            lanes = self._hosts.lanes.count if other.case.shares_cores else 1
+            seconds += max(0, share - other.seconds_for(len(other.samples))) / lanes
+        return seconds
 
     def _pairs(self, trials: list[Trial], most: int = MAX_PAIRS) -> Iterator[int]:
         return run_pairs(trials, self._sample, most, self._hosts.lanes.run_all)
@@ -162,11 +157,13 @@ class _Run:
 
     def _sample(self, case: Case, number: int) -> Sample:
         self._progress(number + 1, case, sum(t.is_open for t in self.trials.values()))
-        start = time.monotonic()
-        seconds = seconds_of(case, number)
-        taken = self._pair(number).sample(case, seconds, takes_end=reads_end(number))
-        self.seconds[case] += time.monotonic() - start
-        return Sample.of(case, taken)
+        pair = self._pair(number)
+        taken = pair.sample(case, seconds_of(case, number), takes_end=reads_end(number))
+        return Sample.of(case, taken)._replace(seconds=pair.seconds)
+
+
+def _pairs_needed(trial: Trial) -> int | None:
+    return pairs_to_settle(trial.centre, len(trial.samples), trial.threshold)
 
 
 def _is_nearly_settled(trial: Trial) -> bool:

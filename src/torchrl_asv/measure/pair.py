@@ -45,6 +45,8 @@ class Pair:
     number: int = 0
     # What each side printed in the last case.
     output: dict[SideName, str] = field(default_factory=dict)
+    # How long that case had its lanes.
+    seconds: float = 0
 
     @property
     def sides(self) -> list[SideName]:
@@ -121,7 +123,7 @@ class Pair:
         hosts = {name: self.hosts.get(self.builds[name], seed, case.preload) for name in self.sides}
         options = options | {"case_id": case.id, "copies": pairs * len(hosts)}
         sides: list[Side] = []
-        absences, self.output = [], {}
+        absences, self.output, start = [], {}, time.monotonic()
         with contextlib.ExitStack() as jobs:
             jobs.callback(lambda: self.output.update({s.name: s.job.output for s in sides}))
             for name, host in hosts.items():
@@ -147,3 +149,4 @@ class Pair:
                 raise NotMeasuredError(*absences)
             yield sides
             tell_all(sides, {"do": "close"})
+        self.seconds = time.monotonic() - start

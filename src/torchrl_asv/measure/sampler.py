@@ -26,7 +26,7 @@ from torchrl_asv_runtime.measures import MEASURES
 # a long one too, since a stall that comes every thousand steps may never come in a short one.
 SHORT_SECONDS, LONG_SECONDS, WORKERS_SECONDS = 0.4, 1.5, 3
 # What no number of turns removes from a pair's scatter: in one process, with workers, in a set-up.
-IN_PROCESS_SCATTER, WORKERS_SCATTER, START_SCATTER = 0.005, 0.015, 0.1
+IN_PROCESS_SCATTER, WORKERS_SCATTER, START_SCATTER = 0.005, 0.015, 0.08
 # Of a script's one run a side, with both at once.
 RUN_SCATTER = 0.01
 # How long each pair of these lasts. `run(state)` may slow with age, and tests see no rare stall.
@@ -62,6 +62,8 @@ class Sample(NamedTuple):
     taken: Taken | None = None
     # For a set-up. The second of two can be much slower, as where it gets memory never used yet.
     head_leads: bool = False
+    # How long the pair took, with its set-up.
+    seconds: float = 0
 
     @classmethod
     def of(cls, case: Case, taken: Taken) -> Self:
@@ -115,6 +117,14 @@ class Trial:
     @property
     def is_open(self) -> bool:
         return not (self.is_settled or self.absences) and len(self.samples) < MAX_PAIRS
+
+    @property
+    def next_look(self) -> int:
+        return next(look for look in LOOKS if look > len(self.samples))
+
+    def seconds_for(self, pairs: int) -> float:
+        """Returns how long so many pairs take, going by those so far."""
+        return pairs * fmean([sample.seconds for sample in self.samples] or [0])
 
     @property
     def log_ratios(self) -> list[float]:
@@ -206,8 +216,9 @@ def run_pairs(
     most: int = MAX_PAIRS,
     run_all: Callable[[Iterable[Callable[[], object]]], None] = _one_by_one,
 ) -> Iterator[int]:
-    """Takes the open trials from look to look. Yields their pairs, so that the caller may stop.
+    """Takes the open trials from look to look. Yields the most pairs, so that the caller may stop.
 
+    They get about equal time, not equal pairs, or one slow case would use up the others' budget.
     `sample` runs one case in the pair of a number, or raises NotMeasuredError.
     """
 
@@ -219,9 +230,10 @@ def run_pairs(
             trial.absences = error.absences
 
     while still_open := [t for t in trials if t.is_open and len(t.samples) < most]:
-        fewest = min(len(trial.samples) for trial in still_open)
-        look = min(most, *(look for look in LOOKS if look > fewest))
-        run_all([partial(add, t, n) for t in still_open for n in range(len(t.samples), look)])
-        for trial in still_open:
+        costs = {trial: trial.seconds_for(trial.next_look) for trial in still_open}
+        limit = 2 * min(costs.values())
+        looks = {trial: min(most, trial.next_look) for trial in costs if costs[trial] <= limit}
+        run_all([partial(add, t, n) for t in looks for n in range(len(t.samples), looks[t])])
+        for trial in looks:
             trial.look()
-        yield look
+        yield max(looks.values())

@@ -29,6 +29,17 @@ def test_pairs_are_spent_on_open_cases_only():
     assert [trial.finding().verdict for trial in trials] == ["slower", "unknown", "failed"]
 
 
+def test_a_slow_case_leaves_the_others_their_share_of_the_time():
+    seconds = {"slow": 60, "quick": 1}
+    slow, quick = trials = [Trial(Case(name, (), 0), 1e-6) for name in seconds]
+
+    def sample(case, number):
+        return Sample(1, 2 if number % 2 else 0.5, seconds=seconds[case.name])
+
+    seen = [(len(slow.samples), len(quick.samples)) for _ in run_pairs(trials, sample, 16)]
+    assert seen[:7] == [(3, 3), (3, 4), (3, 6), (3, 8), (3, 12), (3, 16), (4, 16)]
+
+
 TIME = Case("a.time_it", (), 0, threshold=0.02, in_process=True)
 
 
