@@ -11,7 +11,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from . import remote
+from . import remote, workers
 from .case import Case, garbage_collector_off
 from .sections import Meter
 from .skips import Skip
@@ -49,6 +49,7 @@ def calls(case: Case) -> dict[str, Any]:
     return {
         "value": sum(function["calls"] for function in functions) / units,
         "functions": [function | {"calls": function["calls"] / units} for function in functions],
+        "is_compiled": _is_compiled(),
     }
 
 
@@ -89,10 +90,9 @@ def _functions(profile: cProfile.Profile) -> list[dict[str, Any]]:
 
 
 def operators(case: Case) -> float:
-    from torch._dynamo.utils import counters
     from torch.utils._python_dispatch import TorchDispatchMode
 
-    if counters["stats"]["unique_graphs"]:
+    if _is_compiled():
         raise Skip("it runs compiled code, whose operators can't be seen")
 
     class Counter(TorchDispatchMode):
@@ -150,9 +150,13 @@ def _count(case: Case, meter: Meter) -> int:
         return case.measure(meter)
 
 
+def _is_compiled() -> bool:
+    dynamo = sys.modules.get("torch._dynamo.utils")
+    return bool(dynamo and dynamo.counters["stats"]["unique_graphs"])
+
+
 def _require_one_thread() -> None:
-    # torch.compile leaves a progress bar's watchdog behind, which does none of the work.
-    if sum(thread.name != "tqdm_monitor" for thread in threading.enumerate()) > 1:
+    if threading.active_count() - workers.idle_threads() > 1:
         raise Skip("it runs Python threads, whose calls don't repeat exactly")
 
 

@@ -35,7 +35,7 @@ def answer(case: Case, do: str, **options: Any) -> dict[str, Any]:
         kept.mark(case)
         return {}
     if do == "first_use":
-        return {"value": profiling.timed(case.first_use)}
+        return {"value": profiling.timed(case.first_use), "idle_threads": workers.idle_threads()}
     if do not in MEASURES or MEASURES[do].how != "end":
         case.drain()
     if do == "trace":

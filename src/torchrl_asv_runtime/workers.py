@@ -57,6 +57,11 @@ def stop_fork_server() -> None:
     server._forkserver_pid = None
 
 
+def idle_threads() -> int:
+    """Counts the watchdogs of progress bars, which do no work. torch.compile leaves one behind."""
+    return sum(thread.name == "tqdm_monitor" for thread in threading.enumerate())
+
+
 class WorkerStarted(BaseException):
     """Ends a run that was only to be counted. Code that catches Exception lets it pass."""
 

@@ -36,7 +36,7 @@ class Counted:
 
 def count(pair: Pair, case: Case, calls_only: bool = False, is_wanted: bool = False) -> Counted:
     """Returns all counts, with those of a long script if `is_wanted`. Raises NotMeasuredError."""
-    found, can_count = Counted(case), case.unit == "seconds"
+    found, can_count, has_operators = Counted(case), case.unit == "seconds", False
     may_use_a_gpu = case.is_on_gpu or bool(case.own and gpu.model())
     if case.is_script:
         runs = _first_runs(pair, found)
@@ -45,10 +45,12 @@ def count(pair: Pair, case: Case, calls_only: bool = False, is_wanted: bool = Fa
         may_use_a_gpu = is_quick and any(run["gpu"] for run in runs)
     if can_count and (replies := _count(pair, found.case, "calls")):
         found.calls = _compare_calls(case, *replies)
+        # Compiled code would be compiled once more, only to show that it has none.
+        has_operators = case.in_process and not any(reply["is_compiled"] for reply in replies)
     elif can_count and case.may_have_workers:
         found.case = found.case.with_workers()
     for measure in () if calls_only else (measure for measure in COUNTS if measure.decides):
-        if may_use_a_gpu if measure.on_gpu else found.calls and case.in_process:
+        if may_use_a_gpu if measure.on_gpu else has_operators:
             found.measures |= _judge_count(pair, found.case, measure.name)
     return found
 

@@ -148,7 +148,9 @@ class TurnTaker:
 
     def _share_a_core(self) -> None:
         """Pins single threads to one core. Else one side may get a busier or a slower one."""
-        if self._case.in_process and all(side.job.is_one_thread for side in self._sides):
+        idle = {side: r["idle_threads"] for side, r in self._taken.others["first_use"].items()}
+        is_single = (side.job.is_one_thread(idle.get(side.name, 0)) for side in self._sides)
+        if self._case.in_process and all(is_single):
             for side in self._sides:
                 with contextlib.suppress(ProcessLookupError):
                     os.sched_setaffinity(side.job.pid, [self._lane.core])

@@ -112,13 +112,13 @@ class Job(contextlib.AbstractContextManager["Job"]):
             time.sleep(0.02)
         return self.stop()
 
-    @property
-    def is_one_thread(self) -> bool:
+    def is_one_thread(self, idle: int) -> bool:
+        """Says whether it has no workers, and one thread beside those that are known to be idle."""
         with contextlib.suppress(psutil.NoSuchProcess):
             # Any lock of a replay buffer starts the tracker, which does none of the work.
             commands = (" ".join(child.cmdline()) for child in self._process.children())
             has_workers = any("multiprocessing.resource_tracker" not in own for own in commands)
-            return self._process.num_threads() == 1 and not has_workers
+            return self._process.num_threads() - idle == 1 and not has_workers
         return False
 
     def pause(self) -> None:
