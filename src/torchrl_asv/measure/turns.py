@@ -146,11 +146,13 @@ class TurnTaker:
         given = zip(self._sides, replies, strict=True)
         self._taken.others[measure] = {side.name: r for side, r in given if "value" in r}
 
+    def _is_one_thread(self, side: Side) -> bool:
+        opened = self._taken.others["first_use"].get(side.name, {})
+        return side.job.is_one_thread(opened.get("idle_threads", 0))
+
     def _share_a_core(self) -> None:
         """Pins single threads to one core. Else one side may get a busier or a slower one."""
-        idle = {side: r["idle_threads"] for side, r in self._taken.others["first_use"].items()}
-        is_single = (side.job.is_one_thread(idle.get(side.name, 0)) for side in self._sides)
-        if self._case.in_process and all(is_single):
+        if self._case.in_process and all(map(self._is_one_thread, self._sides)):
             for side in self._sides:
                 with contextlib.suppress(ProcessLookupError):
                     os.sched_setaffinity(side.job.pid, [self._lane.core])
