@@ -1,3 +1,8 @@
+"""Injects faults into the real commands. Results and site must stay whole, and no process stay.
+
+The full disk is a limit on file sizes, and the lack of memory a refused allocation or a SIGKILL.
+"""
+
 import random
 import shutil
 
