@@ -6,6 +6,7 @@ import json
 import multiprocessing
 import os
 import signal
+import socket
 import tempfile
 import time
 from pathlib import Path
@@ -21,12 +22,14 @@ _SIGNAL, STACKS_SIGNAL = signal.SIGURG, signal.SIGWINCH
 ANSWER_SECONDS, REST_SECONDS, POLL_SECONDS = 20, 5, 0.002
 # A worker is at rest once it has been seen asleep this often in a row.
 LOOKS_AT_REST = 5
+_stock_connect = socket.socket.connect
 
 
 def listen() -> None:
     """Lets this process answer, and those that it forks. Call before any worker starts."""
     signal.signal(_SIGNAL, _answer)
     faulthandler.register(STACKS_SIGNAL, file=os.dup(2))
+    socket.socket.connect = _connect  # type: ignore[method-assign, assignment]
 
 
 def in_workers(function: str) -> list[Any]:
@@ -55,6 +58,19 @@ def wait_for_rest() -> None:
         time.sleep(POLL_SECONDS)
         is_busy = any(w.is_running() and w.status() == psutil.STATUS_RUNNING for w in workers)
         looks = 0 if is_busy else looks + 1
+
+
+def _connect(own: socket.socket, address: Any) -> None:
+    """Connects with our signal held back.
+
+    Python takes an interrupted `connect` for one that goes on, which on a Unix socket it does not.
+    A worker makes one for each tensor that it gets through a queue.
+    """
+    signal.pthread_sigmask(signal.SIG_BLOCK, [_SIGNAL])
+    try:
+        _stock_connect(own, address)
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [_SIGNAL])
 
 
 def _answer(*_: object) -> None:
