@@ -5,6 +5,7 @@ import traceback
 from pathlib import Path
 
 from . import suite
+from .skips import MemorySkip, Skip
 
 LONGEST_MESSAGE, LONGEST_TRACEBACK = 400, 4000
 # Without these, one error reads the same on both sides.
@@ -25,9 +26,11 @@ class OwnCodeError(Exception):
 def describe(error: BaseException) -> dict[str, object]:
     """Returns an error in one line, and its traceback without the runtime's own frames.
 
-    One that is no fault of the code becomes a skip.
+    One that is no fault of the code becomes a skip, and a skip gives its reason.
     """
-    if isinstance(error, OwnCodeError):
+    if isinstance(error, Skip):
+        message, trace = str(error), ""
+    elif isinstance(error, OwnCodeError):
         message, trace = str(error), error.trace
     elif isinstance(error, SystemExit) and (complaint := _complaint_of_argparse(error)):
         message, trace = f"{complaint} (its arguments go after --)", ""
@@ -40,6 +43,8 @@ def describe(error: BaseException) -> dict[str, object]:
         message, trace = f"{type(error).__name__}: {error}", "".join(found.format())
     if _FOR_THE_EXTENSION.search(message) and (why := suite.support("compat").missing_extension()):
         return {"skipped": f"it needs TorchRL's C++ extension, and {why}"}
+    if isinstance(error, Skip):
+        return {"skipped": message, "lacks_memory": isinstance(error, MemorySkip)}
     # Whether it fits on the device shows only once it runs there.
     if "CUDA out of memory" in message:
         return {"skipped": "it does not fit in the GPU's memory", "lacks_memory": True}

@@ -18,6 +18,7 @@ from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
 from asv_runner.run import _run
 
 from . import (
+    errors,
     function_tests,
     kept,
     needs,
@@ -138,7 +139,7 @@ def serve(channel: Channel, **args: Any) -> None:
         else:
             _serve_class(channel, code, args)
     except Skip as skip:
-        channel.tell(skipped=str(skip))
+        channel.tell(**errors.describe(skip))
     else:
         channel.tell()
 

@@ -116,8 +116,6 @@ class Runs:
                 return work(case)
             finally:
                 case.close()
-        except Skip as skip:
-            return {"skipped": str(skip)}
         except BaseException as error:
             return errors.describe(error)
 

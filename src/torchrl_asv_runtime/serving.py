@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import (
+    errors,
     function_tests,
     kept,
     own_files,
@@ -27,7 +28,7 @@ from .channel import Channel
 from .measures import MEASURES
 from .own_code import OwnCode
 from .phases import Phases
-from .skips import MemorySkip, Skip
+from .skips import Skip
 
 
 def answer(case: Case, do: str, **options: Any) -> dict[str, Any]:
@@ -56,7 +57,7 @@ def take_requests(channel: Channel, reply_to: Callable[..., dict[str, Any]]) -> 
         try:
             channel.tell(**reply_to(**request))
         except Skip as skip:
-            channel.tell(skipped=str(skip), lacks_memory=isinstance(skip, MemorySkip))
+            channel.tell(**errors.describe(skip))
 
 
 def serve_case(

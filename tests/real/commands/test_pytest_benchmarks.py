@@ -75,6 +75,14 @@ def test_pytest_benchmark_tests_run_unchanged(compare, write):
     assert snapshot(tests.parent) == before
 
 
+def test_a_test_that_skips_without_the_extension_gets_it(compare, write):
+    text = "import pytest\ndef test_tree(benchmark):\n"
+    text += "    benchmark(pytest.importorskip('torchrl._torchrl').SumSegmentTreeFp32, 8)"
+    _, report = compare("--pytest", write("tree/test_tree.py", text), "--counts-only")
+    (benchmark,) = report["benchmarks"]
+    assert (benchmark["absences"], benchmark["calls"]["head"] > 0) == ([], True)
+
+
 @pytest.mark.slow
 def test_torchrls_own_benchmarks_run_from_its_wheel(on_pypi, releases, tmp_path):
     wheel = releases.history.source(releases.history.repository.resolve("v0.15.0")).wheel
