@@ -18,8 +18,10 @@ BUILD_SECONDS, COUNT_SECONDS, STORED_SECONDS = 6, 1, 5
 def comparison(chosen: Sequence[Case], settings: Settings) -> list[str]:
     """Returns a comparison's first lines: what it will take, and whether the budget will do."""
     cases, budget = len(chosen), settings.budget_for(chosen)
+    # Nothing says how long a user's own code takes. Some of TorchRL's tests take minutes.
+    about = "at least" if chosen[0].own else "about"
     if settings.counts_only:
-        return [f"Counting {plural(cases, 'case')}: about {duration(START_SECONDS + cases / 2)}."]
+        return [f"Counting {plural(cases, 'case')}: {about} {duration(START_SECONDS + cases / 2)}."]
     if chosen[0].is_script:
         return [
             f"Running {chosen[0]} until there is a verdict, for up to {duration(budget)}. One run "
@@ -30,10 +32,10 @@ def comparison(chosen: Sequence[Case], settings: Settings) -> list[str]:
         return [
             f"A budget of {budget:g} s is too small for any verdict: the smallest is "
             f"{SMALLEST_BUDGET_SECONDS} s. Each case gets its first pairs all the same.",
-            f"Comparing {plural(cases, 'case')}: about {duration(first)}.",
+            f"Comparing {plural(cases, 'case')}: {about} {duration(first)}.",
         ]
     times = (
-        f"about {duration(first)} for plain changes, and up to {duration(budget)} for close calls"
+        f"{about} {duration(first)} for plain changes, and up to {duration(budget)} for close calls"
     )
     lines = [f"Comparing {plural(cases, 'case')}: {times if first < budget else duration(budget)}."]
     if first > budget:

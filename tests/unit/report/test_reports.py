@@ -171,6 +171,11 @@ def test_an_open_case_never_reads_as_a_pass_and_says_what_would_settle_it():
     assert "from -4.0% to +9.0% is still possible. A budget of 300s should settle it." in text
 
 
+def test_the_plan_promises_no_time_for_a_users_tests():
+    test = Case("a", (), 0, in_process=True, own="{}", own_kind="pytest")
+    assert "2 cases: at least 21 s" in plans.comparison([test] * 2, Settings(300))[0]
+
+
 @pytest.mark.parametrize(
     ("cases", "budget", "phrase"),
     [(2, None, "2 cases: about 21 s"), (8, 30, "about 3 can get"), (1, 5, "too small for any")],
