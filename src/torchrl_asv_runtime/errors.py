@@ -1,6 +1,7 @@
 """How an error in a job is told to the tooling."""
 
 import re
+import sys
 import traceback
 from pathlib import Path
 
@@ -48,6 +49,9 @@ def describe(error: BaseException) -> dict[str, object]:
     # Whether it fits on the device shows only once it runs there.
     if "CUDA out of memory" in message:
         return {"skipped": "it does not fit in the GPU's memory", "lacks_memory": True}
+    # It may be published, and the folders of two builds would make two errors of one.
+    for folder in sorted(filter(None, sys.path), key=len, reverse=True):
+        message = message.replace(f"{folder}/", "")
     return {
         "error": _ADDRESS.sub("", " ".join(message.split()))[:LONGEST_MESSAGE],
         "traceback": trace[-LONGEST_TRACEBACK:].strip(),

@@ -24,3 +24,9 @@ def test_a_bare_exit_is_told_by_the_error_that_led_to_it():
 
 def test_an_exit_with_a_message_keeps_it():
     assert exit_after(KeyError("a"), "Set DATA first")["error"] == "SystemExit: Set DATA first"
+
+
+def test_an_error_names_no_folder_of_the_machine(monkeypatch):
+    monkeypatch.setattr(sys, "path", ["", "/home/a", "/home/a/build-1", *sys.path])
+    told = describe(ImportError("cannot import name 'X' (/home/a/build-1/torchrl/modules.py)"))
+    assert told["error"] == "ImportError: cannot import name 'X' (torchrl/modules.py)"
