@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from packaging.version import Version
 
 from experiments import common
 from experiments.common import ROOT, WORK, open_resolver
 from torchrl_asv.asv_bridge.configuration import CONFIGURATION
 from torchrl_asv.commands.common import list_suite
-from torchrl_asv.commands.quickstart import lay_out
+from torchrl_asv.commands.quickstart import FIRST_RELEASE, lay_out
 from torchrl_asv.store import logs
 from torchrl_asv.store.asv_files import (
     MACHINE_FILE,
@@ -35,7 +36,7 @@ from torchrl_asv.suite import ONE_OF_EACH_KIND, Case, all_cases, select
 from torchrl_asv.versions.git import Repository
 from torchrl_asv.versions.links import Links
 
-# For every release, each with its calls.
+# Each with its calls. Only the first is written for the releases before FIRST_RELEASE.
 ONE_OF_EACH_FAMILY = (
     ONE_OF_EACH_KIND,
     r"^replay\.Ensemble\.time_sample",
@@ -85,9 +86,10 @@ def shipped(
     wanted = {f"v{name.removeprefix('v')}" for name in release or repository.release_tags}
     if unknown := wanted.difference(repository.release_tags):
         sys.exit(f"{min(unknown)} is no release. They are {', '.join(repository.release_tags)}.")
-    works = {case.work for case in select(cases, ONE_OF_EACH_FAMILY)}
-    families = [case for case in cases if case.work in works and case.series in (None, "calls")]
     for tag in (tag for tag in reversed(repository.release_tags) if tag in wanted):
+        patterns = ONE_OF_EACH_FAMILY if Version(tag) >= FIRST_RELEASE else [ONE_OF_EACH_KIND]
+        works = {case.work for case in select(cases, patterns)}
+        families = [case for case in cases if case.work in works and case.series in (None, "calls")]
         _measure(repository, tag, families, "")
         _measure(repository, tag, select(cases, SWEEP) * (tag in SWEPT), SWEEP_SUFFIX)
     for args in map(str.split, SEARCHES * searches):

@@ -28,6 +28,14 @@ def test_every_release_is_shipped_with_a_paired_time_in_a_few_megabytes(releases
     assert all(shipped_time(tag).reference == "0.15.0" for tag in known)
     assert TAGS.items() <= repository.tags.items()
     assert sum(map(len, snapshot(shipped.FOLDER).values())) < 5e6
+    assert not any(b"/.asv/" in data for data in snapshot(shipped.FOLDER).values())
+
+
+@pytest.mark.parametrize("name", ["training.PPO.time_loop", "replay.Buffer.time_sample"])
+def test_the_other_families_are_shipped_from_0_2_0_on(name, releases):
+    tags = releases.history.repository.release_tags
+    known = tags[tags.index("v0.2.0") : tags.index("v0.15.0") + 1]
+    assert all(shipped_time(tag, name).value for tag in known)
 
 
 def test_the_shipped_results_are_of_todays_benchmarks(benchmarks):
