@@ -49,6 +49,7 @@ def test_the_front_page_answers_in_words_and_one_chart(go):
     page = go("index")
     expect(page.locator("#answer")).to_contain_text(re.compile(r"faster than v0.14.1 in \d"))
     expect(page.locator("#source")).to_contain_text(re.compile("says nothing of the rest.*shipped"))
+    expect(page.locator("main")).to_contain_text("batches/s")
     lines, newest = drawn(page.locator("#chart")), shipped_time("v0.15.0").value
     expected = {tag: shipped_time(tag).value / newest for tag in TAGS if tag.startswith("v")}
     assert lines["envs.Single"] == pytest.approx(expected, rel=1e-3)

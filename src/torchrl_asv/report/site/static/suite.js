@@ -45,7 +45,8 @@ export const caseCell = (c, setup, commit) => [link(timelineUrl(c, setup, commit
 
 export const pullText = (url) => (url ? `#${url.split("/").pop()}` : "");
 export const pullLink = (url) => url && [" · ", link(url, `pull request ${pullText(url)}`)];
-export const plural = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+const pluralOf = (noun) => noun + (/(ch|s)$/.test(noun) ? "es" : "s");
+export const plural = (count, one, many = pluralOf(one)) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
 export const digits = (value) => value.toLocaleString("en", { maximumSignificantDigits: value >= 1000 ? 4 : 3 });
 // Values under a benchmark's floor count as equal, as in a paired run.
@@ -79,7 +80,7 @@ export function shown(c, figures) {
 }
 
 export function unit(c) {
-  if (c.unit === "seconds") return `${c.per || "call"}s per second`;
+  if (c.unit === "seconds") return `${pluralOf(c.per || "call")} per second`;
   if (c.series === "overhead") return "× the raw simulator's time";
   return `${c.unit === "bytes" ? "MB" : c.unit}${c.per ? ` per ${c.per}` : ""}`;
 }
