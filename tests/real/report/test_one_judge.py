@@ -150,9 +150,9 @@ def in_upgrade(go, setup, changes):
         assert ratio == pytest.approx(float(change["ratio"]), abs=0.0051), change
         assert any(case == change["benchmark"] and change["since"] in text for case, text in steps)
     # And the reverse: no verdict without a change of that case between the two.
-    for verdicts, steps in shown:
+    for ends, (verdicts, steps) in zip(ranges, shown, strict=True):
         changed = {case for case, text in verdicts.items() if re.search("slower|faster", text)}
-        assert changed <= {case for case, _ in steps}
+        assert changed <= {case for case, _ in steps}, ends
 
 
 @pytest.fixture(scope="module")

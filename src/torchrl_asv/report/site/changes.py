@@ -101,7 +101,7 @@ class _History:
             is_settled = (change.before.commit, change.place.commit) in direct
             if not (is_known or is_settled or change.is_made_of(confirmed)):
                 listed.append(change)
-        others = [self._of_finding(found) for found in direct.values() if found.has_changed]
+        others = map(self._of_finding, upgrades.changes() if upgrades else ())
         for change in sorted(others, key=lambda c: (c.place.rank - c.before.rank, c.place.rank)):
             if not any(map(change.meets, listed)):
                 listed.append(change)

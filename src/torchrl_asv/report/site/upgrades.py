@@ -1,5 +1,8 @@
 """The finding between any two versions of one case on one machine, for every page."""
 
+from collections.abc import Iterator
+from itertools import combinations
+
 from torchrl_asv.judge.verdict import reverse
 from torchrl_asv.judge.versions import Plateaus
 from torchrl_asv.report.site.archive import Setup
@@ -18,7 +21,10 @@ class Upgrades:
         usual = [p.commit for p in setup.versions if p in releases or p == setup.newest]
         # By their two commits: the findings that take the place of the plateaus'.
         self.direct = {(found.before, found.commit): found for found in self.plateaus.hidden(usual)}
-        for check in (*setup.checks.get(number, ()), *setup.confirmed.get(number, ())):
+        checks = *setup.checks.get(number, ()), *setup.confirmed.get(number, ())
+        on_a_branch = (p.commit for p in setup.versions if p in releases and not p.is_beside)
+        self._checked = [commit for commit in on_a_branch if checks and commit in readings]
+        for check in checks:
             ends = check.before, check.commit
             stored = self.finding(*ends) if readings.keys() >= set(ends) else None
             if settles(check, stored):
@@ -29,6 +35,16 @@ class Upgrades:
         if backward := self.direct.get((commit, before)):
             return reverse(backward)
         return self.direct.get((before, commit)) or self.plateaus.between(before, commit)
+
+    def changes(self) -> Iterator[Finding]:
+        """Yields the changes that may lie on no listed move from one plateau to the next.
+
+        A paired run can clear such a move, while releases on either side of it still differ.
+        """
+        yield from (found for found in self.direct.values() if found.has_changed)
+        for before, commit in combinations(self._checked, 2):
+            if (found := self.finding(before, commit)) and found.has_changed:
+                yield found.replace(before=before, commit=commit)
 
     def record(self) -> Record:
         """Returns the same as two tables, in which a page looks two versions up."""
