@@ -76,7 +76,9 @@ class Pair:
 
         def record(side: Side) -> tuple[SideName, list[profiler.Thread]]:
             side.job.resume()
-            threads = profiler.record(side.job.pid, side.keep_busy)
+            # Each run of a script is a process that ends.
+            limit = None if case.is_script else 0.9 * side.timeout
+            threads = profiler.record(side.job.pid, side.keep_busy, limit)
             side.job.pause()
             return side.name, threads
 

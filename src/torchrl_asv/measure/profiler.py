@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sysconfig
 import tempfile
+import threading
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -39,18 +40,25 @@ class NotProfiledError(Exception):
     """The message says why, as a sentence."""
 
 
-def record(pid: int, work: Callable[[], object]) -> list[Thread]:
-    """Returns the samples of a process and its descendants for as long as `work` lasts."""
+def record(pid: int, work: Callable[[], object], limit: float | None = None) -> list[Thread]:
+    """Returns the samples of a process and its descendants for as long as `work` lasts.
+
+    With a `limit` in seconds, py-spy pauses them for each sample, which gives whole stacks. It may
+    then hold one that is just ending, and only its own end at that limit frees it.
+    """
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if (program := shutil.which("py-spy", path=path)) is None:
         raise NotProfiledError("py-spy is not installed. Install torchrl-asv again.")
     with tempfile.TemporaryDirectory() as folder:
-        _run_py_spy(program, pid, output := Path(folder, "profile.json"), work)
+        _run_py_spy(program, pid, output := Path(folder, "profile.json"), work, limit)
         return _read(output)
 
 
-def _run_py_spy(program: str, pid: int, output: Path, work: Callable[[], object]) -> None:
-    options = ("--subprocesses", "--idle", "--full-filenames", "--format=speedscope")
+def _run_py_spy(
+    program: str, pid: int, output: Path, work: Callable[[], object], limit: float | None
+) -> None:
+    options = ["--subprocesses", "--idle", "--full-filenames", "--format=speedscope"]
+    options += [] if limit else ["--nonblocking"]
     command = [program, "record", f"--pid={pid}", f"--rate={SAMPLES_A_SECOND}", *options]
     with subprocess.Popen(
         [*command, f"--output={output}"],
@@ -61,6 +69,9 @@ def _run_py_spy(program: str, pid: int, output: Path, work: Callable[[], object]
         errors="replace",
     ) as spy:
         assert spy.stdout
+        watchdog = threading.Timer(limit or threading.TIMEOUT_MAX, spy.kill)
+        watchdog.daemon = True
+        watchdog.start()
         try:
             said = ""
             while "Sampling process" not in said and (line := spy.stdout.readline()):
@@ -72,7 +83,10 @@ def _run_py_spy(program: str, pid: int, output: Path, work: Callable[[], object]
         except subprocess.TimeoutExpired:
             raise NotProfiledError("py-spy did not finish.") from None
         finally:
+            watchdog.cancel()
             spy.kill()
+    if spy.returncode == -signal.SIGKILL:
+        raise NotProfiledError("py-spy did not finish.")
     if spy.returncode or not output.exists():
         # Over a tree of processes, py-spy does not say why it can't read one.
         dump = subprocess.run([program, "dump", f"--pid={pid}"], capture_output=True, text=True)
