@@ -23,7 +23,8 @@ def stacks_of(leader: psutil.Process, log: Path) -> str:
     stacks: dict[str, str] = {}
     with contextlib.suppress(psutil.NoSuchProcess):
         for process in [leader, *leader.children(recursive=True)][:MOST_PROCESSES]:
-            for frames in filter(None, map(_frames, _ask(process, log).split("\n\n"))):
+            # The main thread is printed last.
+            for frames in filter(None, map(_frames, _ask(process, log).split("\n\n")[::-1])):
                 stacks.setdefault(frames, "A worker or thread" if stacks else "The process")
     return "\n".join(f"{who} was in:\n{frames}" for frames, who in stacks.items())
 

@@ -206,7 +206,10 @@ def test_a_notebook_runs_as_a_script(case_of, hosts, builds):
 
 def test_a_timeout_shows_where_the_worker_is(case_of, hosts, builds):
     case = case_of("""
-        import multiprocessing
+        import multiprocessing, threading
+
+        def log():
+            time.sleep(999)
 
         def wait_for_simulator():
             time.sleep(999)
@@ -214,12 +217,14 @@ def test_a_timeout_shows_where_the_worker_is(case_of, hosts, builds):
         if __name__ == "__main__":
             worker = multiprocessing.get_context("fork").Process(target=wait_for_simulator)
             worker.start()
+            threading.Thread(target=log).start()
             worker.join()
     """)
     with pytest.raises(NotMeasuredError) as caught:
         Pair(hosts, {"head": builds[0]}, 4).ask(case, {"do": "time"})
-    process, worker = caught.value.absences[0].traceback.split("A worker or thread was in:")
-    assert ("<module>" in process, worker.split()[0]) == (True, "wait_for_simulator")
+    process, *others = caught.value.absences[0].traceback.split("A worker or thread was in:")
+    assert "<module>" in process
+    assert [other.split()[0] for other in others] == ["log", "wait_for_simulator"]
 
 
 def test_an_old_release_gets_new_names_and_says_why_it_lacks_the_extension(case_of, hosts, release):
