@@ -44,7 +44,9 @@ def run(source: str | Path, program: str, *args: str | Path, cwd: Path = ROOT, *
     argv = [Path(sys.executable).with_name(program), *args]
     env = os.environ | {"TORCHRL_SOURCE": str(source)} | env
     done = subprocess.run(argv, cwd=cwd, env=env, stdout=subprocess.PIPE, text=True)
-    if done.returncode not in ((0, 1, 3) if args[0] in ("compare", "continuous") else (0,)):
+    has_verdicts = args[0] in ("compare", "continuous")
+    is_all_skipped = has_verdicts and "Nothing could be measured" in done.stdout
+    if done.returncode not in ((0, 1, 3) if has_verdicts else (0,)) and not is_all_skipped:
         sys.exit(f"{done.stdout}{program} {args[0]} ended with status {done.returncode}.")
     return done.stdout
 
