@@ -77,7 +77,7 @@ class Pair:
         def record(side: Side) -> tuple[SideName, list[profiler.Thread]]:
             side.job.resume()
             # Each run of a script is a process that ends.
-            limit = None if case.is_script else 0.9 * side.timeout
+            limit = None if case.is_script else max(side.timeout, profiler.EXIT_TIMEOUT_SECONDS)
             threads = profiler.record(side.job.pid, side.keep_busy, limit)
             side.job.pause()
             return side.name, threads
