@@ -79,6 +79,7 @@ def test_a_branch_is_reviewed_against_its_merge_base(workspace, branch, repo):
     assert workspace.processes() == []
 
 
+@pytest.mark.slow
 def test_a_slower_worker_leads_and_not_the_parent_that_waits(workspace, branch):
     pause = "        if __import__('multiprocessing').parent_process():\n"
     pause += "            __import__('time').sleep(0.002)\n"

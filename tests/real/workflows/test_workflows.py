@@ -34,6 +34,7 @@ def slow_down(clone):
     return commit(clone, f"{HOSTILE} (#4321)")
 
 
+@pytest.mark.slow
 def test_nights_catch_up_and_report_a_regression_once(actions, github, clone):
     github.private = {"pytorch/rl", REPOSITORY}
     actions.secrets["READ_TOKEN"] = json.dumps({"contents": "read"})
@@ -219,6 +220,7 @@ def run(seconds):
 """
 
 
+@pytest.mark.slow
 def test_a_project_tries_its_script_on_the_newest_nightly(actions):
     actions.event_name, actions.files = "schedule", {"train.py": SLOW_ON_A_NIGHTLY}
     inputs = ["base: v0.15.0", """arguments: --name "it's $(two words)\""""]
