@@ -1,5 +1,6 @@
 """How an error in a job is told to the tooling."""
 
+import os
 import re
 import sys
 import traceback
@@ -50,7 +51,7 @@ def describe(error: BaseException) -> dict[str, object]:
     if "CUDA out of memory" in message:
         return {"skipped": "it does not fit in the GPU's memory", "lacks_memory": True}
     # It may be published, and the folders of two builds would make two errors of one.
-    for folder in sorted(filter(None, sys.path), key=len, reverse=True):
+    for folder in sorted(filter(os.path.isabs, map(str, sys.path)), key=len, reverse=True):
         message = message.replace(f"{folder}/", "")
     return {
         "error": _ADDRESS.sub("", " ".join(message.split()))[:LONGEST_MESSAGE],

@@ -1,6 +1,7 @@
 """The error that a job tells is the one that its user needs to see."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -30,3 +31,9 @@ def test_an_error_names_no_folder_of_the_machine(monkeypatch):
     monkeypatch.setattr(sys, "path", ["", "/home/a", "/home/a/build-1", *sys.path])
     told = describe(ImportError("cannot import name 'X' (/home/a/build-1/torchrl/modules.py)"))
     assert told["error"] == "ImportError: cannot import name 'X' (torchrl/modules.py)"
+
+
+def test_what_a_script_adds_to_the_path_does_not_spoil_its_error(monkeypatch):
+    monkeypatch.setattr(sys, "path", [".", "..", Path("/home/a"), *sys.path])
+    told = describe(OSError("no ../data.pt or /home/a/data.pt"))
+    assert told["error"] == "OSError: no ../data.pt or data.pt"
