@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 import zipfile
 from collections import Counter
 from typing import Annotated
@@ -21,24 +22,25 @@ def their_benchmarks(
     bench: Annotated[str, typer.Option(help="Only the tests that match.")] = ".",
     timeout: str = "2m",
     base: str = "v0.14.1",
+    python: Annotated[str | None, typer.Option(help="For tests that need more packages.")] = None,
 ) -> None:
     if not FOLDER.exists():
         _unpack()
-    record = FOLDER / f"{base}.json"
-    found = json.loads(record.read_text()) if record.exists() else {}
+    (records := FOLDER / base).mkdir(exist_ok=True)
+    # The smallest budget, which gives every case its first pairs and so a ratio.
+    options = [f"--bench={bench}", f"--timeout={timeout}", "--budget=1s", "--no-profile"]
+    options += [f"--python={python}"] if python else []
     for glob in files or ["test_*.py"]:
         for file in sorted((FOLDER / "benchmarks").glob(glob)):
-            # The smallest budget, which gives every case its first pairs and so a ratio.
-            options = f"--bench={bench}", f"--timeout={timeout}", "--budget=1s", "--no-profile"
             result = report("pypi", "compare", base, f"v{RELEASE}", f"--pytest={file}", *options)
-            found |= {
-                each["name"].rpartition("benchmarks/")[2]: each for each in result["benchmarks"]
-            }
-            record.write_text(json.dumps(found))
+            (records / f"{time.time_ns()}.json").write_text(json.dumps(result["benchmarks"]))
             print(f"{file.name}: {len(result['benchmarks'])} cases", flush=True)
-    for outcome, count in Counter(
-        map(_outcome, map(Finding.model_validate, found.values()))
-    ).most_common():
+    latest = {
+        found["name"]: Finding.model_validate(found)
+        for record in sorted(records.iterdir())
+        for found in json.loads(record.read_text())
+    }
+    for outcome, count in Counter(map(_outcome, latest.values())).most_common():
         print(count, outcome)
 
 
