@@ -58,8 +58,12 @@ def stop_fork_server() -> None:
 
 
 def idle_threads() -> int:
-    """Counts the watchdogs of progress bars, which do no work. torch.compile leaves one behind."""
-    return sum(thread.name == "tqdm_monitor" for thread in threading.enumerate())
+    return sum(map(_is_idle, threading.enumerate()))
+
+
+def _is_idle(worker: object) -> bool:
+    """Says whether it is a progress bar's watchdog. torch.compile leaves one behind."""
+    return type(worker).__module__.startswith("tqdm")
 
 
 class WorkerStarted(BaseException):
@@ -92,8 +96,7 @@ class Watch:
 
     def _noting(self, start: Callable[[Any], None]) -> Callable[[Any], None]:
         def note_and_start(worker: Any) -> None:
-            # A progress bar's watchdog does none of the work.
-            if not type(worker).__module__.startswith("tqdm"):
+            if not _is_idle(worker):
                 self._started.add(type(worker))
                 if self._interrupts:
                     raise WorkerStarted

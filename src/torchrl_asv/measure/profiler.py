@@ -1,5 +1,6 @@
 """Records a job's stacks with py-spy, in all its processes and threads, waiting included."""
 
+import contextlib
 import json
 import os
 import re
@@ -79,9 +80,8 @@ def _run_py_spy(
             if "Sampling process" in said:
                 work()
                 spy.send_signal(signal.SIGINT)
-            said += spy.communicate(timeout=EXIT_TIMEOUT_SECONDS)[0]
-        except subprocess.TimeoutExpired:
-            raise NotProfiledError("py-spy did not finish.") from None
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                said += spy.communicate(timeout=EXIT_TIMEOUT_SECONDS)[0]
         finally:
             watchdog.cancel()
             spy.kill()

@@ -41,8 +41,7 @@ class Upgrades:
 
         A paired run can clear such a move, while releases on either side of it still differ.
         """
-        yield from (found for found in self.direct.values() if found.has_changed)
-        for before, commit in combinations(self._checked, 2):
+        for before, commit in dict.fromkeys([*self.direct, *combinations(self._checked, 2)]):
             if (found := self.finding(before, commit)) and found.has_changed:
                 yield found.replace(before=before, commit=commit)
 
