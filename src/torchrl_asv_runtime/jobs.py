@@ -157,9 +157,6 @@ def _serve_class(channel: Channel, code: OwnCode | None, args: dict[str, Any]) -
     if case is None:
         serving.serve_plain_class(channel, lambda rest: _run([SUITE, args["case_id"], *rest]))
         return
-    # Memory that malloc holds back would move what a `track_` method reads.
-    if case.is_timing and not code:
-        process.steady_allocator()
     if "traced" in args:
         tracing.start(case)
     if not (is_cold or case.workload.in_process):

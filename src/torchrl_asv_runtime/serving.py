@@ -17,6 +17,7 @@ from . import (
     kept,
     own_files,
     own_tests,
+    process,
     profiling,
     renames,
     scripts,
@@ -63,6 +64,9 @@ def take_requests(channel: Channel, reply_to: Callable[..., dict[str, Any]]) -> 
 def serve_case(
     channel: Channel, case: Case, reply_to: Callable[..., dict[str, Any]] = answer
 ) -> None:
+    # Memory that malloc holds back would move what a `track_` method reads.
+    if case.is_timing:
+        process.steady_allocator()
     profiling.mark_if_asked(case)
     try:
         take_requests(channel, partial(reply_to, case))

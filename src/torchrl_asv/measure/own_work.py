@@ -64,8 +64,11 @@ def _has_moved(phase: Phase, first: Phases) -> bool:
 
 
 def aging(taken: Taken) -> tuple[float, float, float]:
-    """Returns each side's last third of turns over its first, and the error of their ratio."""
-    base, head = (taken.turns[side] for side in _SIDES)
-    third = max(1, len(base) // 3)
-    early, late = centre_of(base[:third], head[:third]), centre_of(base[-third:], head[-third:])
+    """Returns each side's last quarter of turns over its first, and the error of their ratio.
+
+    The first tenth is left out. A warm-up there, as when the heap grows, would hide any slowing.
+    """
+    base, head = (taken.turns[side][len(taken.turns[side]) // 10 :] for side in _SIDES)
+    part = max(2, len(base) // 4)
+    early, late = centre_of(base[:part], head[:part]), centre_of(base[-part:], head[-part:])
     return late.base / early.base, late.head / early.head, math.hypot(early.error, late.error)

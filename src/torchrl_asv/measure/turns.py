@@ -6,6 +6,7 @@ import operator
 import os
 import time
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import NamedTuple
 
 from torchrl_asv.measure.side import Reply, Side, of_each, tell_all, unless_skipped
@@ -18,6 +19,9 @@ MIN_TURN_SECONDS = 0.02
 LEAST_TURNS = 4
 # However busy the machine, turns end after this many times their length.
 MOST_STRETCH = 5
+# A side that grows by this much more than the other empties the caches that they share. Its
+# neighbour would pay for that at each switch, so from then on only one works at a time.
+CACHE_BYTES = 64e6
 Turns = dict[SideName, list[float]]
 # By side and phase: the units of work, and the seconds.
 Phases = dict[SideName, dict[str, list[float]]]
@@ -60,6 +64,8 @@ class TurnTaker:
         self._marks_late = self._case.own_kind == "bursts"
         # How many sides run at once.
         self._at_once = 1
+        # Of each such side, after its set-up.
+        self._memory: dict[SideName, int] = {}
         self._taken = Taken({side.name: [] for side in sides})
         # Of the timed work of all sides: its seconds, and the wall time that they took.
         self._seconds = self._wall = 1e-9
@@ -72,10 +78,8 @@ class TurnTaker:
             return self._run_a_script()
         self._mark()
         start = time.perf_counter()
-        self._turn()
         # That turn shows how many bursts make one, and counts only if it was a whole one.
-        each = (time.perf_counter() - start) * self._share / len(self._sides)
-        taken.bursts = max(bursts, math.ceil(MIN_TURN_SECONDS / each))
+        taken.bursts = max(bursts, math.ceil(MIN_TURN_SECONDS / self._turn()))
         if taken.bursts > 1:
             for own in taken.turns.values():
                 own.clear()
@@ -89,7 +93,8 @@ class TurnTaker:
                 or len(turns) % 2
                 or (time.perf_counter() - start) * self._share < enough
             ):
-                self._turn()
+                if self._turn() < MIN_TURN_SECONDS / 2 and self._is_timing and len(turns) % 2 == 0:
+                    self._double_the_turns()
             start += self._mark() if half == 1 else 0
         taken.seconds = time.perf_counter() - start
         for measure in MEASURES.values() if self._takes_end else ():
@@ -100,6 +105,12 @@ class TurnTaker:
             if measure.how == "end":
                 self._note(measure.name, [side.ask(measure.name) for side in self._sides])
         return taken
+
+    def _double_the_turns(self) -> None:
+        """Makes up for first bursts that were slow. Past turns merge, so all have equal work."""
+        self._taken.bursts *= 2
+        for own in self._taken.turns.values():
+            own[:] = map(fmean, zip(own[::2], own[1::2], strict=True))
 
     def _run_a_script(self) -> Taken:
         """Lets each side run once if they do so together, and else in the order A B B A, twice."""
@@ -115,7 +126,9 @@ class TurnTaker:
         """How much of the wall time the machine leaves to the work."""
         return max(min(1, self._at_once * self._seconds / self._wall), 1 / MOST_STRETCH)
 
-    def _turn(self) -> None:
+    def _turn(self) -> float:
+        """Takes one turn, and returns about how long it would last for one side alone."""
+        start = time.perf_counter()
         replies = self._work({"do": self._measure, "bursts": self._taken.bursts})
         for side, reply in zip(self._sides, replies, strict=True):
             self._taken.turns[side.name].append(float(reply["value"]))
@@ -128,6 +141,12 @@ class TurnTaker:
                     totals[phase] = list(map(operator.add, totals.get(phase, (0, 0)), own))
         self._taken.units += replies[0].get("units", 0)
         self._sides.reverse()
+        if self._at_once > 1 and abs(operator.sub(*self._growth())) > CACHE_BYTES:
+            self._at_once = 1
+        return (time.perf_counter() - start) * self._share / len(self._sides)
+
+    def _growth(self) -> list[int]:
+        return [side.job.memory() - self._memory[side.name] for side in self._sides]
 
     def _work(self, request: Reply) -> list[Reply]:
         if self._at_once == 1:
@@ -162,5 +181,6 @@ class TurnTaker:
                 self._at_once = len(self._sides)
                 for side in self._sides:
                     side.timeout *= self._at_once
+                    self._memory[side.name] = side.job.memory()
         elif not self._lane.is_whole:
             raise NeedsAllLanesError

@@ -121,6 +121,12 @@ class Job(contextlib.AbstractContextManager["Job"]):
             return self._process.num_threads() - idle == 1 and not has_workers
         return False
 
+    def memory(self) -> int:
+        """Returns its resident bytes, without those of its workers."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return int(self._process.memory_info().rss)
+        return 0
+
     def pause(self) -> None:
         self.signal(signal.SIGSTOP)
 

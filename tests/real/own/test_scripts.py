@@ -182,6 +182,22 @@ def test_a_run_that_slows_with_age_is_worse_in_aging(compare):
     assert found.measures["aging"].verdict == "slower"
 
 
+def test_repeated_runs_do_not_pay_for_memory_that_malloc_gives_back(case_of, hosts, builds):
+    text = """
+        import resource
+
+        def setup():
+            run(None)
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            run(None)
+            assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 2000
+
+        def run(_):
+            [b"x" * 4_000_000 for _ in range(30)]
+    """
+    assert run_once(hosts, builds[0], case_of(text))
+
+
 @pytest.mark.parametrize("bursts", ["", "def setup(): pass\ndef run(state): pass"])
 def test_a_run_ends_as_under_python(case_of, hosts, builds, tmp_path, bursts):
     text = f"""

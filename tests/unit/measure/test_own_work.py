@@ -55,6 +55,15 @@ def test_state_and_renames_are_named():
     ]
 
 
+@pytest.mark.parametrize(("slope", "verdict"), [(0, "same"), (0.5, "slower")])
+def test_a_warm_up_neither_hides_aging_nor_leaves_it_open(slope, verdict):
+    turns = {
+        "base": [9.0] * 3 + [1.0] * 57,
+        "head": [9.0] + [1 + slope * n / 59 for n in range(59)],
+    }
+    assert finding("bursts", lambda: Taken(turns, units=60)).measures["aging"].verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("base_slope", "head_slope", "verdict"),
     [(0, 0.5, "slower"), (0.5, 0.5, "same"), (-0.5, 0, "same")],
