@@ -67,15 +67,16 @@ def stop_in_worker() -> list[dict[str, Any]]:
 def _functions(profile: cProfile.Profile) -> list[dict[str, Any]]:
     functions: list[Any] = profile.getstats()
     functions = [e for e in functions if not _TYPE_CHECK_HOOK.search(_describe(e.code)["function"])]
+    # By id: code that torch.compile rewrote can't be hashed, and code of two files can be equal.
     callers = defaultdict(list)
     for entry in functions:
         for callee in entry.calls or ():
-            callers[callee.code].append((callee.callcount, entry.code))
-    places = {entry.code: _describe(entry.code) for entry in functions}
+            callers[id(callee.code)].append((callee.callcount, id(entry.code)))
+    places = {id(entry.code): _describe(entry.code) for entry in functions}
 
     def origin(code: Code) -> dict[str, Any] | None:
         """Returns the function of TorchRL or tensordict that most often leads to this one."""
-        chain = [code]
+        chain = [id(code)]
         while not (places[chain[-1]]["file"] or "").startswith(PROJECTS):
             new = [caller for caller in callers[chain[-1]] if caller[1] not in chain]
             if not new:
@@ -84,7 +85,7 @@ def _functions(profile: cProfile.Profile) -> list[dict[str, Any]]:
         return places[chain[-1]] if len(chain) > 1 else None
 
     return [
-        {**places[entry.code], "calls": entry.callcount, "caller": origin(entry.code)}
+        {**places[id(entry.code)], "calls": entry.callcount, "caller": origin(entry.code)}
         for entry in functions
     ]
 
