@@ -100,6 +100,8 @@ def choose(page, control, text):
 
 
 def download(page, place):
+    # Chromium silently drops a page's eleventh download within a second.
+    page.wait_for_timeout(110)
     with settled(page).expect_download() as started:
         page.locator(place).get_by_text("Download CSV").click()
     with started.value.path().open(encoding="utf-8-sig", newline="") as file:
